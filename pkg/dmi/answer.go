@@ -1,0 +1,112 @@
+package dmi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"example.com/ncmp/pkg/settings"
+)
+
+// Answer is a plugin's reply to a call that succeeded.
+type Answer struct {
+	Status      int
+	ContentType string
+	Body        []byte
+}
+
+// MediaType is the content type without its parameters.
+func MediaType(contentType string) string {
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	return strings.ToLower(strings.TrimSpace(mediaType))
+}
+
+// IsJSON tells whether the answer claims to be JSON. Reads have checked that it is.
+func (a Answer) IsJSON() bool {
+	mediaType := MediaType(a.ContentType)
+	return mediaType == "" || mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")
+}
+
+// checked fails a read whose answer is not the JSON that it claims to be.
+func checked(a Answer, err error) (Answer, error) {
+	if err != nil || !a.IsJSON() {
+		return a, err
+	}
+	a.Body = bytes.TrimSpace(bytes.TrimPrefix(a.Body, []byte("\uFEFF")))
+	if len(a.Body) > 0 && (!json.Valid(a.Body) || !utf8.Valid(a.Body)) {
+		return Answer{}, &Error{Kind: Malformed, cause: errors.New("it is not valid JSON in UTF-8")}
+	}
+	return a, nil
+}
+
+// Kind is the way in which a call failed.
+type Kind int
+
+// The kinds of failure.
+const (
+	// Refused is an error status from the plugin.
+	Refused Kind = iota
+	// Unreachable means that the call certainly did not reach the plugin.
+	Unreachable
+	// Interrupted means that the connection broke once the call may have arrived.
+	Interrupted
+	// TimedOut means that the plugin did not answer in time.
+	TimedOut
+	// Malformed means that the answer could not be read.
+	Malformed
+	// TooLarge means that the answer exceeds NCMP_MAX_ANSWER_BYTES.
+	TooLarge
+)
+
+// Error is a failed call.
+type Error struct {
+	Kind Kind
+	// Status and Body are the plugin's, where Kind is Refused. A gRPC status is given as HTTP's.
+	Status int
+	Body   []byte
+
+	cause error
+}
+
+// AsError returns the failure of a Client's call in its own type.
+func AsError(err error) *Error {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure
+	}
+	return &Error{Kind: Malformed, cause: err}
+}
+
+// Summary says what happened in words fit for a client: it names no address.
+func (e *Error) Summary() string {
+	switch e.Kind {
+	case Refused:
+		return strings.TrimSpace(fmt.Sprintf("the dmi plugin answered %d %s", e.Status, http.StatusText(e.Status)))
+	case Unreachable:
+		return "the dmi plugin cannot be reached"
+	case Interrupted:
+		return "the connection to the dmi plugin broke"
+	case TimedOut:
+		return "the dmi plugin did not answer in time"
+	default:
+		return "the dmi plugin's answer cannot be used: " + e.cause.Error()
+	}
+}
+
+func (e *Error) Error() string {
+	if e.Kind == Unreachable || e.Kind == Interrupted {
+		return e.Summary() + ": " + e.cause.Error()
+	}
+	return e.Summary()
+}
+
+func (e *Error) Unwrap() error {
+	return e.cause
+}
+
+func tooLarge(limit settings.Bytes) *Error {
+	return &Error{Kind: TooLarge, cause: fmt.Errorf("it is over %s (NCMP_MAX_ANSWER_BYTES)", limit)}
+}

@@ -1,0 +1,123 @@
+// Package dmi calls DMI plugins. One Client interface hides whether a plugin
+// speaks NCMP's gRPC contract or ONAP's REST API.
+package dmi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"example.com/ncmp/pkg/settings"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+)
+
+// The datastores that plugins serve.
+const (
+	Running     = "ncmp-datastore:passthrough-running"
+	Operational = "ncmp-datastore:passthrough-operational"
+)
+
+// Settings apply to every call to a plugin.
+type Settings struct {
+	Timeout        time.Duration  `envconfig:"NCMP_PLUGIN_TIMEOUT" default:"60s"`
+	MaxCalls       int            `envconfig:"NCMP_PLUGIN_MAX_CALLS" default:"256"`
+	MaxAnswerBytes settings.Bytes `envconfig:"NCMP_MAX_ANSWER_BYTES" default:"64MiB"`
+	Username       string         `envconfig:"NCMP_PLUGIN_USERNAME"`
+	Password       string         `envconfig:"NCMP_PLUGIN_PASSWORD"`
+}
+
+// Validate refuses half a login.
+func (s Settings) Validate() error {
+	if (s.Username == "") != (s.Password == "") {
+		return errors.New("NCMP_PLUGIN_USERNAME and NCMP_PLUGIN_PASSWORD go together")
+	}
+	return nil
+}
+
+// Client is one plugin. Each call is made once, within Settings.Timeout, and
+// fails with an *Error. The methods are those of proto/dmi/v1.
+type Client interface {
+	Read(context.Context, *dmiv1.ReadRequest) (Answer, error)
+	Write(context.Context, *dmiv1.WriteRequest) (Answer, error)
+	// StartRead returns an Answer with no Status when the result is to come over Kafka.
+	StartRead(context.Context, *dmiv1.StartReadRequest) (Answer, error)
+	StartBatch(context.Context, *dmiv1.StartBatchRequest) error
+	ListModules(context.Context, *dmiv1.Handle) ([]*dmiv1.Module, error)
+	ModuleSources(context.Context, *dmiv1.Handle, []*dmiv1.Module) ([]*dmiv1.ModuleSource, error)
+}
+
+// ParseURL checks that a plugin can be called at text.
+func ParseURL(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil {
+		return nil, errors.New("it is not a URL")
+	}
+	switch isGRPC := u.Scheme == "grpc" || u.Scheme == "grpcs"; {
+	case !isGRPC && u.Scheme != "http" && u.Scheme != "https":
+		return nil, errors.New("it must start with http://, https://, grpc:// or grpcs://")
+	case u.Hostname() == "":
+		return nil, errors.New("it has no host")
+	case u.User != nil:
+		return nil, errors.New("it must not hold credentials; set NCMP_PLUGIN_USERNAME and NCMP_PLUGIN_PASSWORD")
+	case u.RawQuery != "" || u.Fragment != "":
+		return nil, errors.New("it must not have a query or a fragment")
+	case isGRPC && (u.Port() == "" || len(u.Path) > 1):
+		return nil, errors.New("a gRPC URL has a port and no path")
+	}
+	return u, nil
+}
+
+// Plugins holds a Client for each plugin URL in use.
+type Plugins struct {
+	settings Settings
+	http     *http.Client
+
+	mu   sync.Mutex
+	grpc map[string]*grpcClient
+}
+
+// NewPlugins returns Plugins that connect on first use.
+func NewPlugins(s Settings) *Plugins {
+	return &Plugins{settings: s, http: newHTTPClient(s), grpc: map[string]*grpcClient{}}
+}
+
+// At returns the plugin at a URL. Without a usable URL, it is Unreachable.
+func (p *Plugins) At(pluginURL string) (Client, error) {
+	if pluginURL == "" {
+		return nil, &Error{Kind: Unreachable, cause: errors.New("the cm handle was registered without a plugin")}
+	}
+	u, err := ParseURL(pluginURL)
+	if err != nil {
+		return nil, &Error{Kind: Unreachable, cause: fmt.Errorf("bad plugin URL: %w", err)}
+	}
+	if u.Scheme == "http" || u.Scheme == "https" {
+		return newRESTClient(p.http, u, p.settings), nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	client, ok := p.grpc[pluginURL]
+	if !ok {
+		if client, err = newGRPCClient(u, p.settings); err != nil {
+			return nil, &Error{Kind: Unreachable, cause: err}
+		}
+		p.grpc[pluginURL] = client
+	}
+	return client, nil
+}
+
+// Close ends all connections.
+func (p *Plugins) Close() error {
+	p.http.CloseIdleConnections()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var errs []error
+	for _, client := range p.grpc {
+		errs = append(errs, client.conn.Close())
+	}
+	clear(p.grpc)
+	return errors.Join(errs...)
+}

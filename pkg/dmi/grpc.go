@@ -1,0 +1,150 @@
+package dmi
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"example.com/ncmp/pkg/service"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+)
+
+// grpcClient speaks proto/dmi/v1.
+type grpcClient struct {
+	conn     *grpc.ClientConn
+	plugin   dmiv1.DmiClient
+	settings Settings
+}
+
+func newGRPCClient(u *url.URL, s Settings) (*grpcClient, error) {
+	security := insecure.NewCredentials()
+	if u.Scheme == "grpcs" {
+		security = credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12})
+	}
+	c := &grpcClient{settings: s}
+	var err error
+	c.conn, err = service.Dial("dns:///"+u.Host, security,
+		grpc.WithNoProxy(),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(int(s.MaxAnswerBytes))),
+		grpc.WithChainUnaryInterceptor(c.call))
+	c.plugin = dmiv1.NewDmiClient(c.conn)
+	return c, err
+}
+
+// call gives every method its timeout, credentials and *Error.
+func (c *grpcClient) call(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	ctx, cancel := context.WithTimeout(ctx, c.settings.Timeout)
+	defer cancel()
+	if s := c.settings; s.Username != "" {
+		login := base64.StdEncoding.EncodeToString([]byte(s.Username + ":" + s.Password))
+		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Basic "+login)
+	}
+	// The peer is filled in only once a stream has been opened.
+	var reached peer.Peer
+	err := invoke(ctx, method, request, reply, conn, append(options, grpc.Peer(&reached))...)
+	switch {
+	case err == nil:
+		return nil
+	case reached.Addr == nil:
+		return &Error{Kind: Unreachable, cause: err}
+	default:
+		return c.statusError(ctx, err)
+	}
+}
+
+func (c *grpcClient) statusError(ctx context.Context, err error) *Error {
+	s := status.Convert(err)
+	for _, detail := range s.Details() {
+		if failure, ok := detail.(*dmiv1.Failure); ok && failure.GetHttpStatus() >= 400 && failure.GetHttpStatus() < 600 {
+			return &Error{Kind: Refused, Status: int(failure.GetHttpStatus()), Body: failure.GetBody()}
+		}
+	}
+	// The plugin knows our deadline, and can give up a moment before our own timer fires.
+	deadline, _ := ctx.Deadline()
+	switch code := s.Code(); {
+	case code == codes.DeadlineExceeded, code == codes.Canceled && time.Until(deadline) < 10*time.Millisecond:
+		return &Error{Kind: TimedOut, cause: err}
+	case code == codes.Unavailable, code == codes.Canceled:
+		return &Error{Kind: Interrupted, cause: err}
+	case code == codes.ResourceExhausted && strings.Contains(s.Message(), "larger than max") && c.overOurLimit(s.Message()):
+		return tooLarge(c.settings.MaxAnswerBytes)
+	default:
+		return &Error{Kind: Refused, Status: httpStatus(code), Body: []byte(s.Message())}
+	}
+}
+
+// overOurLimit tells our limit on an answer from the plugin's on a request. Only the text differs.
+func (c *grpcClient) overOurLimit(message string) bool {
+	return strings.Contains(message, strconv.FormatInt(int64(c.settings.MaxAnswerBytes), 10))
+}
+
+func httpStatus(code codes.Code) int {
+	switch code {
+	case codes.InvalidArgument, codes.FailedPrecondition, codes.OutOfRange:
+		return http.StatusBadRequest
+	case codes.Unauthenticated:
+		return http.StatusUnauthorized
+	case codes.PermissionDenied:
+		return http.StatusForbidden
+	case codes.NotFound:
+		return http.StatusNotFound
+	case codes.AlreadyExists, codes.Aborted:
+		return http.StatusConflict
+	case codes.ResourceExhausted:
+		return http.StatusTooManyRequests
+	case codes.Unimplemented:
+		return http.StatusNotImplemented
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+func answerOf(a *dmiv1.Answer) Answer {
+	return Answer{Status: http.StatusOK, ContentType: a.GetContentType(), Body: a.GetBody()}
+}
+
+func (c *grpcClient) Read(ctx context.Context, read *dmiv1.ReadRequest) (Answer, error) {
+	response, err := c.plugin.Read(ctx, read)
+	return checked(answerOf(response.GetAnswer()), err)
+}
+
+func (c *grpcClient) Write(ctx context.Context, write *dmiv1.WriteRequest) (Answer, error) {
+	response, err := c.plugin.Write(ctx, write)
+	return answerOf(response.GetAnswer()), err
+}
+
+func (c *grpcClient) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (Answer, error) {
+	response, err := c.plugin.StartRead(ctx, start)
+	if response.GetAnswer() == nil {
+		return Answer{}, err
+	}
+	return checked(answerOf(response.GetAnswer()), nil)
+}
+
+func (c *grpcClient) StartBatch(ctx context.Context, batch *dmiv1.StartBatchRequest) error {
+	_, err := c.plugin.StartBatch(ctx, batch)
+	return err
+}
+
+func (c *grpcClient) ListModules(ctx context.Context, handle *dmiv1.Handle) ([]*dmiv1.Module, error) {
+	response, err := c.plugin.ListModules(ctx, &dmiv1.ListModulesRequest{Handle: handle})
+	return response.GetModules(), err
+}
+
+func (c *grpcClient) ModuleSources(ctx context.Context, handle *dmiv1.Handle, modules []*dmiv1.Module) ([]*dmiv1.ModuleSource, error) {
+	response, err := c.plugin.GetModuleSources(ctx, &dmiv1.GetModuleSourcesRequest{Handle: handle, Modules: modules})
+	return response.GetSources(), err
+}

@@ -1,0 +1,103 @@
+package dmi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+	"time"
+
+	"example.com/ncmp/pkg/service"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	// maxErrorBytes is how much of an error's body is kept.
+	maxErrorBytes = 64 << 10
+)
+
+func newHTTPClient(s Settings) *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout: connectTimeout,
+			MaxIdleConnsPerHost: s.MaxCalls,
+			// Below the 20 s after which Tomcat closes, so no call meets a dying connection.
+			IdleConnTimeout:   15 * time.Second,
+			ForceAttemptHTTP2: true,
+		},
+		// A redirect would send a write again, and our credentials elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+func (c *restClient) post(ctx context.Context, target, accept string, body any) (Answer, error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return Answer{}, &Error{Kind: Unreachable, cause: err}
+	}
+	return c.call(ctx, http.MethodPost, target, accept, encoded)
+}
+
+func (c *restClient) call(ctx context.Context, method, target, accept string, body []byte) (Answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.settings.Timeout)
+	defer cancel()
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+
+	request, err := http.NewRequestWithContext(ctx, method, c.base+target, bytes.NewReader(body))
+	if err != nil {
+		return Answer{}, &Error{Kind: Unreachable, cause: err}
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", cmp.Or(accept, "application/json"))
+	if id := service.RequestID(ctx); id != "" {
+		request.Header.Set("X-Request-Id", id)
+	}
+	if c.settings.Username != "" {
+		request.SetBasicAuth(c.settings.Username, c.settings.Password)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		// Unwrapped, since url.Error repeats the client's query.
+		return Answer{}, transportError(ctx, connected.Load(), errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	return c.readAnswer(ctx, response)
+}
+
+func (c *restClient) readAnswer(ctx context.Context, response *http.Response) (Answer, error) {
+	if response.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status is the answer
+		return Answer{}, &Error{Kind: Refused, Status: response.StatusCode, Body: body}
+	}
+	limit := int64(c.settings.MaxAnswerBytes)
+	if response.ContentLength > limit {
+		return Answer{}, tooLarge(c.settings.MaxAnswerBytes)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
+	if err != nil {
+		return Answer{}, transportError(ctx, true, err)
+	}
+	if int64(len(body)) > limit {
+		return Answer{}, tooLarge(c.settings.MaxAnswerBytes)
+	}
+	return Answer{Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), Body: body}, nil
+}
+
+func transportError(ctx context.Context, connected bool, cause error) *Error {
+	switch {
+	case !connected:
+		return &Error{Kind: Unreachable, cause: cause}
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return &Error{Kind: TimedOut, cause: cause}
+	default:
+		return &Error{Kind: Interrupted, cause: cause}
+	}
+}

@@ -1,0 +1,98 @@
+package events
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"example.com/ncmp/pkg/kafka"
+)
+
+const (
+	// BatchType is the ce_type of a batch's results.
+	BatchType = "org.onap.cps.ncmp.events.async1_0_0.DataOperationEvent"
+	// HeaderExpectedResults is the number of targets in the request.
+	HeaderExpectedResults = "ce_expectedresults"
+)
+
+var errNotUTF8 = errors.New("the value is not UTF-8")
+
+// Batch is a DataOperationEvent: some of the results of a batch request. Its
+// CorrelationID is the request id.
+type Batch struct {
+	CloudEvent
+	Responses []Response
+}
+
+// Response is one outcome of an operation, shared by the targets in IDs.
+type Response struct {
+	OperationID        string   `json:"operationId"`
+	IDs                []string `json:"ids"`
+	ResourceIdentifier string   `json:"resourceIdentifier,omitempty"`
+	Options            string   `json:"options,omitempty"`
+	StatusCode         Code     `json:"statusCode"`
+	StatusMessage      string   `json:"statusMessage"`
+	// Result must be valid JSON, or empty. It is written as it is.
+	Result json.RawMessage `json:"result,omitempty"`
+}
+
+// IsBatch applies upstream's filter.
+func IsBatch(record kafka.Record) bool {
+	return strings.Contains(record.Header(HeaderType), "DataOperationEvent")
+}
+
+// Record encodes the event, keyed by its request id.
+func (b Batch) Record(topic string) kafka.Record {
+	b.Type, b.DataSchema = BatchType, "urn:cps:"+BatchType+":1.0.0"
+	size := 0
+	for _, response := range b.Responses {
+		size += 256 + len(response.Result)
+	}
+	value := append(make([]byte, 0, size), `{"data":{"responses":[`...)
+	for i, response := range b.Responses {
+		if i > 0 {
+			value = append(value, ',')
+		}
+		result := response.Result
+		response.Result = nil
+		if value = appendJSON(value, response); len(result) > 0 {
+			value = appendMember(value, "result", result)
+		}
+	}
+	return kafka.Record{Topic: topic, Key: []byte(b.CorrelationID), Headers: b.Headers(), Value: append(value, "]}}"...)}
+}
+
+// DecodeBatch reads a record for which IsBatch holds.
+func DecodeBatch(record kafka.Record) (Batch, error) {
+	var body struct {
+		Data struct {
+			Responses []Response `json:"responses"`
+		} `json:"data"`
+	}
+	if !utf8.Valid(record.Value) {
+		return Batch{}, errNotUTF8
+	}
+	if err := json.Unmarshal(record.Value, &body); err != nil {
+		return Batch{}, fmt.Errorf("the value is not a DataOperationEvent: %w", err)
+	}
+	batch := Batch{CloudEvent: ReadCloudEvent(record), Responses: body.Data.Responses}
+	switch {
+	case batch.CorrelationID == "":
+		return Batch{}, errors.New("ce_correlationid is missing")
+	case batch.Responses == nil:
+		return Batch{}, errors.New("data.responses is missing")
+	}
+	for i, response := range batch.Responses {
+		switch {
+		case len(response.IDs) == 0:
+			return Batch{}, fmt.Errorf("data.responses[%d] has no ids", i)
+		case response.StatusCode == "":
+			return Batch{}, fmt.Errorf("data.responses[%d] has no statusCode", i)
+		case string(response.Result) == "null":
+			batch.Responses[i].Result = nil
+		}
+	}
+	return batch, nil
+}

@@ -1,0 +1,110 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
+)
+
+// The headers that a dead letter has beside the record's own.
+const (
+	HeaderReason          = "ncmp-reason"
+	HeaderDetails         = "ncmp-details"
+	HeaderOriginTopic     = "ncmp-origin-topic"
+	HeaderOriginPartition = "ncmp-origin-partition"
+	HeaderOriginOffset    = "ncmp-origin-offset"
+	// HeaderDestination is the topic that an undeliverable record was meant for.
+	HeaderDestination = "ncmp-destination"
+	// HeaderTruncated is the size of a record that had to be cut to fit.
+	HeaderTruncated = "ncmp-truncated"
+)
+
+// Reason is why a record could not be handled. It is a metric label too.
+type Reason string
+
+// The reasons.
+const (
+	Unreadable    Reason = "unreadable"
+	Unmatched     Reason = "unmatched"
+	Undeliverable Reason = "undeliverable"
+)
+
+const maxDetailsBytes = 1000
+
+// DeadLetter is a record that could not be handled.
+type DeadLetter struct {
+	// Origin is the record that was read.
+	Origin Record
+	// Outgoing, if set, was made from Origin and is kept in its place.
+	Outgoing *Record
+	Reason   Reason
+	Details  string
+}
+
+// DeadLetters writes to the dead-letter topic.
+type DeadLetters struct {
+	producer *Producer
+	topic    string
+	written  *prometheus.CounterVec
+}
+
+// NewDeadLetters returns the one DeadLetters of a service.
+func NewDeadLetters(producer *Producer, topic string, metrics promauto.Factory) *DeadLetters {
+	return &DeadLetters{producer: producer, topic: topic, written: metrics.NewCounterVec(prometheus.CounterOpts{
+		Name: "ncmp_dead_letters_total",
+		Help: "Records written to the dead-letter topic, by reason.",
+	}, []string{"reason"})}
+}
+
+// Write makes one attempt, and returns nil only if every letter is stored.
+func (d *DeadLetters) Write(ctx context.Context, letters ...DeadLetter) error {
+	if len(letters) == 0 {
+		return nil
+	}
+	info, err := d.producer.catalog.Describe(ctx, d.topic)
+	if err != nil {
+		return err
+	}
+	records := make([]Record, len(letters))
+	for i, letter := range letters {
+		records[i] = letter.record(d.topic, info.MaxRecordBytes)
+	}
+	for i, err := range d.producer.Send(ctx, records...) {
+		if err != nil {
+			return err
+		}
+		d.written.WithLabelValues(string(letters[i].Reason)).Inc()
+	}
+	first := letters[0]
+	zerolog.Ctx(ctx).Warn().Int("records", len(letters)).Str("reason", string(first.Reason)).Str("details", first.Details).
+		Str("topic", first.Origin.Topic).Int32("partition", first.Origin.Partition).Int64("offset", first.Origin.Offset).
+		Msg("dead-lettered")
+	return nil
+}
+
+func (l DeadLetter) record(topic string, maxBytes int) Record {
+	ours := []Header{
+		{HeaderReason, string(l.Reason)},
+		{HeaderDetails, l.Details[:min(len(l.Details), maxDetailsBytes)]},
+		{HeaderOriginTopic, l.Origin.Topic},
+		{HeaderOriginPartition, strconv.Itoa(int(l.Origin.Partition))},
+		{HeaderOriginOffset, strconv.FormatInt(l.Origin.Offset, 10)},
+	}
+	kept := l.Origin
+	if l.Outgoing != nil {
+		kept = *l.Outgoing
+		ours = append(ours, Header{HeaderDestination, kept.Topic})
+	}
+	record := Record{Topic: topic, Key: kept.Key, Value: kept.Value, Headers: slices.Concat(kept.Headers, ours)}
+	if record.Size() <= maxBytes {
+		return record
+	}
+	// A compressed source can outgrow any limit. The origin still leads to the whole record.
+	cut := Record{Topic: topic, Headers: append(ours, Header{HeaderTruncated, strconv.Itoa(kept.Size())})}
+	cut.Value = kept.Value[:min(len(kept.Value), max(0, maxBytes-cut.Size()))]
+	return cut
+}

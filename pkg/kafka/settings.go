@@ -1,0 +1,138 @@
+// Package kafka is the one way that NCMP talks to Kafka. It sets sarama up to
+// behave as the Java client does, and connects lazily, so that a service
+// starts while the broker is down.
+package kafka
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/xdg-go/scram"
+)
+
+// Settings say how to reach the cluster.
+type Settings struct {
+	Brokers        []string      `envconfig:"NCMP_KAFKA_BROKERS" default:"localhost:9092"`
+	Protocol       string        `envconfig:"NCMP_KAFKA_SECURITY_PROTOCOL" default:"PLAINTEXT" oneof:"PLAINTEXT SSL SASL_PLAINTEXT SASL_SSL"`
+	CAFile         string        `envconfig:"NCMP_KAFKA_TLS_CA_FILE"`
+	CertFile       string        `envconfig:"NCMP_KAFKA_TLS_CERT_FILE"`
+	KeyFile        string        `envconfig:"NCMP_KAFKA_TLS_KEY_FILE"`
+	Mechanism      string        `envconfig:"NCMP_KAFKA_SASL_MECHANISM" default:"SCRAM-SHA-512" oneof:"PLAIN SCRAM-SHA-256 SCRAM-SHA-512"`
+	Username       string        `envconfig:"NCMP_KAFKA_SASL_USERNAME"`
+	Password       string        `envconfig:"NCMP_KAFKA_SASL_PASSWORD"`
+	GroupPrefix    string        `envconfig:"NCMP_KAFKA_GROUP_PREFIX" default:"ncmp"`
+	StartFrom      string        `envconfig:"NCMP_KAFKA_START_FROM" default:"oldest" oneof:"oldest newest"`
+	SessionTimeout time.Duration `envconfig:"NCMP_KAFKA_SESSION_TIMEOUT" default:"10s"`
+}
+
+func (s Settings) usesTLS() bool  { return strings.HasSuffix(s.Protocol, "SSL") }
+func (s Settings) usesSASL() bool { return strings.HasPrefix(s.Protocol, "SASL") }
+
+// Validate refuses credentials that the protocol would silently ignore.
+func (s Settings) Validate() error {
+	switch {
+	case len(s.Brokers) == 0:
+		return errors.New("NCMP_KAFKA_BROKERS is empty")
+	case s.usesSASL() && (s.Username == "" || s.Password == ""):
+		return fmt.Errorf("%s needs NCMP_KAFKA_SASL_USERNAME and NCMP_KAFKA_SASL_PASSWORD", s.Protocol)
+	case !s.usesSASL() && s.Username+s.Password != "":
+		return fmt.Errorf("SASL credentials are set, but NCMP_KAFKA_SECURITY_PROTOCOL is %s", s.Protocol)
+	case !s.usesTLS() && s.CAFile+s.CertFile+s.KeyFile != "":
+		return fmt.Errorf("NCMP_KAFKA_TLS_* files are set, but NCMP_KAFKA_SECURITY_PROTOCOL is %s", s.Protocol)
+	case (s.CertFile == "") != (s.KeyFile == ""):
+		return errors.New("NCMP_KAFKA_TLS_CERT_FILE and NCMP_KAFKA_TLS_KEY_FILE go together")
+	}
+	return nil
+}
+
+// Cluster makes catalogs, producers and consumers.
+type Cluster struct {
+	settings Settings
+	brokers  []string
+	clientID string
+	tls      *tls.Config
+}
+
+// NewCluster reads the TLS files, and does not connect.
+func NewCluster(s Settings, clientID string) (*Cluster, error) {
+	c := &Cluster{settings: s, clientID: clientID}
+	for _, broker := range s.Brokers {
+		c.brokers = append(c.brokers, strings.TrimSpace(broker))
+	}
+	if s.usesTLS() {
+		var err error
+		if c.tls, err = loadTLS(s); err != nil {
+			return nil, err
+		}
+	}
+	return c, c.consumerConfig().Validate()
+}
+
+func loadTLS(s Settings) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if s.CAFile != "" {
+		pem, err := os.ReadFile(s.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("NCMP_KAFKA_TLS_CA_FILE: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("NCMP_KAFKA_TLS_CA_FILE: %s holds no PEM certificate", s.CAFile)
+		}
+	}
+	if s.CertFile != "" {
+		certificate, err := tls.LoadX509KeyPair(s.CertFile, s.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("NCMP_KAFKA_TLS_CERT_FILE and NCMP_KAFKA_TLS_KEY_FILE: %w", err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	return config, nil
+}
+
+func (c *Cluster) baseConfig() *sarama.Config {
+	config := sarama.NewConfig()
+	config.ClientID = c.clientID
+	config.Version = sarama.V3_6_0_0
+	config.Net.DialTimeout = 5 * time.Second
+	config.Metadata.Full = false
+	config.Metadata.RefreshFrequency = 30 * time.Second // how soon added partitions are used
+	config.Metadata.AllowAutoTopicCreation = false
+	// sarama retries a missing topic in the path of all others. Our callers retry instead.
+	config.Metadata.Retry.Max = 0
+	config.Net.TLS.Enable, config.Net.TLS.Config = c.tls != nil, c.tls
+
+	if s := c.settings; s.usesSASL() {
+		sasl := &config.Net.SASL
+		sasl.Enable, sasl.User, sasl.Password = true, s.Username, s.Password
+		sasl.Mechanism = sarama.SASLMechanism(s.Mechanism)
+		hash := scram.SHA512
+		if sasl.Mechanism == sarama.SASLTypeSCRAMSHA256 {
+			hash = scram.SHA256
+		}
+		sasl.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramClient{hash: hash} }
+	}
+	return config
+}
+
+// scramClient fits xdg-go/scram to sarama.
+type scramClient struct {
+	*scram.ClientConversation
+	hash scram.HashGeneratorFcn
+}
+
+func (s *scramClient) Begin(user, password, authorizationID string) error {
+	client, err := s.hash.NewClient(user, password, authorizationID)
+	if err != nil {
+		// The library's message quotes the password.
+		return errors.New("the SASL user name or password has a character that SCRAM forbids")
+	}
+	s.ClientConversation = client.NewConversation()
+	return nil
+}

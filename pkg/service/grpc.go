@@ -1,0 +1,67 @@
+package service
+
+import (
+	"context"
+	"runtime/debug"
+	"time"
+
+	"github.com/rs/zerolog"
+	"google.golang.org/grpc"
+	grpcbackoff "google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+)
+
+// MaxMessageBytes is the largest gRPC message that a service takes.
+const MaxMessageBytes = 128 << 20
+
+const requestIDMetadata = "x-request-id"
+
+func newGRPCServer(log zerolog.Logger) *grpc.Server {
+	return grpc.NewServer(
+		grpc.MaxRecvMsgSize(MaxMessageBytes),
+		// Clients resolve a name again only on reconnecting, and so find new replicas.
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: time.Minute}),
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
+			ctx = log.WithContext(ctx)
+			if ids := metadata.ValueFromIncomingContext(ctx, requestIDMetadata); len(ids) > 0 {
+				ctx = WithRequestID(ctx, ids[0])
+			}
+			defer func() {
+				if cause := recover(); cause != nil {
+					zerolog.Ctx(ctx).Error().Interface("panic", cause).Bytes("stack", debug.Stack()).Send()
+					err = status.Error(codes.Internal, "internal error")
+				}
+				zerolog.Ctx(ctx).Debug().Err(err).Str("method", info.FullMethod).Msg("call")
+			}()
+			return handler(ctx, request)
+		}),
+	)
+}
+
+// Dial returns a lazy connection that spreads calls over all of a target's
+// addresses, notices a restarted server quickly, and passes the request id on.
+func Dial(target string, security credentials.TransportCredentials, options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient(target, append([]grpc.DialOption{
+		grpc.WithTransportCredentials(security),
+		// Without this, each connection waits for a DNS TXT record that nobody publishes.
+		grpc.WithDisableServiceConfig(),
+		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           grpcbackoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 400 * time.Millisecond},
+			MinConnectTimeout: 5 * time.Second,
+		}),
+		grpc.WithChainUnaryInterceptor(passRequestID),
+	}, options...)...)
+}
+
+func passRequestID(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	if id := RequestID(ctx); id != "" {
+		ctx = metadata.AppendToOutgoingContext(ctx, requestIDMetadata, id)
+	}
+	return invoke(ctx, method, request, reply, conn, options...)
+}

@@ -1,0 +1,184 @@
+// Package service is the runtime that every NCMP service shares: settings,
+// logs, metrics, health, the HTTP and gRPC listeners, and an orderly stop.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
+	"google.golang.org/grpc"
+
+	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/settings"
+)
+
+// Settings are common to all services. Each presets its own default addresses.
+type Settings struct {
+	HTTPAddr        string        `envconfig:"NCMP_HTTP_ADDR"`
+	GRPCAddr        string        `envconfig:"NCMP_GRPC_ADDR"`
+	LogLevel        string        `envconfig:"NCMP_LOG_LEVEL" default:"info" oneof:"debug info warn error"`
+	DrainDelay      time.Duration `envconfig:"NCMP_DRAIN_DELAY" default:"0s" zero:"allowed"`
+	ShutdownTimeout time.Duration `envconfig:"NCMP_SHUTDOWN_TIMEOUT" default:"25s"`
+}
+
+// Runtime is what a service wires its parts into.
+type Runtime struct {
+	Log     zerolog.Logger
+	Metrics promauto.Factory
+	HTTP    *echo.Echo
+	GRPC    *grpc.Server
+
+	settings Settings
+	health   *health
+	parts    []part
+}
+
+// A part is background work. Its run returns once its context has ended.
+type part struct {
+	name string
+	run  func(context.Context)
+}
+
+// Main loads sections (see settings.Load), of which common is one, lets wire
+// assemble the service, and runs it until SIGTERM or SIGINT.
+func Main(name string, sections any, common *Settings, wire func(*Runtime) error) {
+	if len(os.Args) > 1 {
+		os.Exit(usage(name, sections, os.Args[1]))
+	}
+	zerolog.TimeFieldFormat = time.RFC3339Nano
+	log := zerolog.New(os.Stderr).With().Timestamp().Str("service", name).Logger()
+	if err := run(log, sections, common, wire); err != nil {
+		log.Fatal().Err(err).Msg("cannot run")
+	}
+}
+
+func usage(name string, sections any, argument string) (exitCode int) {
+	var out io.Writer = os.Stdout
+	if argument != "--help" && argument != "-h" {
+		out, exitCode = os.Stderr, 2
+	}
+	_, err := fmt.Fprintf(out, "%s takes no arguments. It reads these variables, shown with their defaults:\n\n", name)
+	if errors.Join(err, settings.Usage(out, sections)) != nil {
+		return 1
+	}
+	return exitCode
+}
+
+func run(log zerolog.Logger, sections any, common *Settings, wire func(*Runtime) error) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	if err := settings.Load(sections); err != nil {
+		return fmt.Errorf("bad settings: %w", err)
+	}
+	level, err := zerolog.ParseLevel(common.LogLevel)
+	if err != nil {
+		return err
+	}
+	rt := newRuntime(log.Level(level), *common)
+	if err := wire(rt); err != nil {
+		return err
+	}
+	return rt.serve(ctx)
+}
+
+func newRuntime(log zerolog.Logger, common Settings) *Runtime {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, health: newHealth()}
+	rt.HTTP = newEcho(log, rt.Metrics)
+	rt.GRPC = newGRPCServer(log)
+	rt.health.mount(rt.HTTP, rt.GRPC)
+	mountMetrics(rt.HTTP, registry)
+	return rt
+}
+
+// Go adds background work, which must return when its context ends. The
+// context carries a logger. Parts stop one by one in reverse order, after the
+// listeners have drained, so add a part after those that it depends on.
+func (rt *Runtime) Go(name string, run func(context.Context)) {
+	rt.parts = append(rt.parts, part{name, run})
+}
+
+// Close releases a resource at its turn in the order of Go.
+func (rt *Runtime) Close(name string, resource io.Closer) {
+	rt.Go(name, func(ctx context.Context) {
+		<-ctx.Done()
+		if err := resource.Close(); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("close failed")
+		}
+	})
+}
+
+// Check makes readiness depend on probe, which runs in the background about
+// once a second. Its error's text is shown on the health routes.
+func (rt *Runtime) Check(name string, probe func(context.Context) error) {
+	rt.health.report(name, errStarting)
+	rt.Go(name+" check", func(ctx context.Context) { rt.health.watch(ctx, name, probe) })
+}
+
+func (rt *Runtime) serve(ctx context.Context) error {
+	listeners, err := listen(ctx, rt.settings, rt.HTTP, rt.GRPC)
+	if err != nil {
+		return err
+	}
+	stops := make([]func(), len(rt.parts))
+	for i, p := range rt.parts {
+		stops[i] = p.start(rt.Log)
+	}
+	rt.Log.Info().Str("http", rt.settings.HTTPAddr).Str("grpc", rt.settings.GRPCAddr).Msg("listening")
+
+	select {
+	case <-ctx.Done():
+	case err = <-listeners.failed:
+	}
+	return errors.Join(err, rt.drain(listeners, stops))
+}
+
+func (rt *Runtime) drain(listeners *listeners, stops []func()) error {
+	rt.Log.Info().Msg("draining")
+	rt.health.report("shutdown", errDraining)
+	backoff.Sleep(context.Background(), rt.settings.DrainDelay)
+
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		// Callers get most of the time; the rest is for committing and releasing.
+		listeners.drain(rt.settings.ShutdownTimeout * 2 / 3)
+		for _, stop := range slices.Backward(stops) {
+			stop()
+		}
+	}()
+	select {
+	case <-stopped:
+		rt.Log.Info().Msg("stopped")
+		return nil
+	case <-time.After(rt.settings.ShutdownTimeout):
+		return fmt.Errorf("still draining after NCMP_SHUTDOWN_TIMEOUT (%s)", rt.settings.ShutdownTimeout)
+	}
+}
+
+func (p part) start(log zerolog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(log.With().Str("part", p.name).Logger().WithContext(context.Background()))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		p.run(ctx)
+	}()
+	return func() {
+		defer Watchdog(ctx, "stopping", 5*time.Second)()
+		cancel()
+		<-done
+	}
+}

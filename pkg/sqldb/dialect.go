@@ -1,0 +1,65 @@
+package sqldb
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+)
+
+// Dialect writes the fragments of SQL that differ between the two databases.
+type Dialect struct {
+	postgres bool
+}
+
+// In is the condition that a text column is among the List bound to $placeholder.
+func (d Dialect) In(column string, placeholder int) string {
+	if d.postgres {
+		return fmt.Sprintf("%s = ANY($%d)", column, placeholder)
+	}
+	return fmt.Sprintf("%s IN (SELECT value FROM json_each($%d))", column, placeholder)
+}
+
+// List is the argument for In.
+func (d Dialect) List(values []string) any {
+	if d.postgres {
+		return values
+	}
+	list, _ := json.Marshal(values) // strings always encode
+	return string(list)
+}
+
+// ForUpdate ends a SELECT that locks its rows. Order them by key, or two such
+// queries can deadlock. SQLite has one writer, and needs no row locks.
+func (d Dialect) ForUpdate() string {
+	if d.postgres {
+		return " FOR UPDATE"
+	}
+	return ""
+}
+
+// SkipLocked is ForUpdate, passing over the rows that others hold.
+func (d Dialect) SkipLocked() string {
+	if d.postgres {
+		return " FOR UPDATE SKIP LOCKED"
+	}
+	return ""
+}
+
+// DistinctQuery selects the values of a text column in the rows that meet
+// condition. Given an index on the column, it costs one probe per value where
+// SELECT DISTINCT would read every row.
+func DistinctQuery(table, column, condition string) string {
+	return fmt.Sprintf(`
+		WITH RECURSIVE found (value) AS (
+			SELECT MIN(%[2]s) FROM %[1]s WHERE %[3]s
+			UNION ALL
+			SELECT (SELECT MIN(%[2]s) FROM %[1]s WHERE %[3]s AND %[2]s > found.value) FROM found WHERE value IS NOT NULL
+		)
+		SELECT value FROM found WHERE value IS NOT NULL`, table, column, condition)
+}
+
+func lockID(name string) int64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(name))
+	return int64(hash.Sum64())
+}
