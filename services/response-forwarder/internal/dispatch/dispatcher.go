@@ -1,0 +1,193 @@
+// Package dispatch takes chunks from the ledger to their plugins.
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/response-forwarder/internal/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/results"
+)
+
+// pollInterval is how soon a replica notices work that another has left.
+const pollInterval = 250 * time.Millisecond
+
+// Settings shape dispatch.
+type Settings struct {
+	MaxUnanswered int `envconfig:"NCMP_PLUGIN_MAX_UNANSWERED" default:"10000"`
+	// PlainCalls lists plugin URLs, or is "all".
+	PlainCalls []string `envconfig:"NCMP_PLAIN_CALLS"`
+}
+
+// Validate refuses an entry that could match no plugin.
+func (s Settings) Validate() error {
+	for _, entry := range s.PlainCalls {
+		if _, err := dmi.ParseURL(entry); err != nil && entry != "all" {
+			return fmt.Errorf(`NCMP_PLAIN_CALLS takes "all" or plugin URLs; as to %q, %w`, entry, err)
+		}
+	}
+	return nil
+}
+
+// ChunkSize is small enough for a request to fit in its share of a plugin.
+func (s Settings) ChunkSize() int {
+	return max(1, min(500, s.MaxUnanswered/4))
+}
+
+func (s Settings) wantsPlainCalls(plugin string) bool {
+	return slices.Contains(s.PlainCalls, "all") || slices.Contains(s.PlainCalls, plugin)
+}
+
+// Dispatcher claims chunks in one loop, which never waits for a plugin, and
+// gives each a goroutine. The cap on unanswered targets bounds those.
+type Dispatcher struct {
+	settings  Settings
+	calls     dmi.Settings
+	ledger    *ledger.Ledger
+	plugins   *dmi.Plugins
+	publisher *results.Publisher
+
+	leases   *leases
+	wake     service.Signal
+	workers  sync.WaitGroup
+	lastPoll time.Time
+	pools    map[string]*pools
+
+	mu      sync.Mutex
+	woken   map[string]bool // plugins to claim for at the next turn
+	crowded map[string]bool // plugins that had no room for all of their line
+}
+
+// New returns a Dispatcher.
+func New(s Settings, calls dmi.Settings, l *ledger.Ledger, plugins *dmi.Plugins, publisher *results.Publisher) *Dispatcher {
+	return &Dispatcher{
+		settings: s, calls: calls, ledger: l, plugins: plugins, publisher: publisher,
+		leases: newLeases(l), wake: service.NewSignal(),
+		pools: map[string]*pools{}, woken: map[string]bool{}, crowded: map[string]bool{},
+	}
+}
+
+// Queued says that a plugin has new chunks in line.
+func (d *Dispatcher) Queued(plugin string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.woken[plugin] = true
+	d.wake.Wake()
+}
+
+// Answered says that plugins may have room again.
+func (d *Dispatcher) Answered(plugins ...string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, plugin := range plugins {
+		if d.crowded[plugin] {
+			d.woken[plugin] = true
+			d.wake.Wake()
+		}
+	}
+}
+
+// Run dispatches until ctx ends, and then hands its unfinished chunks to the other replicas.
+func (d *Dispatcher) Run(ctx context.Context) {
+	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
+	var keeper sync.WaitGroup
+	keeper.Go(func() { d.leases.keep(keeping) })
+
+	// Most calls end within this, and then need not be made again.
+	working, stopWorking := service.WithGrace(ctx, 2*time.Second)
+	defer stopWorking()
+	service.Loop(ctx, pollInterval, d.wake, func(context.Context) error { return d.turn(working) })
+
+	d.workers.Wait()
+	stopKeeping()
+	keeper.Wait()
+}
+
+func (d *Dispatcher) turn(ctx context.Context) error {
+	if time.Since(d.lastPoll) >= pollInterval {
+		if err := d.poll(ctx); err != nil {
+			return err
+		}
+		d.lastPoll = time.Now()
+	}
+	d.mu.Lock()
+	woken := d.woken
+	d.woken = map[string]bool{}
+	d.mu.Unlock()
+
+	for plugin := range woken {
+		work, more, err := d.ledger.Claim(ctx, plugin, d.settings.MaxUnanswered, d.leases.next())
+		if err != nil {
+			return err // the next poll finds these plugins again
+		}
+		d.start(ctx, work)
+		d.mu.Lock()
+		if d.crowded[plugin] = more; !more {
+			delete(d.crowded, plugin)
+		}
+		d.mu.Unlock()
+		if more && len(work) > 0 {
+			d.Queued(plugin)
+		}
+	}
+	return nil
+}
+
+func (d *Dispatcher) poll(ctx context.Context) error {
+	maps.DeleteFunc(d.pools, func(_ string, p *pools) bool { return p.users.Load() == 0 })
+	waiting, err := d.ledger.WaitingPlugins(ctx)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	for _, plugin := range waiting {
+		d.woken[plugin] = true
+	}
+	d.mu.Unlock()
+
+	due, err := d.ledger.Due(ctx, time.Now())
+	for more := due.Calling; more && err == nil; {
+		var orphans []ledger.Work
+		if orphans, err = d.ledger.TakeOver(ctx, d.leases.next()); len(orphans) > 0 {
+			zerolog.Ctx(ctx).Info().Int("chunks", len(orphans)).Msg("taking over")
+		}
+		d.start(ctx, orphans)
+		more = len(orphans) > 0
+	}
+	return err
+}
+
+func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
+	for _, work := range chunks {
+		// After a database outage a replica can take over from itself.
+		if len(work.Open) == 0 || !d.leases.hold(work.ChunkID) {
+			continue
+		}
+		p := d.pools[work.Plugin]
+		if p == nil {
+			p = newPools(d.calls.MaxCalls)
+			d.pools[work.Plugin] = p
+		}
+		p.users.Add(1)
+		d.workers.Go(func() {
+			defer p.users.Add(-1)
+			ctx := service.WithRequestID(ctx, work.Request.ID)
+			job := &job{Work: work, Dispatcher: d, pools: p}
+			due, err := job.run(ctx)
+			if err != nil && ctx.Err() == nil {
+				zerolog.Ctx(ctx).Error().Err(err).Msg("cannot publish results; the chunk will be sent again")
+				d.leases.drop(work.ChunkID)
+			} else if err == nil {
+				d.leases.finish(work.ChunkID, due)
+			}
+		})
+	}
+}

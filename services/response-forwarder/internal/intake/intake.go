@@ -1,0 +1,182 @@
+// Package intake accepts or refuses requests.
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/sqldb"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/response-forwarder/internal/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/request"
+)
+
+// Settings say what is accepted.
+type Settings struct {
+	ClientTopics   string        `envconfig:"NCMP_CLIENT_TOPICS" default:"existing" oneof:"existing create"`
+	RequestTimeout time.Duration `envconfig:"NCMP_REQUEST_TIMEOUT" default:"1h"`
+	MaxOpenTargets int           `envconfig:"NCMP_MAX_OPEN_TARGETS" default:"2000000"`
+	Retention      time.Duration `envconfig:"NCMP_REQUEST_RETENTION" default:"24h"`
+}
+
+// Config holds an Intake's collaborators.
+type Config struct {
+	Settings  Settings
+	Topics    kafka.Topics
+	ChunkSize int
+	Ledger    *ledger.Ledger
+	Catalog   *kafka.Catalog
+	Metrics   promauto.Factory
+	// Queued is told of each plugin that has new work, and Refused of targets that need none.
+	Queued  func(plugin string)
+	Refused func()
+}
+
+// Intake serves ncmp.v1.Requests. Run must be running.
+type Intake struct {
+	ncmpv1.UnimplementedRequestsServer
+	Config
+	*gate
+	accepted prometheus.Counter
+}
+
+// New returns an Intake.
+func New(config Config) *Intake {
+	return &Intake{
+		Config: config,
+		gate:   newGate(config.Ledger, config.Settings.MaxOpenTargets),
+		accepted: config.Metrics.NewCounter(prometheus.CounterOpts{
+			Name: "ncmp_targets_accepted_total", Help: "Targets of the requests that were accepted.",
+		}),
+	}
+}
+
+// Submit implements ncmpv1.RequestsServer.
+func (in *Intake) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (*ncmpv1.SubmitResponse, error) {
+	if err := validate(submit); err != nil {
+		return nil, refuse(codes.InvalidArgument, "Invalid request", err.Error())
+	}
+	topic, err := in.clientTopic(ctx, submit.GetTopic())
+	if err != nil {
+		return nil, err
+	}
+	terms := request.Terms{Now: time.Now(), Timeout: in.Settings.RequestTimeout, MaxRecordBytes: topic.MaxRecordBytes, ChunkSize: in.ChunkSize}
+	if submit.GetTimeout() != nil {
+		terms.Timeout = submit.GetTimeout().AsDuration()
+	}
+	plan := request.NewPlan(submit, terms)
+	if err := in.record(ctx, plan); err != nil {
+		return nil, err
+	}
+	for _, chunk := range plan.Chunks {
+		if chunk.Refused {
+			in.Refused()
+		} else {
+			in.Queued(chunk.Plugin)
+		}
+	}
+	in.accepted.Add(float64(plan.Request.Expected))
+	zerolog.Ctx(ctx).Info().Str("topic", submit.GetTopic()).Int("targets", plan.Request.Expected).Msg("accepted")
+	return &ncmpv1.SubmitResponse{}, nil
+}
+
+func validate(submit *ncmpv1.SubmitRequest) error {
+	if id, err := uuid.Parse(submit.GetRequestId()); err != nil || id.String() != submit.GetRequestId() {
+		return errors.New("request_id is not a UUID in lower case")
+	}
+	if submit.GetTimeout() != nil && submit.GetTimeout().AsDuration() <= 0 {
+		return errors.New("timeout is not above zero")
+	}
+	ready, all := 0, 0
+	for _, operation := range submit.GetOperations() {
+		for _, target := range operation.GetTargets() {
+			if all++; target.GetResolution() != ncmpv1.Resolution_RESOLUTION_READY {
+				continue
+			}
+			if ready++; int(target.GetHandle()) >= len(submit.GetHandles()) || submit.GetHandles()[target.GetHandle()].GetHandle() == nil {
+				return fmt.Errorf("target %q points to no handle", target.GetReference())
+			}
+		}
+	}
+	if submit.GetForm() == ncmpv1.Form_FORM_SINGLE && (all != 1 || ready != 1) {
+		return errors.New("a single request has one target, which is ready")
+	}
+	return nil
+}
+
+func (in *Intake) clientTopic(ctx context.Context, name string) (kafka.TopicInfo, error) {
+	if bad, ok := errors.AsType[*kafka.ClientTopicError](in.Topics.CheckClientTopic(name)); ok {
+		return kafka.TopicInfo{}, refuse(codes.InvalidArgument, bad.Error(), bad.Reason)
+	}
+	// During a broker outage the ledger holds requests for the topics that it has seen.
+	known, seen := in.Catalog.LastKnown(name)
+	patience := 5 * time.Second
+	if seen {
+		patience = 500 * time.Millisecond
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+
+	info, err := in.Catalog.Describe(ctx, name)
+	if errors.Is(err, kafka.ErrUnknownTopic) && in.Settings.ClientTopics == "create" {
+		if _, err = in.Catalog.Ensure(ctx, kafka.TopicSpec{Name: name}); err == nil {
+			info, err = in.Catalog.Describe(ctx, name)
+		}
+	}
+	switch {
+	case err == nil:
+		return info, nil
+	case !errors.Is(err, kafka.ErrUnreachable):
+		invalid := &kafka.ClientTopicError{Topic: name}
+		return info, refuse(codes.InvalidArgument, invalid.Error(), err.Error())
+	case seen:
+		return known, nil
+	default:
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot check the client's topic")
+		return info, refuse(codes.Unavailable, "Kafka is unavailable", "The topic cannot be checked, so the request was not accepted.")
+	}
+}
+
+func (in *Intake) record(ctx context.Context, plan request.Plan) error {
+	if targets, limit := len(plan.Request.Targets), in.Settings.MaxOpenTargets; targets > limit {
+		return refuse(codes.OutOfRange, fmt.Sprintf("Request has too many (%d) targets", targets), fmt.Sprintf("NCMP_MAX_OPEN_TARGETS is %d.", limit))
+	}
+	entry, err := ledger.NewEntry(plan)
+	if err != nil {
+		return refuse(codes.InvalidArgument, "Invalid request", err.Error())
+	}
+	err = in.pass(ctx, entry)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errFull):
+		return refuse(codes.ResourceExhausted, "Too many open targets",
+			fmt.Sprintf("The request would exceed NCMP_MAX_OPEN_TARGETS (%d). Send it again later.", in.Settings.MaxOpenTargets))
+	case errors.Is(err, errCrowded):
+		return refuse(codes.ResourceExhausted, "Too many requests are waiting to be recorded", "Send it again later.")
+	}
+	zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot record the request")
+	if errors.Is(err, sqldb.ErrUnavailable) && !errors.Is(err, sqldb.ErrCommitUnknown) {
+		return refuse(codes.Unavailable, "The request store is unavailable", "The request was not accepted.")
+	}
+	return status.Error(codes.Unknown, "the request may have been recorded")
+}
+
+// refuse tells the caller that this call has recorded nothing.
+func refuse(code codes.Code, message, details string) error {
+	s, err := status.New(code, message).WithDetails(&ncmpv1.Refusal{Message: message, Details: details})
+	if err != nil {
+		return err
+	}
+	return s.Err()
+}

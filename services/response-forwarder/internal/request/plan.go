@@ -1,0 +1,170 @@
+package request
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/ncmp/pkg/events"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+)
+
+// Terms are what the forwarder adds to a submitted request.
+type Terms struct {
+	Now            time.Time
+	Timeout        time.Duration
+	MaxRecordBytes int
+	ChunkSize      int
+}
+
+// Plan is a request and the chunks in which it is dispatched.
+type Plan struct {
+	Request *Request
+	// Chunks of one plugin are adjacent.
+	Chunks []Chunk
+}
+
+// Chunk is some targets that share a ledger row, and a call to their plugin.
+type Chunk struct {
+	// Refused chunks hold the targets that need no plugin.
+	Refused bool
+	Plugin  string
+	// Handles has one entry per target, unless the chunk is Refused.
+	Handles []*dmiv1.Handle
+}
+
+// NewPlan merges repeated targets, and groups them by plugin. Each READY
+// target's handle index must be in range.
+func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
+	r := &Request{
+		ID:             submit.GetRequestId(),
+		Single:         submit.GetForm() == ncmpv1.Form_FORM_SINGLE,
+		Topic:          submit.GetTopic(),
+		Accept:         submit.GetAccept(),
+		Accepted:       terms.Now,
+		Deadline:       terms.Now.Add(terms.Timeout),
+		MaxRecordBytes: terms.MaxRecordBytes,
+		Operations:     planOperations(submit.GetOperations()),
+	}
+	var groups grouping
+	for i, operation := range submit.GetOperations() {
+		r.Expected += len(operation.GetTargets())
+		groups.addOperation(i, operation.GetTargets(), submit.GetHandles())
+	}
+	if r.Expected == 0 {
+		// A request without targets is answered too: by an event that lists none.
+		r.Operations = []Operation{{}}
+		groups.refused.targets = []Target{{Refusal: events.Success}}
+	}
+
+	plan := Plan{Request: r}
+	plan.addChunks(&groups.refused, terms.ChunkSize)
+	for _, g := range groups.plugins {
+		plan.addChunks(g, terms.ChunkSize)
+	}
+	return plan
+}
+
+// planOperations keeps the client's ids on the wire, unless any is repeated.
+func planOperations(submitted []*ncmpv1.Operation) []Operation {
+	operations, ids := make([]Operation, len(submitted)), map[string]bool{}
+	for i, o := range submitted {
+		resource := o.GetResource()
+		operations[i] = Operation{
+			ID: o.GetId(), WireID: o.GetId(),
+			Datastore: resource.GetDatastore(), Identifier: resource.GetIdentifier(), Options: resource.GetOptions(),
+		}
+		ids[o.GetId()] = true
+	}
+	if len(ids) < len(operations) {
+		for i := range operations {
+			operations[i].WireID = strconv.Itoa(i+1) + "-" + operations[i].ID
+		}
+	}
+	return operations
+}
+
+// A group is the targets of one plugin, or those that are refused.
+type group struct {
+	plugin  string
+	targets []Target
+	handles []*dmiv1.Handle
+}
+
+type grouping struct {
+	refused  group
+	plugins  []*group // in order of first mention
+	byPlugin map[string]*group
+}
+
+func (gs *grouping) addOperation(operation int, targets []*ncmpv1.Target, handles []*ncmpv1.RoutedHandle) {
+	type place struct {
+		group *group
+		index int
+	}
+	seen, firstRefused := make(map[string]place, len(targets)), len(gs.refused.targets)
+	for _, submitted := range targets {
+		reference := submitted.GetReference()
+		target, g := Target{Operation: operation, Name: reference}, &gs.refused
+		var handle *dmiv1.Handle
+		switch submitted.GetResolution() {
+		case ncmpv1.Resolution_RESOLUTION_READY:
+			routed := handles[submitted.GetHandle()]
+			handle, g = routed.GetHandle(), gs.of(routed.GetPluginUrl())
+			target.Name = handle.GetId()
+		case ncmpv1.Resolution_RESOLUTION_NOT_READY:
+			target.Refusal = events.NotReady
+		default:
+			target.Refusal = events.NotFound
+		}
+
+		if earlier, repeated := seen[target.Name]; repeated {
+			earlier.group.targets[earlier.index].mention(reference)
+			continue
+		}
+		if reference != target.Name {
+			target.References = []string{reference}
+		}
+		seen[target.Name] = place{g, len(g.targets)}
+		if g.targets = append(g.targets, target); handle != nil {
+			g.handles = append(g.handles, handle)
+		}
+	}
+	// Upstream lists an operation's unknown targets before those that are not ready.
+	slices.SortStableFunc(gs.refused.targets[firstRefused:], func(a, b Target) int { return cmp.Compare(a.Refusal, b.Refusal) })
+}
+
+func (t *Target) mention(reference string) {
+	if t.References == nil {
+		t.References = []string{t.Name}
+	}
+	t.References = append(t.References, reference)
+}
+
+func (gs *grouping) of(plugin string) *group {
+	g, ok := gs.byPlugin[plugin]
+	if !ok {
+		if gs.byPlugin == nil {
+			gs.byPlugin = map[string]*group{}
+		}
+		g = &group{plugin: plugin}
+		gs.byPlugin[plugin], gs.plugins = g, append(gs.plugins, g)
+	}
+	return g
+}
+
+func (p *Plan) addChunks(g *group, size int) {
+	r := p.Request
+	for first := 0; first < len(g.targets); first += size {
+		end := min(first+size, len(g.targets))
+		chunk := Chunk{Refused: g.handles == nil, Plugin: g.plugin}
+		if !chunk.Refused {
+			chunk.Handles = g.handles[first:end]
+		}
+		p.Chunks = append(p.Chunks, chunk)
+		r.ChunkStarts = append(r.ChunkStarts, len(r.Targets))
+		r.Targets = append(r.Targets, g.targets[first:end]...)
+	}
+}

@@ -1,0 +1,126 @@
+// Package request describes an accepted request, and plans it. It does no I/O.
+package request
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/ncmp/pkg/events"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+)
+
+// Request is what never changes about an accepted request. The ledger stores
+// it as JSON, so the tags are a storage format.
+type Request struct {
+	ID string `json:"id"`
+	// Single is one read, answered by a forwardedEvent rather than DataOperationEvents.
+	Single   bool      `json:"single,omitempty"`
+	Topic    string    `json:"topic"`
+	Accept   string    `json:"accept,omitempty"`
+	Accepted time.Time `json:"accepted"`
+	Deadline time.Time `json:"deadline"`
+	// MaxRecordBytes is the topic's limit at acceptance. Being fixed, it makes
+	// every delivery of a result agree on whether that is too large.
+	MaxRecordBytes int `json:"maxRecordBytes"`
+	// Expected counts the targets as the client wrote them, repeats included.
+	Expected   int         `json:"expected"`
+	Operations []Operation `json:"operations"`
+	// Targets are grouped by chunk. A target's index here is its position.
+	Targets []Target `json:"targets"`
+	// ChunkStarts holds the position of each chunk's first target.
+	ChunkStarts []int `json:"chunkStarts"`
+
+	indexOnce sync.Once
+	byWireID  map[string]int
+	byName    []int32 // positions, sorted by operation and name
+}
+
+// Operation is one read, of any number of targets.
+type Operation struct {
+	ID string `json:"id"`
+	// WireID is what plugins see. Unlike ID, it is unique within the request.
+	WireID     string `json:"wireId"`
+	Datastore  string `json:"datastore"`
+	Identifier string `json:"identifier,omitempty"`
+	Options    string `json:"options,omitempty"`
+}
+
+// Resource is the operation as plugins take it.
+func (o Operation) Resource() *dmiv1.Resource {
+	return &dmiv1.Resource{Datastore: o.Datastore, Identifier: o.Identifier, Options: o.Options}
+}
+
+// Target is one operation on one handle. It gets exactly one result.
+type Target struct {
+	Operation int `json:"o,omitempty"`
+	// Name is how results name it: the handle id, or the client's reference if it is refused.
+	Name string `json:"n"`
+	// References is each way in which the client named it, unless that was once, by Name.
+	References []string `json:"r,omitempty"`
+	// Refusal is the result of a target that no plugin is asked about.
+	Refusal events.Code `json:"x,omitempty"`
+}
+
+// Mentions is how often the client named the target, and so how often its result lists it.
+func (t Target) Mentions() int {
+	return max(1, len(t.References))
+}
+
+// Find returns the position of the target that a plugin's answer names.
+func (r *Request) Find(wireID, name string) (position int, found bool) {
+	r.indexOnce.Do(r.index)
+	operation, found := r.byWireID[wireID]
+	if !found {
+		return 0, false
+	}
+	i, found := slices.BinarySearchFunc(r.byName, Target{Operation: operation, Name: name}, func(p int32, wanted Target) int {
+		return compareTargets(r.Targets[p], wanted)
+	})
+	if !found {
+		return 0, false
+	}
+	return int(r.byName[i]), true
+}
+
+// index uses a sorted list, since a map would triple the memory of a large request.
+func (r *Request) index() {
+	r.byWireID = make(map[string]int, len(r.Operations))
+	for i, operation := range r.Operations {
+		r.byWireID[operation.WireID] = i
+	}
+	r.byName = make([]int32, len(r.Targets))
+	for i := range r.byName {
+		r.byName[i] = int32(i)
+	}
+	slices.SortFunc(r.byName, func(a, b int32) int { return compareTargets(r.Targets[a], r.Targets[b]) })
+}
+
+func compareTargets(a, b Target) int {
+	return cmp.Or(cmp.Compare(a.Operation, b.Operation), strings.Compare(a.Name, b.Name))
+}
+
+// ChunkOf returns the number of the chunk that holds a position.
+func (r *Request) ChunkOf(position int) int {
+	number, isFirst := slices.BinarySearch(r.ChunkStarts, position)
+	if isFirst {
+		return number
+	}
+	return number - 1
+}
+
+// ChunkRange returns the positions of a chunk, from first up to but without end.
+func (r *Request) ChunkRange(number int) (first, end int) {
+	if number+1 < len(r.ChunkStarts) {
+		return r.ChunkStarts[number], r.ChunkStarts[number+1]
+	}
+	return r.ChunkStarts[number], len(r.Targets)
+}
+
+// ChunkID is a chunk's key in the ledger.
+func ChunkID(requestID string, number int) string {
+	return fmt.Sprintf("%s/%07d", requestID, number)
+}

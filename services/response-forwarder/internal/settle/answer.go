@@ -1,0 +1,88 @@
+// Package settle is the one path of results: it reads the result topic, lets
+// the first record for each target win, and delivers it to the client's topic.
+package settle
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/google/uuid"
+
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/services/response-forwarder/internal/request"
+)
+
+// Answer is a decoded record of the result topic. It is in one of the two forms.
+type Answer struct {
+	Record    kafka.Record
+	RequestID string
+	Single    *events.Single
+	Batch     *events.Batch
+}
+
+// Decode reads a record of the result topic.
+func Decode(record kafka.Record) (Answer, error) {
+	switch eventType := record.Header(events.HeaderType); {
+	case eventType == "":
+		single, err := events.DecodeSingle(record.Value)
+		return Answer{Record: record, RequestID: single.CorrelationID, Single: &single}, err
+	case events.IsBatch(record):
+		batch, err := events.DecodeBatch(record)
+		return Answer{Record: record, RequestID: batch.CorrelationID, Batch: &batch}, err
+	default:
+		return Answer{}, fmt.Errorf("ce_type %q is not a result", eventType)
+	}
+}
+
+// mayBeOurs keeps text that the database would refuse out of its queries.
+func (a Answer) mayBeOurs() bool {
+	return len(a.RequestID) == 36 && uuid.Validate(a.RequestID) == nil
+}
+
+// fingerprint tells a replay of this record from any other record, even one
+// that got the same offset after the topic was created anew.
+func (a Answer) fingerprint() uint64 {
+	hash := xxhash.New()
+	place := binary.BigEndian.AppendUint32(nil, uint32(a.Record.Partition))
+	_, _ = hash.Write(binary.BigEndian.AppendUint64(place, uint64(a.Record.Offset)))
+	_, _ = hash.Write(a.Record.Value)
+	return hash.Sum64()
+}
+
+// Claim is an answer, and the targets that it says it answers.
+type Claim struct {
+	Answer
+	Request *request.Request
+	// Positions has a list for each response of a batch, or one for a single result.
+	Positions [][]int
+}
+
+// Match finds the targets that an answer names. r is nil for an unknown
+// request. An error can come with a claim on the targets that were found.
+func Match(answer Answer, r *request.Request) (Claim, error) {
+	claim := Claim{Answer: answer, Request: r}
+	switch {
+	case r == nil:
+		return claim, fmt.Errorf("there is no request %q", answer.RequestID)
+	case r.Single != (answer.Single != nil):
+		return claim, errors.New("a single read and a batch are answered by different events")
+	case r.Single:
+		claim.Positions = [][]int{{0}}
+		return claim, nil
+	}
+	var stray error
+	claim.Positions = make([][]int, len(answer.Batch.Responses))
+	for i, response := range answer.Batch.Responses {
+		for _, id := range response.IDs {
+			if position, found := r.Find(response.OperationID, id); found {
+				claim.Positions[i] = append(claim.Positions[i], position)
+			} else if stray == nil {
+				stray = fmt.Errorf("the request has no operation %q on %q", response.OperationID, id)
+			}
+		}
+	}
+	return claim, stray
+}

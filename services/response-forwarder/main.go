@@ -1,0 +1,88 @@
+// Command response-forwarder records async requests, sends them to DMI plugins,
+// and delivers one result per target to the client's topic.
+package main
+
+import (
+	"context"
+	"time"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/response-forwarder/internal/dispatch"
+	"example.com/ncmp/services/response-forwarder/internal/expiry"
+	"example.com/ncmp/services/response-forwarder/internal/intake"
+	"example.com/ncmp/services/response-forwarder/internal/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/results"
+	"example.com/ncmp/services/response-forwarder/internal/settle"
+)
+
+const name = "response-forwarder"
+
+type settings struct {
+	Service  service.Settings
+	Database sqldb.Settings
+	Kafka    kafka.Settings
+	Topics   kafka.Topics
+	Plugins  dmi.Settings
+	Intake   intake.Settings
+	Dispatch dispatch.Settings
+}
+
+func main() {
+	s := &settings{Service: service.Settings{HTTPAddr: ":8081", GRPCAddr: ":9181"}}
+	service.Main(name, s, &s.Service, s.wire)
+}
+
+func (s *settings) wire(rt *service.Runtime) error {
+	db, err := sqldb.Attach(rt, s.Database, "forwarder", ledger.Migrations)
+	if err != nil {
+		return err
+	}
+	cluster, err := kafka.NewCluster(s.Kafka, name)
+	if err != nil {
+		return err
+	}
+	catalog := cluster.NewCatalog()
+	rt.Close("topic catalog", catalog)
+	ownTopicsExist := catalog.Require(s.Topics.Results, s.Topics.DeadLetters)
+	rt.Check("kafka", ownTopicsExist)
+	ownProducer, clientProducer := cluster.NewProducer(catalog), cluster.NewProducer(catalog)
+	rt.Close("producer", ownProducer)
+	rt.Close("client producer", clientProducer)
+	plugins := dmi.NewPlugins(s.Plugins)
+	rt.Close("plugins", plugins)
+
+	book := ledger.New(db, s.Intake.MaxOpenTargets)
+	publisher := results.NewPublisher(ownProducer, s.Topics.Results)
+	dispatcher := dispatch.New(s.Dispatch, s.Plugins, book, plugins, publisher)
+	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results)
+	settler := settle.New(settle.Config{
+		Ledger:       book,
+		Clients:      clientProducer,
+		BrokerIsWell: func(ctx context.Context) bool { return ownTopicsExist(ctx) == nil },
+		DeadLetters:  kafka.NewDeadLetters(ownProducer, s.Topics.DeadLetters, rt.Metrics),
+		Metrics:      rt.Metrics,
+		Answered:     dispatcher.Answered,
+		Marked:       sweeper.Wake,
+	})
+	requests := intake.New(intake.Config{
+		Settings: s.Intake, Topics: s.Topics, ChunkSize: s.Dispatch.ChunkSize(),
+		Ledger: book, Catalog: catalog, Metrics: rt.Metrics,
+		Queued: dispatcher.Queued, Refused: sweeper.Wake,
+	})
+
+	rt.Go("settling", func(ctx context.Context) { cluster.Consume(ctx, "results", s.Topics.Results, settler.Handle) })
+	rt.Go("deadlines", sweeper.Run)
+	rt.Go("purge", func(ctx context.Context) {
+		service.Loop(ctx, min(s.Intake.Retention, 30*time.Second), nil, func(ctx context.Context) error {
+			return book.Purge(ctx, time.Now().Add(-s.Intake.Retention))
+		})
+	})
+	rt.Go("dispatch", dispatcher.Run)
+	rt.Go("intake", requests.Run)
+	ncmpv1.RegisterRequestsServer(rt.GRPC, requests)
+	return nil
+}
