@@ -37,7 +37,6 @@ func newGRPCClient(u *url.URL, s Settings) (*grpcClient, error) {
 	c := &grpcClient{settings: s}
 	var err error
 	c.conn, err = service.Dial("dns:///"+u.Host, security,
-		grpc.WithNoProxy(),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(int(s.MaxAnswerBytes))),
 		grpc.WithChainUnaryInterceptor(c.call))
 	c.plugin = dmiv1.NewDmiClient(c.conn)

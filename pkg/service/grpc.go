@@ -2,7 +2,11 @@ package service
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -10,8 +14,11 @@ import (
 	grpcbackoff "google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/manual"
 	"google.golang.org/grpc/status"
 )
 
@@ -47,6 +54,7 @@ func newGRPCServer(log zerolog.Logger) *grpc.Server {
 func Dial(target string, security credentials.TransportCredentials, options ...grpc.DialOption) (*grpc.ClientConn, error) {
 	return grpc.NewClient(target, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(security),
+		grpc.WithNoProxy(),
 		// Without this, each connection waits for a DNS TXT record that nobody publishes.
 		grpc.WithDisableServiceConfig(),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`),
@@ -57,6 +65,28 @@ func Dial(target string, security credentials.TransportCredentials, options ...g
 		}),
 		grpc.WithChainUnaryInterceptor(passRequestID),
 	}, options...)...)
+}
+
+// DialReplicas connects to one of NCMP's own services, at one host:port whose
+// name may resolve to several replicas, or at a list of them.
+func DialReplicas(addresses []string) (*grpc.ClientConn, error) {
+	var replicas resolver.State
+	for _, address := range addresses {
+		address = strings.TrimSpace(address)
+		if _, port, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "/") || port == "" {
+			return nil, fmt.Errorf("%q is not a host:port", address)
+		}
+		replicas.Addresses = append(replicas.Addresses, resolver.Address{Addr: address})
+	}
+	switch len(addresses) {
+	case 0:
+		return nil, errors.New("no address is given")
+	case 1:
+		return Dial("dns:///"+replicas.Addresses[0].Addr, insecure.NewCredentials())
+	}
+	list := manual.NewBuilderWithScheme("replicas")
+	list.InitialState(replicas)
+	return Dial("replicas:///ncmp", insecure.NewCredentials(), grpc.WithResolvers(list))
 }
 
 func passRequestID(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,7 +37,7 @@ type DB struct {
 	pool       *sql.DB
 	owner      string
 	migrations fs.FS
-	migrated   atomic.Bool
+	migrated   chan struct{}
 	fileLock   *os.File
 }
 
@@ -73,7 +72,7 @@ func Open(s Settings, owner string, migrations fs.FS) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{Dialect: Dialect{postgres: s.URL != ""}, owner: owner, migrations: files}
+	db := &DB{Dialect: Dialect{postgres: s.URL != ""}, owner: owner, migrations: files, migrated: make(chan struct{})}
 	if db.postgres {
 		return db, db.openPostgres(s)
 	}
@@ -124,7 +123,7 @@ func (db *DB) openSQLite(dir string) error {
 	return nil
 }
 
-// Migrate brings the tables up to date. Replicas may call it at the same time.
+// Migrate brings the tables up to date. Call it until it succeeds. Replicas may call it at the same time.
 func (db *DB) Migrate(ctx context.Context) error {
 	dialect := goose.DialectSQLite3
 	options := []goose.ProviderOption{goose.WithTableName(db.owner + "_migrations"), goose.WithDisableGlobalRegistry(true)}
@@ -142,13 +141,24 @@ func (db *DB) Migrate(ctx context.Context) error {
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrating the %s tables: %w", db.owner, err)
 	}
-	db.migrated.Store(true)
+	close(db.migrated)
 	return nil
+}
+
+// awaitTables spares the first callers after a start an error.
+func (db *DB) awaitTables(ctx context.Context) error {
+	select {
+	case <-db.migrated:
+		return nil
+	case <-time.After(2 * time.Second):
+	case <-ctx.Done():
+	}
+	return errNotMigrated
 }
 
 func (db *DB) ping(ctx context.Context) error {
 	switch {
-	case !db.migrated.Load():
+	case db.awaitTables(ctx) != nil:
 		return errNotMigrated
 	case !db.postgres:
 		return nil // a ping would only queue for the one connection

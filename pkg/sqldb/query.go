@@ -11,8 +11,8 @@ type Querier interface {
 }
 
 func (db *DB) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
-	if !db.migrated.Load() {
-		return nil, errNotMigrated
+	if err := db.awaitTables(ctx); err != nil {
+		return nil, err
 	}
 	rows, err := db.pool.QueryContext(ctx, query, args...)
 	return rows, unavailable(err)

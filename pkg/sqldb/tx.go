@@ -43,8 +43,8 @@ type Tx struct {
 // Tx runs work in a transaction, which it commits unless work fails. work must
 // use only the Tx: SQLite has a single connection.
 func (db *DB) Tx(ctx context.Context, work func(context.Context, *Tx) error) error {
-	if !db.migrated.Load() {
-		return errNotMigrated
+	if err := db.awaitTables(ctx); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()

@@ -70,7 +70,7 @@ func published(err error) (due time.Time, _ error) {
 // startAsync asks the plugin to publish the results itself.
 func (j *job) startAsync(ctx, inTime context.Context) (due time.Time, supported bool, err error) {
 	if j.pools.starts.Acquire(inTime, 1) != nil {
-		due, err = published(j.publisher.Fail(ctx, j.Request, j.Open, results.Verdict(events.Expired)))
+		due, err = published(j.expire(ctx, j.Open))
 		return due, true, err
 	}
 	defer j.pools.starts.Release(1)
@@ -145,12 +145,17 @@ func (j *job) readEach(ctx, inTime context.Context) error {
 		if failure := unreachable.Load(); failure != nil {
 			return j.fail(ctx, j.Open[next:], failure)
 		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		return j.publisher.Fail(ctx, j.Request, j.Open[next:], results.Verdict(events.Expired))
+		return j.expire(ctx, j.Open[next:])
 	})
 	return calls.Wait()
+}
+
+// expire ends the targets whose turn did not come in time.
+func (j *job) expire(ctx context.Context, positions []int) error {
+	if ctx.Err() != nil {
+		return ctx.Err() // cut short by our shutdown, not by their deadline
+	}
+	return j.publisher.Fail(ctx, j.Request, positions, results.Verdict(events.Expired))
 }
 
 func (j *job) fail(ctx context.Context, positions []int, failure *dmi.Error) error {

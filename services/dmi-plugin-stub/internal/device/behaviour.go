@@ -1,0 +1,91 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
+)
+
+// Behaviour is how a device misbehaves. The variables set it for all devices.
+type Behaviour struct {
+	// Calls are those that Delay, FailStatus and Silent apply to.
+	Calls      Calls    `json:"calls,omitempty" envconfig:"NCMP_STUB_CALLS" default:"data"`
+	Delay      Duration `json:"delay,omitempty" envconfig:"NCMP_STUB_DELAY" default:"0s" zero:"allowed"`
+	FailStatus int      `json:"failStatus,omitempty" envconfig:"NCMP_STUB_FAIL_STATUS" default:"0" zero:"allowed"`
+	// Silent accepts async requests and publishes nothing, and leaves other calls waiting.
+	Silent bool `json:"silent,omitempty" envconfig:"NCMP_STUB_SILENT" default:"false"`
+	// BatchStatus refuses each batch that names the device.
+	BatchStatus int `json:"batchStatus,omitempty" envconfig:"NCMP_STUB_BATCH_STATUS" default:"0" zero:"allowed"`
+	// NoAsync answers an async read as if it were a plain one.
+	NoAsync bool `json:"noAsync,omitempty" envconfig:"NCMP_STUB_NO_ASYNC" default:"false"`
+}
+
+// Calls is a kind of call to a plugin.
+type Calls string
+
+// The kinds. The empty one means DataCalls.
+const (
+	DataCalls   Calls = "data"
+	ModuleCalls Calls = "modules"
+	allCalls    Calls = "all"
+)
+
+// Duration is written as 250ms, in JSON too.
+type Duration time.Duration
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) {
+	return []byte(time.Duration(d).String()), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}
+
+// Validate refuses a behaviour that cannot be acted out.
+func (b Behaviour) Validate() error {
+	isFailure := func(status int) bool { return status == 0 || status >= 400 && status < 600 }
+	switch {
+	case b.Calls != "" && b.Calls != DataCalls && b.Calls != ModuleCalls && b.Calls != allCalls:
+		return errors.New("calls (NCMP_STUB_CALLS) must be data, modules or all")
+	case b.Delay < 0:
+		return errors.New("delay (NCMP_STUB_DELAY) is negative")
+	case !isFailure(b.FailStatus) || !isFailure(b.BatchStatus):
+		return errors.New("failStatus and batchStatus (NCMP_STUB_FAIL_STATUS, NCMP_STUB_BATCH_STATUS) must be 0, or from 400 to 599")
+	}
+	return nil
+}
+
+// On returns the behaviour as it applies to one kind of call.
+func (b Behaviour) On(calls Calls) Behaviour {
+	if b.Calls != allCalls && (b.Calls == ModuleCalls) != (calls == ModuleCalls) {
+		b.Delay, b.FailStatus, b.Silent = 0, 0, false
+	}
+	return b
+}
+
+// Failure is the error that the device is set to give, or nil.
+func (b Behaviour) Failure() error {
+	if b.FailStatus == 0 {
+		return nil
+	}
+	return &tree.Error{Status: b.FailStatus, Message: "the device is set to fail"}
+}
+
+// Act plays the behaviour out on a call that waits for its answer.
+func (b Behaviour) Act(ctx context.Context) error {
+	if b.Silent {
+		<-ctx.Done()
+	}
+	if b.Silent || b.Delay > 0 && !backoff.Sleep(ctx, time.Duration(b.Delay)) {
+		return &tree.Error{Status: http.StatusGatewayTimeout, Message: "the device did not answer"}
+	}
+	return b.Failure()
+}

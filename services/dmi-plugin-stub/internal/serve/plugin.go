@@ -1,0 +1,161 @@
+// Package serve puts the devices behind both DMI APIs. The REST routes call the gRPC methods.
+package serve
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/rs/zerolog"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	"example.com/ncmp/services/dmi-plugin-stub/internal/device"
+	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
+)
+
+// Plugin serves dmi.v1.Dmi.
+type Plugin struct {
+	dmiv1.UnimplementedDmiServer
+	fleet   *device.Fleet
+	replies *Replies
+}
+
+// NewPlugin returns a Plugin that answers async requests through replies.
+func NewPlugin(fleet *device.Fleet, replies *Replies) *Plugin {
+	return &Plugin{fleet: fleet, replies: replies}
+}
+
+// reach returns a device once it has acted out its behaviour.
+func (p *Plugin) reach(ctx context.Context, handle *dmiv1.Handle, calls device.Calls) (device.Device, error) {
+	devices, err := p.fleet.Devices(ctx, handle.GetId())
+	if err != nil {
+		return device.Device{}, err
+	}
+	return devices[0], devices[0].Behaviour.On(calls).Act(ctx)
+}
+
+// Read implements dmiv1.DmiServer.
+func (p *Plugin) Read(ctx context.Context, read *dmiv1.ReadRequest) (*dmiv1.ReadResponse, error) {
+	query, err := device.NewQuery(read.GetResource(), read.GetAccept())
+	if err != nil {
+		return nil, failed(ctx, err)
+	}
+	d, err := p.reach(ctx, read.GetHandle(), device.DataCalls)
+	if err != nil {
+		return nil, failed(ctx, err)
+	}
+	answer, err := d.Read(query)
+	if err != nil {
+		return nil, failed(ctx, err)
+	}
+	return &dmiv1.ReadResponse{Answer: &dmiv1.Answer{ContentType: answer.ContentType, Body: answer.Body}}, nil
+}
+
+// Write implements dmiv1.DmiServer.
+func (p *Plugin) Write(ctx context.Context, write *dmiv1.WriteRequest) (*dmiv1.WriteResponse, error) {
+	_, err := p.reach(ctx, write.GetHandle(), device.DataCalls)
+	if err == nil {
+		err = p.fleet.Write(ctx, write)
+	}
+	if err != nil {
+		return nil, failed(ctx, err)
+	}
+	return &dmiv1.WriteResponse{}, nil
+}
+
+// StartRead implements dmiv1.DmiServer.
+func (p *Plugin) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (*dmiv1.StartReadResponse, error) {
+	devices, err := p.fleet.Devices(ctx, start.GetRead().GetHandle().GetId())
+	if err != nil {
+		return nil, failed(ctx, err)
+	}
+	if devices[0].Behaviour.NoAsync {
+		response, err := p.Read(ctx, start.GetRead())
+		return &dmiv1.StartReadResponse{Answer: response.GetAnswer()}, err
+	}
+	if err := p.replies.single(start, devices[0]); err != nil {
+		return nil, failed(ctx, err)
+	}
+	return &dmiv1.StartReadResponse{}, nil
+}
+
+// StartBatch implements dmiv1.DmiServer.
+func (p *Plugin) StartBatch(ctx context.Context, batch *dmiv1.StartBatchRequest) (*dmiv1.StartBatchResponse, error) {
+	var ids []string
+	for _, read := range batch.GetReads() {
+		for _, handle := range read.GetHandles() {
+			ids = append(ids, handle.GetId())
+		}
+	}
+	devices, err := p.fleet.Devices(ctx, ids...)
+	if i := slices.IndexFunc(devices, func(d device.Device) bool { return d.Behaviour.BatchStatus != 0 }); i >= 0 {
+		err = &tree.Error{Status: devices[i].Behaviour.BatchStatus, Message: "the plugin is set to refuse batches"}
+	}
+	if err == nil {
+		err = p.replies.batch(batch, devices)
+	}
+	if err != nil {
+		return nil, failed(ctx, err)
+	}
+	return &dmiv1.StartBatchResponse{}, nil
+}
+
+// ListModules implements dmiv1.DmiServer.
+func (p *Plugin) ListModules(ctx context.Context, request *dmiv1.ListModulesRequest) (*dmiv1.ListModulesResponse, error) {
+	if _, err := p.reach(ctx, request.GetHandle(), device.ModuleCalls); err != nil {
+		return nil, failed(ctx, err)
+	}
+	response := &dmiv1.ListModulesResponse{}
+	for _, m := range p.fleet.Modules {
+		response.Modules = append(response.Modules, m.Module)
+	}
+	return response, nil
+}
+
+// GetModuleSources implements dmiv1.DmiServer.
+func (p *Plugin) GetModuleSources(ctx context.Context, request *dmiv1.GetModuleSourcesRequest) (*dmiv1.GetModuleSourcesResponse, error) {
+	if _, err := p.reach(ctx, request.GetHandle(), device.ModuleCalls); err != nil {
+		return nil, failed(ctx, err)
+	}
+	response := &dmiv1.GetModuleSourcesResponse{}
+	for _, wanted := range request.GetModules() {
+		i := slices.IndexFunc(p.fleet.Modules, func(m device.Module) bool {
+			return m.GetName() == wanted.GetName() && m.GetRevision() == wanted.GetRevision()
+		})
+		if i < 0 {
+			return nil, failed(ctx, &tree.Error{Status: http.StatusNotFound, Message: "there is no module " + wanted.GetName() + "@" + wanted.GetRevision()})
+		}
+		response.Sources = append(response.Sources, &dmiv1.ModuleSource{Name: wanted.GetName(), Revision: wanted.GetRevision(), Yang: p.fleet.Modules[i].Source})
+	}
+	return response, nil
+}
+
+// A failure is an error that both APIs can send.
+type failure struct {
+	Status  int    `json:"status"`
+	Message string `json:"message"`
+}
+
+func failed(ctx context.Context, err error) *failure {
+	if refusal, ok := errors.AsType[*tree.Error](err); ok {
+		return &failure{refusal.Status, err.Error()}
+	}
+	zerolog.Ctx(ctx).Error().Err(err).Msg("cannot serve a call")
+	return &failure{http.StatusInternalServerError, "the plugin failed; its log has the cause"}
+}
+
+func (f *failure) Error() string {
+	return f.Message
+}
+
+// GRPCStatus is how the gRPC server sends the failure.
+func (f *failure) GRPCStatus() *status.Status {
+	plain := status.New(codes.Unknown, f.Message)
+	if detailed, err := plain.WithDetails(&dmiv1.Failure{HttpStatus: int32(f.Status), Body: []byte(f.Message)}); err == nil {
+		return detailed
+	}
+	return plain
+}

@@ -1,0 +1,192 @@
+// Package tree is a device's data: JSON that keeps its order and its digits,
+// read and changed in the manner of RESTCONF (RFC 8040).
+package tree
+
+import (
+	"bytes"
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Error is a request that the device turns down.
+type Error struct {
+	Status  int
+	Message string
+}
+
+func (e *Error) Error() string {
+	return e.Message
+}
+
+func invalid(format string, args ...any) *Error {
+	return &Error{http.StatusBadRequest, fmt.Sprintf(format, args...)}
+}
+
+type kind uint8
+
+const (
+	container kind = iota
+	list
+	text
+	literal // a number, true, false or null
+)
+
+// Node is a container, a list or a leaf.
+type Node struct {
+	kind    kind
+	members []member
+	entries []*Node
+	value   string
+}
+
+type member struct {
+	name string
+	node *Node
+}
+
+// Parse reads a JSON object.
+func Parse(data []byte) (*Node, error) {
+	// This also bounds the nesting, and with it the recursion below.
+	if !json.Valid(data) {
+		return nil, invalid("the data is not JSON")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	node := parseValid(decoder)
+	if node.kind != container {
+		return nil, invalid("the data is not a JSON object")
+	}
+	return node, nil
+}
+
+func parseValid(decoder *json.Decoder) *Node {
+	token, _ := decoder.Token()
+	node := &Node{}
+	switch token {
+	case json.Delim('{'):
+		for decoder.More() {
+			name, _ := decoder.Token()
+			node.members = append(node.members, member{name.(string), parseValid(decoder)})
+		}
+	case json.Delim('['):
+		for node.kind = list; decoder.More(); {
+			node.entries = append(node.entries, parseValid(decoder))
+		}
+	case nil:
+		return &Node{kind: literal, value: "null"}
+	default:
+		if value, ok := token.(string); ok {
+			return &Node{kind: text, value: value}
+		}
+		return &Node{kind: literal, value: fmt.Sprint(token)}
+	}
+	_, _ = decoder.Token()
+	return node
+}
+
+// Join returns a container with the members of all. It shares them, so it must only be read.
+func Join(containers ...*Node) *Node {
+	joined := &Node{}
+	for _, c := range containers {
+		joined.members = append(joined.members, c.members...)
+	}
+	return joined
+}
+
+// localName is a name without its module.
+func localName(name string) string {
+	return name[strings.IndexByte(name, ':')+1:]
+}
+
+// sameName lets either side leave out the module.
+func sameName(a, b string) bool {
+	return a == b || localName(a) == b || a == localName(b)
+}
+
+func (n *Node) index(name string) int {
+	return slices.IndexFunc(n.members, func(m member) bool { return sameName(m.name, name) })
+}
+
+func (n *Node) child(name string) *Node {
+	if i := n.index(name); i >= 0 {
+		return n.members[i].node
+	}
+	return nil
+}
+
+func (n *Node) leaf(name string) string {
+	if child := n.child(name); child != nil {
+		return child.value
+	}
+	return ""
+}
+
+// JSON writes the node compactly.
+func (n *Node) JSON() []byte {
+	return n.appendJSON(nil)
+}
+
+func (n *Node) appendJSON(to []byte) []byte {
+	switch n.kind {
+	case container:
+		to = append(to, '{')
+		for i, m := range n.members {
+			if i > 0 {
+				to = append(to, ',')
+			}
+			to = m.node.appendJSON(append(appendQuoted(to, m.name), ':'))
+		}
+		return append(to, '}')
+	case list:
+		to = append(to, '[')
+		for i, entry := range n.entries {
+			if i > 0 {
+				to = append(to, ',')
+			}
+			to = entry.appendJSON(to)
+		}
+		return append(to, ']')
+	case text:
+		return appendQuoted(to, n.value)
+	default:
+		return append(to, n.value...)
+	}
+}
+
+func appendQuoted(to []byte, value string) []byte {
+	quoted, _ := json.Marshal(value) // a string always encodes
+	return append(to, quoted...)
+}
+
+// XML writes a container's members inside a data element, without namespaces.
+func (n *Node) XML() ([]byte, error) {
+	var out bytes.Buffer
+	err := n.writeXML(&out, "data")
+	return out.Bytes(), err
+}
+
+func (n *Node) writeXML(out *bytes.Buffer, name string) error {
+	if !identifier.MatchString(name) {
+		return &Error{http.StatusNotAcceptable, fmt.Sprintf("%q cannot be the name of an XML element", name)}
+	}
+	if n.kind == list {
+		for _, entry := range n.entries {
+			if err := entry.writeXML(out, name); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	out.WriteString("<" + name + ">")
+	defer out.WriteString("</" + name + ">")
+	for _, m := range n.members {
+		if err := m.node.writeXML(out, localName(m.name)); err != nil {
+			return err
+		}
+	}
+	return xml.EscapeText(out, []byte(n.value))
+}

@@ -1,0 +1,50 @@
+package tree
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+)
+
+// Patch applies a YANG Patch (RFC 8072), or merges any other body.
+func (n *Node) Patch(path Path, body *Node) error {
+	patch := body.child("yang-patch")
+	if patch == nil {
+		return n.Merge(path, body)
+	}
+	edits := patch.child("edit")
+	if edits == nil || edits.kind != list {
+		return invalid("a yang-patch needs a list named edit")
+	}
+	for _, edit := range edits.entries {
+		if err := n.edit(path, edit); err != nil {
+			return fmt.Errorf("edit %q: %w", edit.leaf("edit-id"), err)
+		}
+	}
+	return nil
+}
+
+func (n *Node) edit(base Path, edit *Node) error {
+	target, err := ParsePath(edit.leaf("target"))
+	if err != nil {
+		return err
+	}
+	path, operation, value := slices.Concat(base, target), edit.leaf("operation"), edit.child("value")
+	_, _, missing := n.find(path)
+	switch {
+	case operation == "remove" && missing != nil:
+		return nil
+	case operation == "remove", operation == "delete":
+		return n.Delete(path)
+	case operation != "create" && operation != "replace" && operation != "merge":
+		return invalid("the operation %q is not one of create, merge, replace, delete and remove", operation)
+	case value == nil || value.kind != container:
+		return invalid("%s needs an object named value", operation)
+	case operation == "create" && missing == nil:
+		return &Error{http.StatusConflict, fmt.Sprintf("%s exists already", path)}
+	case operation == "merge":
+		return n.put(path, value, merge)
+	default:
+		return n.Replace(path, value)
+	}
+}
