@@ -1,0 +1,175 @@
+// Package modulesync takes handles from ADVISED to READY, by asking their plugins for their YANG modules.
+package modulesync
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/groupcommit"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
+)
+
+const (
+	// pollInterval is how soon retries, and jobs that another replica left, are noticed.
+	pollInterval = 250 * time.Millisecond
+	leaseLength  = 10 * time.Second
+	renewAfter   = 3 * time.Second
+)
+
+// Settings shape module sync.
+type Settings struct {
+	Calls      int           `envconfig:"NCMP_SYNC_CALLS" default:"64"`
+	MaxBackoff time.Duration `envconfig:"NCMP_SYNC_MAX_BACKOFF" default:"1m"`
+}
+
+// Syncer claims jobs in one loop, which never waits for a plugin, and gives each a goroutine.
+type Syncer struct {
+	calls   int
+	retry   backoff.Policy
+	store   *inventory.Store
+	plugins *dmi.Plugins
+
+	wake    service.Signal
+	results *groupcommit.Group[inventory.SyncResult]
+	workers sync.WaitGroup
+	renewed time.Time
+
+	mu    sync.Mutex
+	lanes map[string]*lane
+}
+
+// A lane is the work on one plugin.
+type lane struct {
+	running map[inventory.SyncJob]bool
+	// While the plugin cannot be reached, one job at a time probes it, ever more rarely.
+	outages     int
+	pausedUntil time.Time
+}
+
+// New returns a Syncer.
+func New(s Settings, store *inventory.Store, plugins *dmi.Plugins) *Syncer {
+	return &Syncer{
+		calls: s.Calls, retry: backoff.Policy{Min: 500 * time.Millisecond, Max: s.MaxBackoff}, store: store, plugins: plugins,
+		wake: service.NewSignal(), results: groupcommit.New(500, store.FinishSyncJobs), lanes: map[string]*lane{},
+	}
+}
+
+// Wake says that there may be new jobs.
+func (s *Syncer) Wake() {
+	s.wake.Wake()
+}
+
+// Run syncs until ctx ends, and then hands its unfinished jobs to the other replicas.
+func (s *Syncer) Run(ctx context.Context) {
+	s.workers.Go(func() { s.results.Run(ctx) })
+	service.Loop(ctx, pollInterval, s.wake, s.turn)
+	s.workers.Wait()
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if err := s.store.RenewSyncJobs(ctx, s.running(), time.Now()); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot hand jobs over; their leases will run out")
+	}
+}
+
+func (s *Syncer) turn(ctx context.Context) error {
+	now := time.Now()
+	if now.Sub(s.renewed) >= renewAfter {
+		if err := s.store.RenewSyncJobs(ctx, s.running(), now.Add(leaseLength)); err != nil {
+			return err
+		}
+		s.renewed = now
+	}
+	plugins, err := s.store.PluginsToSync(ctx, now)
+	if err != nil {
+		return err
+	}
+	for _, plugin := range plugins {
+		room := s.room(plugin, now)
+		if room <= 0 {
+			continue
+		}
+		jobs, err := s.store.ClaimSyncJobs(ctx, plugin, room, now, time.Now().Add(leaseLength))
+		if err != nil {
+			return err
+		}
+		for _, job := range jobs {
+			s.begin(job)
+			s.workers.Go(func() { s.work(ctx, job) })
+		}
+	}
+	return nil
+}
+
+func (s *Syncer) work(ctx context.Context, job inventory.SyncJob) {
+	result, unreachable, err := s.attempt(ctx, job)
+	if err == nil && ctx.Err() == nil {
+		err = s.results.Do(ctx, result)
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot store a module sync; it will be repeated")
+	}
+	s.end(job, unreachable)
+	s.Wake()
+}
+
+func (s *Syncer) running() (jobs []inventory.SyncJob) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.lanes {
+		jobs = slices.AppendSeq(jobs, maps.Keys(l.running))
+	}
+	return jobs
+}
+
+func (s *Syncer) room(plugin string, now time.Time) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch l := s.lanes[plugin]; {
+	case l == nil:
+		return s.calls
+	case l.outages == 0:
+		return s.calls - len(l.running)
+	case now.Before(l.pausedUntil):
+		return 0
+	default:
+		return 1 - len(l.running)
+	}
+}
+
+func (s *Syncer) begin(job inventory.SyncJob) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lanes[job.Plugin] == nil {
+		s.lanes[job.Plugin] = &lane{running: map[inventory.SyncJob]bool{}}
+	}
+	s.lanes[job.Plugin].running[job] = true
+}
+
+func (s *Syncer) end(job inventory.SyncJob, unreachable bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.lanes[job.Plugin]
+	delete(l.running, job)
+	switch now := time.Now(); {
+	case !unreachable && len(l.running) == 0:
+		delete(s.lanes, job.Plugin)
+	case !unreachable:
+		l.outages = 0
+	case now.After(l.pausedUntil):
+		l.outages++
+		// A probe is cheap, and a plugin that is back should not wait long.
+		l.pausedUntil = now.Add(min(s.retry.Delay(l.outages), 5*time.Second))
+	}
+}

@@ -1,0 +1,60 @@
+// Package rest is the gateway's HTTP API, which proto/openapi describes.
+package rest
+
+import (
+	"errors"
+
+	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/semaphore"
+
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/settings"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
+	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
+	"example.com/ncmp/services/ncmp-gateway/internal/passthrough"
+)
+
+// Limits bound what clients send.
+type Limits struct {
+	BodyBytes     settings.Bytes `envconfig:"NCMP_MAX_BODY_BYTES" default:"32MiB"`
+	BufferedBytes settings.Bytes `envconfig:"NCMP_MAX_BUFFERED_BYTES" default:"128MiB"`
+	Targets       int            `envconfig:"NCMP_MAX_TARGETS" default:"100000"`
+}
+
+// Validate refuses a body limit that no request could reach.
+func (l Limits) Validate() error {
+	if l.BodyBytes > l.BufferedBytes {
+		return errors.New("NCMP_MAX_BODY_BYTES is above NCMP_MAX_BUFFERED_BYTES")
+	}
+	return nil
+}
+
+// API holds the handlers' collaborators.
+type API struct {
+	Limits    Limits
+	Topics    kafka.Topics
+	Inventory *inventory.Store
+	// Registered is told when handles may be waiting for their modules.
+	Registered func()
+	Plugins    *passthrough.Caller
+	Forwarder  *forwarder.Client
+}
+
+// Mount adds the routes and their error handler.
+func (a *API) Mount(e *echo.Echo) {
+	e.HTTPErrorHandler = writeError
+	e.Use(limitBodies(a.Limits.BodyBytes, semaphore.NewWeighted(int64(a.Limits.BufferedBytes))))
+
+	const data = "/ncmp/v1/ch/:ref/data/ds/:datastore"
+	e.GET(data, a.read(""))
+	e.POST(data, a.write(dmiv1.WriteOperation_WRITE_OPERATION_CREATE))
+	e.PUT(data, a.write(dmiv1.WriteOperation_WRITE_OPERATION_UPDATE))
+	e.PATCH(data, a.write(dmiv1.WriteOperation_WRITE_OPERATION_PATCH))
+	e.DELETE(data, a.write(dmiv1.WriteOperation_WRITE_OPERATION_DELETE))
+	e.GET("/ncmp/v1/data/ch/:ref/ds/:datastore", a.read("/"))
+	e.POST("/ncmp/v1/data", a.batch)
+
+	e.GET("/ncmp/v1/ch/:ref", a.getHandle)
+	e.POST("/ncmpInventory/v1/ch", a.register)
+}

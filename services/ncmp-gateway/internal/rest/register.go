@@ -1,0 +1,146 @@
+package rest
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
+	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+)
+
+const maxPluginURLBytes = 2048
+
+func (a *API) register(c echo.Context) error {
+	body, err := readJSON(c)
+	if err != nil {
+		return err
+	}
+	registration, err := parseRegistration(body, a.Limits.Targets)
+	if err != nil {
+		return err
+	}
+	report, err := a.Inventory.Register(c.Request().Context(), registration)
+	if err != nil {
+		return err
+	}
+	a.Registered()
+	if len(report.Removed)+len(report.Created)+len(report.Updated) == 0 {
+		return c.NoContent(http.StatusOK)
+	}
+	none := []inventory.Failure{}
+	return c.JSON(http.StatusInternalServerError, map[string][]inventory.Failure{
+		"failedCreatedCmHandles": append(none, report.Created...),
+		"failedUpdatedCmHandles": append(none, report.Updated...),
+		"failedRemovedCmHandles": append(none, report.Removed...),
+		"failedUpgradeCmHandles": none,
+	})
+}
+
+type registrationBody struct {
+	Plugin              text `json:"dmiPlugin"`
+	DataPlugin          text `json:"dmiDataPlugin"`
+	ModelPlugin         text `json:"dmiModelPlugin"`
+	DataJobsReadPlugin  text `json:"dmiDatajobsReadPlugin"`
+	DataJobsWritePlugin text `json:"dmiDatajobsWritePlugin"`
+
+	Created  list[entryBody] `json:"createdCmHandles"`
+	Updated  list[entryBody] `json:"updatedCmHandles"`
+	Removed  list[text]      `json:"removedCmHandles"`
+	Upgraded struct {
+		Handles list[text] `json:"cmHandles"`
+	} `json:"upgradedCmHandles"`
+}
+
+type entryBody struct {
+	ID           text             `json:"cmHandle"`
+	AlternateID  text             `json:"alternateId"`
+	ModuleSetTag text             `json:"moduleSetTag"`
+	DataProducer text             `json:"dataProducerIdentifier"`
+	TrustLevel   string           `json:"trustLevel"`
+	Public       map[string]*text `json:"publicCmHandleProperties"`
+	Private      map[string]*text `json:"cmHandleProperties"`
+}
+
+func parseRegistration(body []byte, maxHandles int) (r inventory.Registration, err error) {
+	var written registrationBody
+	if err := decodeBody(body, &written); err != nil {
+		return r, err
+	}
+	if r.Plugins, err = written.plugins(); err != nil {
+		return r, err
+	}
+	withinLimit := func() error {
+		if len(r.Removed)+len(r.Created)+len(r.Updated) > maxHandles {
+			return problem.TooLarge("Registration has too many cm handles", "It takes at most %d in all (NCMP_MAX_TARGETS).", maxHandles)
+		}
+		return nil
+	}
+	into := func(entries *[]inventory.Entry) func(entryBody) error {
+		return func(e entryBody) error {
+			*entries = append(*entries, e.entry())
+			return cmp.Or(e.validate(), withinLimit())
+		}
+	}
+	err = cmp.Or(
+		written.Removed.each("removedCmHandles", func(id text) error {
+			r.Removed = append(r.Removed, string(id))
+			return withinLimit()
+		}),
+		written.Created.each("createdCmHandles", into(&r.Created)),
+		written.Updated.each("updatedCmHandles", into(&r.Updated)),
+		written.Upgraded.Handles.each("upgradedCmHandles.cmHandles", func(text) error {
+			return problem.New(http.StatusNotImplemented, "upgradedCmHandles is not implemented", "Remove the cm handles and create them with their new tag.")
+		}),
+	)
+	return r, err
+}
+
+func (b registrationBody) plugins() (p inventory.Plugins, err error) {
+	checked := func(field string, written text) string {
+		pluginURL := written.trimmed()
+		_, fault := dmi.ParseURL(pluginURL)
+		if len(pluginURL) > maxPluginURLBytes {
+			fault = errors.New("it is too long")
+		}
+		if pluginURL != "" && fault != nil && err == nil {
+			err = problem.Invalid("Invalid DMI plugin URL for "+field, "The URL is refused because %v.", fault)
+		}
+		return pluginURL
+	}
+	p = inventory.Plugins{
+		Common:        checked("dmiPlugin", b.Plugin),
+		Data:          checked("dmiDataPlugin", b.DataPlugin),
+		Model:         checked("dmiModelPlugin", b.ModelPlugin),
+		DataJobsRead:  checked("dmiDatajobsReadPlugin", b.DataJobsReadPlugin),
+		DataJobsWrite: checked("dmiDatajobsWritePlugin", b.DataJobsWritePlugin),
+	}
+	return p, err
+}
+
+func (e entryBody) validate() error {
+	switch {
+	case e.ID == "":
+		return unreadable("Each created or updated handle needs a cmHandle.")
+	case e.TrustLevel != "" && e.TrustLevel != inventory.TrustComplete && e.TrustLevel != inventory.TrustNone:
+		return unreadable("The trustLevel of %s must be COMPLETE or NONE.", e.ID)
+	}
+	return nil
+}
+
+func (e entryBody) entry() inventory.Entry {
+	properties := func(written map[string]*text) map[string]*string {
+		changes := make(map[string]*string, len(written))
+		for name, value := range written {
+			changes[name] = (*string)(value)
+		}
+		return changes
+	}
+	return inventory.Entry{
+		ID: string(e.ID), AlternateID: e.AlternateID.trimmed(), ModuleSetTag: e.ModuleSetTag.trimmed(), DataProducer: e.DataProducer.trimmed(),
+		TrustLevel: e.TrustLevel, Public: properties(e.Public), Private: properties(e.Private),
+	}
+}

@@ -1,0 +1,99 @@
+package rest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/ncmp/pkg/dmi"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+)
+
+func (a *API) write(kind dmiv1.WriteOperation) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		o, _, err := singleOperation(c, "")
+		if err != nil {
+			return err
+		}
+		if err := o.ValidateWrite(); err != nil {
+			return err
+		}
+		data, err := writeData(c, kind)
+		if err != nil {
+			return err
+		}
+		h, err := a.readyHandle(c)
+		if err != nil {
+			return err
+		}
+		ctx := c.Request().Context()
+		answer, err := a.Plugins.Call(ctx, h.Plugins.ForData(), dmi.OperationName(kind), func(plugin dmi.Client) (dmi.Answer, error) {
+			return plugin.Write(ctx, &dmiv1.WriteRequest{
+				Handle: h.ForPlugin(), Operation: kind, ResourceIdentifier: o.Identifier,
+				DataType: cmp.Or(headerOf(c, echo.HeaderContentType), echo.MIMEApplicationJSON), Data: data, Accept: acceptOf(c),
+			})
+		})
+		if err != nil {
+			return err
+		}
+		return writeWritten(c, kind, answer)
+	}
+}
+
+// writeData returns a write's body as compact JSON. A patch may give it any content type.
+func writeData(c echo.Context, kind dmiv1.WriteOperation) ([]byte, error) {
+	read := readJSON
+	switch kind {
+	case dmiv1.WriteOperation_WRITE_OPERATION_DELETE:
+		return nil, nil
+	case dmiv1.WriteOperation_WRITE_OPERATION_PATCH:
+		read = readText
+	default:
+	}
+	body, err := read(c)
+	if err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	if json.Compact(&compact, body) != nil {
+		return nil, decodeBody(body, new(json.RawMessage)) // which knows the place
+	}
+	return compact.Bytes(), nil
+}
+
+func writeWritten(c echo.Context, kind dmiv1.WriteOperation, answer dmi.Answer) error {
+	switch kind {
+	case dmiv1.WriteOperation_WRITE_OPERATION_CREATE:
+		return c.NoContent(http.StatusCreated)
+	case dmiv1.WriteOperation_WRITE_OPERATION_DELETE:
+		return c.NoContent(http.StatusNoContent)
+	case dmiv1.WriteOperation_WRITE_OPERATION_PATCH:
+		return c.JSON(http.StatusOK, patchBodyOf(answer))
+	default:
+		return c.NoContent(http.StatusOK)
+	}
+}
+
+// patchBody is the Spring response object that upstream gives for a patch.
+type patchBody struct {
+	Headers         map[string][]string `json:"headers"`
+	Body            any                 `json:"body,omitempty"`
+	StatusCode      string              `json:"statusCode"`
+	StatusCodeValue int                 `json:"statusCodeValue"`
+}
+
+func patchBodyOf(answer dmi.Answer) patchBody {
+	body := patchBody{Headers: map[string][]string{}, StatusCode: statusName(answer.Status), StatusCodeValue: answer.Status}
+	if answer.ContentType != "" {
+		body.Headers[echo.HeaderContentType] = []string{answer.ContentType}
+	}
+	if answer.IsJSON() && json.Valid(answer.Body) {
+		body.Body = json.RawMessage(answer.Body)
+	} else if len(answer.Body) > 0 {
+		body.Body = string(answer.Body)
+	}
+	return body
+}

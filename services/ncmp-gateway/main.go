@@ -1,0 +1,60 @@
+// Command ncmp-gateway serves NCMP's REST API, and owns the inventory of CM handles.
+package main
+
+import (
+	"fmt"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
+	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
+	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
+	"example.com/ncmp/services/ncmp-gateway/internal/passthrough"
+	"example.com/ncmp/services/ncmp-gateway/internal/rest"
+)
+
+const name = "ncmp-gateway"
+
+type settings struct {
+	Service   service.Settings
+	Database  sqldb.Settings
+	Topics    kafka.Topics
+	Plugins   dmi.Settings
+	Forwarder forwarder.Settings
+	Requests  rest.Limits
+	Handles   inventory.Limits
+	Sync      modulesync.Settings
+}
+
+func main() {
+	s := &settings{Service: service.Settings{HTTPAddr: ":8080", GRPCAddr: ":9180"}}
+	service.Main(name, s, &s.Service, s.wire)
+}
+
+func (s *settings) wire(rt *service.Runtime) error {
+	db, err := sqldb.Attach(rt, s.Database, "gateway", inventory.Migrations)
+	if err != nil {
+		return err
+	}
+	forwarderConn, err := service.DialReplicas(s.Forwarder.Addresses)
+	if err != nil {
+		return fmt.Errorf("NCMP_FORWARDER_ADDR: %w", err)
+	}
+	rt.Close("forwarder connection", forwarderConn)
+	plugins := dmi.NewPlugins(s.Plugins)
+	rt.Close("plugins", plugins)
+
+	store := inventory.NewStore(db, s.Handles)
+	syncer := modulesync.New(s.Sync, store, plugins)
+	rt.Go("module sync", syncer.Run)
+
+	api := &rest.API{
+		Limits: s.Requests, Topics: s.Topics, Inventory: store, Registered: syncer.Wake,
+		Plugins:   passthrough.NewCaller(plugins, s.Plugins.MaxCalls),
+		Forwarder: forwarder.NewClient(forwarderConn),
+	}
+	api.Mount(rt.HTTP)
+	return nil
+}
