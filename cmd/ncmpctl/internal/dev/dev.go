@@ -1,0 +1,195 @@
+// Package dev runs all of NCMP on loopback, each service in a process of its own.
+package dev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/ncmp/cmd/ncmpctl/internal/broker"
+	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/kafka"
+)
+
+const (
+	clientTopic   = "cps-broadcast"
+	startPatience = 2 * time.Minute
+
+	brokerName = "broker"
+	gateway    = "ncmp-gateway"
+	forwarder  = "response-forwarder"
+	stub       = "dmi-plugin-stub"
+)
+
+// A service is a binary beside ncmpctl, and the ports that it prefers.
+type service struct {
+	name       string
+	http, grpc int
+}
+
+func services() []service {
+	return []service{{forwarder, 8081, 9181}, {gateway, 8080, 9180}, {stub, 8092, 9192}}
+}
+
+// Command is `ncmpctl dev`.
+type Command struct {
+	Dir  string `default:".dev" type:"path" help:"Where all state and logs are kept."`
+	Port uint16 `default:"8080" help:"The gateway's port. 0 picks free ports throughout."`
+}
+
+// Run keeps the stack up until ctx ends.
+func (c Command) Run(ctx context.Context) error {
+	unlock, err := lockDir(c.Dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	ports, err := choosePorts(ctx, c.Dir, int(c.Port))
+	if err != nil {
+		return err
+	}
+	addresses := Addresses{
+		Gateway: "http://" + ports.http(gateway), Kafka: os.Getenv("NCMP_KAFKA_BROKERS"),
+		Plugins: []string{"grpc://" + ports.grpc(stub), "http://" + ports.http(stub)},
+	}
+	processes := newSupervisor(c.Dir)
+	defer processes.stop()
+
+	starting, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	if err := c.start(starting, processes, ports, &addresses); err != nil {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // the user asked for the stop that caused it
+		}
+		return err
+	}
+	if err := processes.publish(addresses); err != nil {
+		return err
+	}
+	c.printWelcome(addresses)
+	<-ctx.Done()
+	return nil
+}
+
+func (c Command) start(ctx context.Context, processes *supervisor, ports ports, addresses *Addresses) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	embedded := addresses.Kafka == ""
+	if embedded {
+		addresses.Kafka = loopback(ports[brokerName])
+		processes.start(brokerName, nil, self, "broker", "--dir", filepath.Join(c.Dir, "kafka"), "--port", strconv.Itoa(ports[brokerName]))
+	}
+	connection, err := broker.Connect(addresses.Kafka)
+	if err != nil {
+		return err
+	}
+	ensureTopics := func() error {
+		return connection.EnsureTopics(ctx, []string{clientTopic}, kafka.TopicSpec{Partitions: 3}, func(string, bool) {})
+	}
+	if embedded {
+		err = await(ctx, processes, ensureTopics)
+	} else {
+		err = ensureTopics()
+	}
+	if err != nil {
+		return err
+	}
+
+	for _, s := range services() {
+		processes.start(s.name, []string{
+			"NCMP_HTTP_ADDR=" + ports.http(s.name), "NCMP_GRPC_ADDR=" + ports.grpc(s.name),
+			"NCMP_DATA_DIR=" + filepath.Join(c.Dir, "data"), "NCMP_KAFKA_BROKERS=" + addresses.Kafka,
+			"NCMP_FORWARDER_ADDR=" + ports.grpc(forwarder),
+			"NCMP_STUB_GATEWAY_URL=" + addresses.Gateway, "NCMP_STUB_URLS=" + strings.Join(addresses.Plugins, ","),
+		}, filepath.Join(filepath.Dir(self), s.name))
+	}
+	for _, s := range services() {
+		if err := await(ctx, processes, func() error { return get(ctx, "http://"+ports.http(s.name)+"/actuator/health/readiness") }); err != nil {
+			return fmt.Errorf("%s is not ready: %w", s.name, err)
+		}
+	}
+	return awaitDevices(ctx, processes, addresses.Gateway)
+}
+
+// await stops early if a process cannot start.
+func await(ctx context.Context, processes *supervisor, condition func() error) error {
+	for {
+		err := condition()
+		if failure := processes.failure(); failure != nil {
+			return failure
+		}
+		if err == nil || !backoff.Sleep(ctx, 25*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+// get fails unless the answer is a 200, and has none of the unwanted texts.
+func get(ctx context.Context, target string, unwanted ...string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	failed := response.StatusCode != http.StatusOK
+	for _, text := range unwanted {
+		failed = failed || strings.Contains(string(body), text)
+	}
+	if failed {
+		return errors.New(strings.TrimSpace(string(body)))
+	}
+	return err
+}
+
+// awaitDevices waits for the first ten of the stub's devices to be through module sync.
+func awaitDevices(ctx context.Context, processes *supervisor, gatewayURL string) error {
+	count, prefix := 10, "device-"
+	if wanted, err := strconv.Atoi(os.Getenv("NCMP_STUB_DEVICES")); err == nil {
+		count = min(count, wanted)
+	}
+	if own, set := os.LookupEnv("NCMP_STUB_DEVICE_PREFIX"); set {
+		prefix = own
+	}
+	for n := 1; n <= count; n++ {
+		id := prefix + strconv.Itoa(n)
+		if err := await(ctx, processes, func() error { return get(ctx, gatewayURL+"/ncmp/v1/ch/"+id, `"cmHandleState":"ADVISED"`) }); err != nil {
+			return fmt.Errorf("%s is not ready: %w", id, err)
+		}
+	}
+	return nil
+}
+
+func (c Command) printWelcome(addresses Addresses) {
+	read := os.Args[0] + " read"
+	if standard, _ := filepath.Abs(".dev"); c.Dir != standard {
+		read += " --dir '" + strings.ReplaceAll(c.Dir, "'", `'\''`) + "'"
+	}
+	fmt.Printf(`NCMP is ready. Ctrl-C stops it.
+
+  gateway  %[1]s
+  kafka    %[2]s, with the client topic %[3]s
+  devices  device-1 to device-10: odd ones behind a gRPC plugin, even ones behind a REST plugin
+  logs     %[4]s
+
+In another terminal:
+
+  %[5]s device-1 stores:bookstore/categories=01
+  %[5]s device-2 radio:node
+  curl '%[1]s/ncmp/v1/ch/device-1/data/ds/ncmp-datastore:passthrough-running?resourceIdentifier=radio:node'
+
+`, addresses.Gateway, addresses.Kafka, clientTopic, filepath.Join(c.Dir, "logs"), read)
+}

@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# Runs a command beside a fresh Apache Kafka and PostgreSQL on loopback, which
+# it finds in NCMP_TEST_KAFKA and NCMP_TEST_POSTGRES. Needs Java 17 and Maven,
+# and either Debian's PostgreSQL or micromamba.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+jars=$root/.tools/kafka
+state=$(mktemp -d)
+kafka_pid=
+
+as_postgres() {
+  # PostgreSQL refuses to run as root.
+  if [ "$(id -u)" = 0 ]; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
+}
+
+stop() {
+  if [ -n "$kafka_pid" ]; then
+    kill -KILL "$kafka_pid" 2>/dev/null || true
+    wait "$kafka_pid" 2>/dev/null || true
+  fi
+  if [ -f "$state/postgres/data/postmaster.pid" ]; then
+    as_postgres "$postgres_bin/pg_ctl" stop --silent --mode immediate --pgdata "$state/postgres/data"
+  fi
+  rm -rf "$state"
+}
+trap stop EXIT
+
+listening() { (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+
+# Three in a row, below those that the tests and ncmpctl pick.
+free_ports() {
+  local first
+  while first=$((6000 + RANDOM % 600 * 3)) && { listening "$first" || listening $((first + 1)) || listening $((first + 2)); }; do :; done
+  echo "$first" $((first + 1)) $((first + 2))
+}
+
+start_postgres() {
+  postgres_bin=$(find /usr/lib/postgresql -maxdepth 2 -name bin 2>/dev/null | sort -V | tail -n 1) || true
+  if [ ! -x "$postgres_bin/initdb" ]; then
+    micromamba create --yes --quiet --prefix "$state/conda" --channel conda-forge postgresql
+    postgres_bin=$state/conda/bin
+  fi
+  mkdir "$state/postgres"
+  if [ "$(id -u)" = 0 ]; then
+    chmod a+x "$state"
+    chown nobody "$state/postgres"
+  fi
+  as_postgres "$postgres_bin/initdb" --pgdata "$state/postgres/data" --username ncmp --auth trust --encoding UTF8 --no-locale --no-sync >/dev/null
+  as_postgres "$postgres_bin/pg_ctl" start --silent --wait --pgdata "$state/postgres/data" --log "$state/postgres/log" \
+    --options "-p $postgres_port -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=500"
+}
+
+start_kafka() {
+  if ! cmp -s "$root/scripts/kafka/pom.xml" "$jars/pom.xml"; then
+    rm -rf "$jars"
+    mvn --batch-mode --quiet --file "$root/scripts/kafka/pom.xml" dependency:copy-dependencies -DoutputDirectory="$jars"
+    cp "$root/scripts/kafka/pom.xml" "$jars/"
+  fi
+  cat >"$state/kafka.properties" <<PROPERTIES
+process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@127.0.0.1:$controller_port
+listeners=PLAINTEXT://127.0.0.1:$kafka_port,CONTROLLER://127.0.0.1:$controller_port
+advertised.listeners=PLAINTEXT://127.0.0.1:$kafka_port
+controller.listener.names=CONTROLLER
+log.dirs=$state/kafka
+num.partitions=3
+auto.create.topics.enable=false
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+offsets.topic.num.partitions=3
+offsets.topic.replication.factor=1
+transaction.state.log.num.partitions=3
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+PROPERTIES
+  local java=(java -Xmx1g -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -cp "$jars/*")
+  "${java[@]}" kafka.tools.StorageTool format --cluster-id bmNtcC10ZXN0LWJyb2tlcg --config "$state/kafka.properties" >"$state/kafka.log" 2>&1 ||
+    { cat "$state/kafka.log" >&2 && return 1; }
+  "${java[@]}" kafka.Kafka "$state/kafka.properties" >"$state/kafka.log" 2>&1 &
+  kafka_pid=$!
+  until listening "$kafka_port"; do
+    if ! kill -0 "$kafka_pid" 2>/dev/null; then
+      cat "$state/kafka.log" >&2
+      return 1
+    fi
+    sleep 0.2
+  done
+}
+
+read -r postgres_port kafka_port controller_port < <(free_ports)
+start_postgres
+start_kafka
+NCMP_TEST_KAFKA=127.0.0.1:$kafka_port NCMP_TEST_POSTGRES=postgres://ncmp@127.0.0.1:$postgres_port/postgres "$@"

@@ -1,0 +1,76 @@
+// Package stack runs NCMP's real binaries for black-box tests.
+//
+// A stack uses the embedded broker and SQLite. With NCMP_TEST_KAFKA and
+// NCMP_TEST_POSTGRES it uses those servers, and two replicas of each service.
+package stack
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for a condition before it fails.
+const Patience = 90 * time.Second
+
+const binariesVariable = "NCMP_TEST_BINARIES"
+
+// Main builds the binaries, with the race detector if the tests have it, and runs the tests.
+func Main(m *testing.M) {
+	dir, err := os.MkdirTemp("", "ncmp-binaries")
+	code := 1
+	if err == nil {
+		err = build(dir)
+	}
+	if err == nil {
+		code = m.Run()
+	} else {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	_ = os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+func build(dir string) error {
+	args := []string{"build", "-ldflags=-w", "-o", dir}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	services, err := filepath.Glob(Path("services", "*"))
+	if err != nil {
+		return err
+	}
+	if output, err := exec.Command("go", append(append(args, services...), Path("cmd", "ncmpctl"))...).CombinedOutput(); err != nil {
+		return fmt.Errorf("building the binaries: %w\n%s", err, output)
+	}
+	return os.Setenv(binariesVariable, dir)
+}
+
+// Path is a file of the repository, for a test two directories down.
+func Path(elements ...string) string {
+	return filepath.Join(append([]string{"..", ".."}, elements...)...)
+}
+
+// Command prepares one of the binaries, with no settings but those given.
+func Command(binary string, env []string, args ...string) *exec.Cmd {
+	command := exec.Command(filepath.Join(os.Getenv(binariesVariable), binary), args...)
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NCMP_") })
+	command.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, env)
+	return command
+}
+
+// Await polls a condition until it holds.
+func Await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

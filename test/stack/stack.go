@@ -1,0 +1,103 @@
+package stack
+
+import (
+	"crypto/rand"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"example.com/ncmp/pkg/kafka"
+)
+
+// Options shape a stack.
+type Options struct {
+	// Env goes to every service.
+	Env []string
+	// OwnBroker uses the embedded broker in any case, so that the test may stop it.
+	OwnBroker bool
+}
+
+// Stack is one NCMP, with topics, groups and tables of its own. device-1 to
+// device-10 are READY on the stub: odd ones over gRPC, even ones over REST.
+type Stack struct {
+	Gateways, Forwarders Replicas
+	Stub                 *Process
+	// Broker is nil on Apache Kafka, and Database on SQLite.
+	Broker   *Process
+	Database *Relay
+	Kafka    *Kafka
+	Topics   kafka.Topics
+	// Env is what each service gets.
+	Env []string
+
+	t      testing.TB
+	prefix string
+	turn   atomic.Int64
+}
+
+// Start returns a stack that is ready, and stops it at the test's end.
+func Start(t testing.TB, options Options) *Stack {
+	s := New(t, options)
+	s.Stub.Start()
+	slices.Concat(s.Forwarders, s.Gateways).Start()
+	s.Stub.AwaitReady()
+	s.AwaitState(t, "READY", "device-9", "device-10")
+	return s
+}
+
+// New prepares the broker and the database, and starts no service.
+func New(t testing.TB, options Options) *Stack {
+	s := &Stack{t: t, prefix: "t" + strings.ToLower(rand.Text()[:10])}
+	s.nameTopics()
+	s.startKafka(options.OwnBroker)
+	s.createDatabase()
+	s.Env = slices.Concat(s.Env, []string{
+		"NCMP_KAFKA_BROKERS=" + s.Kafka.Address, "NCMP_KAFKA_GROUP_PREFIX=" + s.prefix, "NCMP_KAFKA_SESSION_TIMEOUT=4s",
+	}, options.Env)
+
+	s.Forwarders = s.NewReplicas("response-forwarder")
+	s.Gateways = s.NewReplicas("ncmp-gateway", "NCMP_FORWARDER_ADDR="+s.Forwarders.grpcAddresses())
+	s.Stub = s.NewService("dmi-plugin-stub", "NCMP_STUB_GATEWAY_URL=http://"+s.Gateways[0].HTTP)
+	s.Stub.Env = append(s.Stub.Env, "NCMP_STUB_URLS=grpc://"+s.Stub.GRPC+",http://"+s.Stub.HTTP)
+	return s
+}
+
+// Real tells whether the tests run on Apache Kafka and PostgreSQL.
+func Real() bool {
+	return os.Getenv("NCMP_TEST_POSTGRES") != ""
+}
+
+func (s *Stack) nameTopics() {
+	for field, value := range reflect.ValueOf(&s.Topics).Elem().Fields() {
+		if fallback := field.Tag.Get("default"); fallback != "" {
+			value.SetString(s.prefix + "." + fallback)
+			s.Env = append(s.Env, field.Tag.Get("envconfig")+"="+value.String())
+		}
+	}
+}
+
+// NewService prepares one process of a service in this stack.
+func (s *Stack) NewService(binary string, env ...string) *Process {
+	httpAddress, grpcAddress := FreeAddress(), FreeAddress()
+	own := []string{"NCMP_HTTP_ADDR=" + httpAddress, "NCMP_GRPC_ADDR=" + grpcAddress, "NCMP_DATA_DIR=" + s.t.TempDir()}
+	p := NewProcess(s.t, binary, slices.Concat(s.Env, own, env))
+	p.HTTP, p.GRPC = httpAddress, grpcAddress
+	return p
+}
+
+// NewReplicas prepares as many processes of a service as the store allows, up to two.
+func (s *Stack) NewReplicas(binary string, env ...string) Replicas {
+	replicas := Replicas{s.NewService(binary, env...)}
+	if Real() {
+		replicas = append(replicas, s.NewService(binary, env...))
+	}
+	return replicas
+}
+
+// AddStub starts a further plugin, which registers no devices.
+func (s *Stack) AddStub(env ...string) *Process {
+	return s.NewService("dmi-plugin-stub", append(env, "NCMP_DATABASE_URL=")...).Start().AwaitReady()
+}
