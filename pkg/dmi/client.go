@@ -41,6 +41,8 @@ func (s Settings) Validate() error {
 // Client is one plugin. Each call is made once, within Settings.Timeout, and
 // fails with an *Error. The methods are those of proto/dmi/v1.
 type Client interface {
+	// Describe's answer may be a few seconds old. That of a REST plugin is empty.
+	Describe(context.Context) (*dmiv1.DescribeResponse, error)
 	Read(context.Context, *dmiv1.ReadRequest) (Answer, error)
 	Write(context.Context, *dmiv1.WriteRequest) (Answer, error)
 	// StartRead returns an Answer with no Status when the result is to come over Kafka.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -27,6 +28,8 @@ type grpcClient struct {
 	conn     *grpc.ClientConn
 	plugin   dmiv1.DmiClient
 	settings Settings
+
+	description atomic.Pointer[description]
 }
 
 func newGRPCClient(u *url.URL, s Settings) (*grpcClient, error) {

@@ -18,14 +18,24 @@ import (
 const name = "ncmp-gateway"
 
 type settings struct {
-	Service   service.Settings
-	Database  sqldb.Settings
-	Topics    kafka.Topics
-	Plugins   dmi.Settings
-	Forwarder forwarder.Settings
-	Requests  rest.Limits
-	Handles   inventory.Limits
-	Sync      modulesync.Settings
+	Service       service.Settings
+	Database      sqldb.Settings
+	Kafka         kafka.Settings
+	Topics        kafka.Topics
+	Subscriptions subscriptionSettings
+	Plugins       dmi.Settings
+	Forwarder     forwarder.Settings
+	Requests      rest.Limits
+	Handles       inventory.Limits
+	Sync          modulesync.Settings
+}
+
+// kafkaLink is what the gateway's parts share of Kafka.
+type kafkaLink struct {
+	cluster     *kafka.Cluster
+	catalog     *kafka.Catalog
+	producer    *kafka.Producer
+	deadLetters *kafka.DeadLetters
 }
 
 func main() {
@@ -46,6 +56,16 @@ func (s *settings) wire(rt *service.Runtime) error {
 	plugins := dmi.NewPlugins(s.Plugins)
 	rt.Close("plugins", plugins)
 
+	cluster, err := kafka.NewCluster(s.Kafka, name)
+	if err != nil {
+		return err
+	}
+	catalog := cluster.NewCatalog()
+	rt.Close("topic catalog", catalog)
+	producer := cluster.NewProducer(catalog)
+	rt.Close("producer", producer)
+	link := kafkaLink{cluster, catalog, producer, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics)}
+
 	store := inventory.NewStore(db, s.Handles)
 	syncer := modulesync.New(s.Sync, store, plugins)
 	rt.Go("module sync", syncer.Run)
@@ -56,5 +76,6 @@ func (s *settings) wire(rt *service.Runtime) error {
 		Forwarder: forwarder.NewClient(forwarderConn),
 	}
 	api.Mount(rt.HTTP)
-	return nil
+	s.wireRequests(rt, api, link)
+	return s.wireSubscriptions(rt, api)
 }

@@ -29,6 +29,7 @@ type settings struct {
 	Plugins  dmi.Settings
 	Intake   intake.Settings
 	Dispatch dispatch.Settings
+	Streams  streamSettings
 }
 
 func main() {
@@ -52,6 +53,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	ownProducer, clientProducer := cluster.NewProducer(catalog), cluster.NewProducer(catalog)
 	rt.Close("producer", ownProducer)
 	rt.Close("client producer", clientProducer)
+	deadLetters := kafka.NewDeadLetters(ownProducer, s.Topics.DeadLetters, rt.Metrics)
 	plugins := dmi.NewPlugins(s.Plugins)
 	rt.Close("plugins", plugins)
 
@@ -63,7 +65,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 		Ledger:       book,
 		Clients:      clientProducer,
 		BrokerIsWell: func(ctx context.Context) bool { return ownTopicsExist(ctx) == nil },
-		DeadLetters:  kafka.NewDeadLetters(ownProducer, s.Topics.DeadLetters, rt.Metrics),
+		DeadLetters:  deadLetters,
 		Metrics:      rt.Metrics,
 		Answered:     dispatcher.Answered,
 		Marked:       sweeper.Wake,
@@ -84,5 +86,5 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Go("dispatch", dispatcher.Run)
 	rt.Go("intake", requests.Run)
 	ncmpv1.RegisterRequestsServer(rt.GRPC, requests)
-	return nil
+	return s.wireStreams(rt, cluster, catalog, deadLetters)
 }

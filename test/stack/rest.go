@@ -100,7 +100,7 @@ func readerOf(t testing.TB, body any) io.Reader {
 }
 
 var apiRouter = sync.OnceValues(func() (routers.Router, error) {
-	document, err := openapi3.NewLoader().LoadFromData([]byte(openapi.YAML))
+	document, err := openapi3.NewLoader().LoadFromData(withParts(openapi.YAML))
 	if err != nil {
 		return nil, err
 	}

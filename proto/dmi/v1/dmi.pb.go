@@ -23,6 +23,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// SubscriptionForm is one of ONAP's two current kinds of subscription event.
+type SubscriptionForm int32
+
+const (
+	SubscriptionForm_SUBSCRIPTION_FORM_UNSPECIFIED SubscriptionForm = 0
+	// Predicates with a target filter and a scope filter.
+	SubscriptionForm_SUBSCRIPTION_FORM_MERGING SubscriptionForm = 1
+	// Data jobs with a data node selector.
+	SubscriptionForm_SUBSCRIPTION_FORM_DATA_JOB SubscriptionForm = 2
+)
+
+// Enum value maps for SubscriptionForm.
+var (
+	SubscriptionForm_name = map[int32]string{
+		0: "SUBSCRIPTION_FORM_UNSPECIFIED",
+		1: "SUBSCRIPTION_FORM_MERGING",
+		2: "SUBSCRIPTION_FORM_DATA_JOB",
+	}
+	SubscriptionForm_value = map[string]int32{
+		"SUBSCRIPTION_FORM_UNSPECIFIED": 0,
+		"SUBSCRIPTION_FORM_MERGING":     1,
+		"SUBSCRIPTION_FORM_DATA_JOB":    2,
+	}
+)
+
+func (x SubscriptionForm) Enum() *SubscriptionForm {
+	p := new(SubscriptionForm)
+	*p = x
+	return p
+}
+
+func (x SubscriptionForm) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SubscriptionForm) Descriptor() protoreflect.EnumDescriptor {
+	return file_dmi_v1_dmi_proto_enumTypes[0].Descriptor()
+}
+
+func (SubscriptionForm) Type() protoreflect.EnumType {
+	return &file_dmi_v1_dmi_proto_enumTypes[0]
+}
+
+func (x SubscriptionForm) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SubscriptionForm.Descriptor instead.
+func (SubscriptionForm) EnumDescriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{0}
+}
+
 // WriteOperation follows the client's HTTP method.
 type WriteOperation int32
 
@@ -67,11 +119,11 @@ func (x WriteOperation) String() string {
 }
 
 func (WriteOperation) Descriptor() protoreflect.EnumDescriptor {
-	return file_dmi_v1_dmi_proto_enumTypes[0].Descriptor()
+	return file_dmi_v1_dmi_proto_enumTypes[1].Descriptor()
 }
 
 func (WriteOperation) Type() protoreflect.EnumType {
-	return &file_dmi_v1_dmi_proto_enumTypes[0]
+	return &file_dmi_v1_dmi_proto_enumTypes[1]
 }
 
 func (x WriteOperation) Number() protoreflect.EnumNumber {
@@ -80,7 +132,7 @@ func (x WriteOperation) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WriteOperation.Descriptor instead.
 func (WriteOperation) EnumDescriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{0}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{1}
 }
 
 // Handle is a device, as its plugin registered it.
@@ -319,6 +371,107 @@ func (x *Failure) GetBody() []byte {
 	return nil
 }
 
+type DescribeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeRequest) Reset() {
+	*x = DescribeRequest{}
+	mi := &file_dmi_v1_dmi_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeRequest) ProtoMessage() {}
+
+func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_dmi_v1_dmi_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
+func (*DescribeRequest) Descriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{4}
+}
+
+type DescribeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The plugin applies all writes with one idempotency_key at most once, even
+	// across its own restart, and answers a repeat as it did the first. NCMP may
+	// then send a write again when it does not know what became of it.
+	IdempotentWrites bool `protobuf:"varint,1,opt,name=idempotent_writes,json=idempotentWrites,proto3" json:"idempotent_writes,omitempty"`
+	// The plugin serves ReadInPieces.
+	ReadsInPieces bool `protobuf:"varint,2,opt,name=reads_in_pieces,json=readsInPieces,proto3" json:"reads_in_pieces,omitempty"`
+	// The subscription requests that the plugin reads from Kafka. Empty leaves that to NCMP's settings.
+	SubscriptionForms []SubscriptionForm `protobuf:"varint,3,rep,packed,name=subscription_forms,json=subscriptionForms,proto3,enum=dmi.v1.SubscriptionForm" json:"subscription_forms,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *DescribeResponse) Reset() {
+	*x = DescribeResponse{}
+	mi := &file_dmi_v1_dmi_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeResponse) ProtoMessage() {}
+
+func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_dmi_v1_dmi_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
+func (*DescribeResponse) Descriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *DescribeResponse) GetIdempotentWrites() bool {
+	if x != nil {
+		return x.IdempotentWrites
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetReadsInPieces() bool {
+	if x != nil {
+		return x.ReadsInPieces
+	}
+	return false
+}
+
+func (x *DescribeResponse) GetSubscriptionForms() []SubscriptionForm {
+	if x != nil {
+		return x.SubscriptionForms
+	}
+	return nil
+}
+
 type ReadRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Handle   *Handle                `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
@@ -331,7 +484,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[4]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +496,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[4]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +509,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{4}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReadRequest) GetHandle() *Handle {
@@ -389,7 +542,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[5]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -401,7 +554,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[5]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -414,12 +567,101 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{5}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReadResponse) GetAnswer() *Answer {
 	if x != nil {
 		return x.Answer
+	}
+	return nil
+}
+
+type ReadInPiecesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Read          *ReadRequest           `protobuf:"bytes,1,opt,name=read,proto3" json:"read,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadInPiecesRequest) Reset() {
+	*x = ReadInPiecesRequest{}
+	mi := &file_dmi_v1_dmi_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadInPiecesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadInPiecesRequest) ProtoMessage() {}
+
+func (x *ReadInPiecesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_dmi_v1_dmi_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadInPiecesRequest.ProtoReflect.Descriptor instead.
+func (*ReadInPiecesRequest) Descriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ReadInPiecesRequest) GetRead() *ReadRequest {
+	if x != nil {
+		return x.Read
+	}
+	return nil
+}
+
+type ReadInPiecesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The answer is the bodies of all pieces, joined, with the content type of the first.
+	Piece         *Answer `protobuf:"bytes,1,opt,name=piece,proto3" json:"piece,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadInPiecesResponse) Reset() {
+	*x = ReadInPiecesResponse{}
+	mi := &file_dmi_v1_dmi_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadInPiecesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadInPiecesResponse) ProtoMessage() {}
+
+func (x *ReadInPiecesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_dmi_v1_dmi_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadInPiecesResponse.ProtoReflect.Descriptor instead.
+func (*ReadInPiecesResponse) Descriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ReadInPiecesResponse) GetPiece() *Answer {
+	if x != nil {
+		return x.Piece
 	}
 	return nil
 }
@@ -434,14 +676,18 @@ type WriteRequest struct {
 	// Compact JSON. Empty for a delete.
 	Data []byte `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
 	// The client's Accept header. Empty means application/json.
-	Accept        string `protobuf:"bytes,6,opt,name=accept,proto3" json:"accept,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Accept string `protobuf:"bytes,6,opt,name=accept,proto3" json:"accept,omitempty"`
+	// The same for each attempt at one async write, and for no other write. Empty
+	// for a synchronous one. A device's next async write follows the last attempt
+	// at this one, so a plugin need only remember one key per device.
+	IdempotencyKey string `protobuf:"bytes,7,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[6]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +699,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[6]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +712,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{6}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WriteRequest) GetHandle() *Handle {
@@ -511,6 +757,13 @@ func (x *WriteRequest) GetAccept() string {
 	return ""
 }
 
+func (x *WriteRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
 type WriteResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Reaches the client of a patch only.
@@ -521,7 +774,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[7]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +786,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[7]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +799,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{7}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WriteResponse) GetAnswer() *Answer {
@@ -569,7 +822,7 @@ type StartReadRequest struct {
 
 func (x *StartReadRequest) Reset() {
 	*x = StartReadRequest{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[8]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +834,7 @@ func (x *StartReadRequest) String() string {
 func (*StartReadRequest) ProtoMessage() {}
 
 func (x *StartReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[8]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +847,7 @@ func (x *StartReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartReadRequest.ProtoReflect.Descriptor instead.
 func (*StartReadRequest) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{8}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StartReadRequest) GetRequestId() string {
@@ -628,7 +881,7 @@ type StartReadResponse struct {
 
 func (x *StartReadResponse) Reset() {
 	*x = StartReadResponse{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[9]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +893,7 @@ func (x *StartReadResponse) String() string {
 func (*StartReadResponse) ProtoMessage() {}
 
 func (x *StartReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[9]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +906,7 @@ func (x *StartReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartReadResponse.ProtoReflect.Descriptor instead.
 func (*StartReadResponse) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{9}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StartReadResponse) GetAnswer() *Answer {
@@ -678,7 +931,7 @@ type StartBatchRequest struct {
 
 func (x *StartBatchRequest) Reset() {
 	*x = StartBatchRequest{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[10]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +943,7 @@ func (x *StartBatchRequest) String() string {
 func (*StartBatchRequest) ProtoMessage() {}
 
 func (x *StartBatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[10]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +956,7 @@ func (x *StartBatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartBatchRequest.ProtoReflect.Descriptor instead.
 func (*StartBatchRequest) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{10}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StartBatchRequest) GetRequestId() string {
@@ -747,7 +1000,7 @@ type BatchRead struct {
 
 func (x *BatchRead) Reset() {
 	*x = BatchRead{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[11]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +1012,7 @@ func (x *BatchRead) String() string {
 func (*BatchRead) ProtoMessage() {}
 
 func (x *BatchRead) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[11]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +1025,7 @@ func (x *BatchRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchRead.ProtoReflect.Descriptor instead.
 func (*BatchRead) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{11}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BatchRead) GetOperationId() string {
@@ -804,7 +1057,7 @@ type StartBatchResponse struct {
 
 func (x *StartBatchResponse) Reset() {
 	*x = StartBatchResponse{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[12]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +1069,7 @@ func (x *StartBatchResponse) String() string {
 func (*StartBatchResponse) ProtoMessage() {}
 
 func (x *StartBatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[12]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +1082,7 @@ func (x *StartBatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartBatchResponse.ProtoReflect.Descriptor instead.
 func (*StartBatchResponse) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{12}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{16}
 }
 
 // Module names one revision of a YANG module.
@@ -845,7 +1098,7 @@ type Module struct {
 
 func (x *Module) Reset() {
 	*x = Module{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[13]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +1110,7 @@ func (x *Module) String() string {
 func (*Module) ProtoMessage() {}
 
 func (x *Module) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[13]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +1123,7 @@ func (x *Module) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Module.ProtoReflect.Descriptor instead.
 func (*Module) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{13}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Module) GetName() string {
@@ -903,7 +1156,7 @@ type ListModulesRequest struct {
 
 func (x *ListModulesRequest) Reset() {
 	*x = ListModulesRequest{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[14]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1168,7 @@ func (x *ListModulesRequest) String() string {
 func (*ListModulesRequest) ProtoMessage() {}
 
 func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[14]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1181,7 @@ func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesRequest.ProtoReflect.Descriptor instead.
 func (*ListModulesRequest) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{14}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListModulesRequest) GetHandle() *Handle {
@@ -947,7 +1200,7 @@ type ListModulesResponse struct {
 
 func (x *ListModulesResponse) Reset() {
 	*x = ListModulesResponse{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[15]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +1212,7 @@ func (x *ListModulesResponse) String() string {
 func (*ListModulesResponse) ProtoMessage() {}
 
 func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[15]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +1225,7 @@ func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesResponse.ProtoReflect.Descriptor instead.
 func (*ListModulesResponse) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{15}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListModulesResponse) GetModules() []*Module {
@@ -992,7 +1245,7 @@ type GetModuleSourcesRequest struct {
 
 func (x *GetModuleSourcesRequest) Reset() {
 	*x = GetModuleSourcesRequest{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[16]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1257,7 @@ func (x *GetModuleSourcesRequest) String() string {
 func (*GetModuleSourcesRequest) ProtoMessage() {}
 
 func (x *GetModuleSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[16]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,7 +1270,7 @@ func (x *GetModuleSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModuleSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetModuleSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{16}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetModuleSourcesRequest) GetHandle() *Handle {
@@ -1043,7 +1296,7 @@ type GetModuleSourcesResponse struct {
 
 func (x *GetModuleSourcesResponse) Reset() {
 	*x = GetModuleSourcesResponse{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[17]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1308,7 @@ func (x *GetModuleSourcesResponse) String() string {
 func (*GetModuleSourcesResponse) ProtoMessage() {}
 
 func (x *GetModuleSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[17]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1321,7 @@ func (x *GetModuleSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModuleSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetModuleSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{17}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetModuleSourcesResponse) GetSources() []*ModuleSource {
@@ -1090,7 +1343,7 @@ type ModuleSource struct {
 
 func (x *ModuleSource) Reset() {
 	*x = ModuleSource{}
-	mi := &file_dmi_v1_dmi_proto_msgTypes[18]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1102,7 +1355,7 @@ func (x *ModuleSource) String() string {
 func (*ModuleSource) ProtoMessage() {}
 
 func (x *ModuleSource) ProtoReflect() protoreflect.Message {
-	mi := &file_dmi_v1_dmi_proto_msgTypes[18]
+	mi := &file_dmi_v1_dmi_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1115,7 +1368,7 @@ func (x *ModuleSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModuleSource.ProtoReflect.Descriptor instead.
 func (*ModuleSource) Descriptor() ([]byte, []int) {
-	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{18}
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ModuleSource) GetName() string {
@@ -1165,20 +1418,30 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\aFailure\x12\x1f\n" +
 	"\vhttp_status\x18\x01 \x01(\x05R\n" +
 	"httpStatus\x12\x12\n" +
-	"\x04body\x18\x02 \x01(\fR\x04body\"{\n" +
+	"\x04body\x18\x02 \x01(\fR\x04body\"\x11\n" +
+	"\x0fDescribeRequest\"\xb0\x01\n" +
+	"\x10DescribeResponse\x12+\n" +
+	"\x11idempotent_writes\x18\x01 \x01(\bR\x10idempotentWrites\x12&\n" +
+	"\x0freads_in_pieces\x18\x02 \x01(\bR\rreadsInPieces\x12G\n" +
+	"\x12subscription_forms\x18\x03 \x03(\x0e2\x18.dmi.v1.SubscriptionFormR\x11subscriptionForms\"{\n" +
 	"\vReadRequest\x12&\n" +
 	"\x06handle\x18\x01 \x01(\v2\x0e.dmi.v1.HandleR\x06handle\x12,\n" +
 	"\bresource\x18\x02 \x01(\v2\x10.dmi.v1.ResourceR\bresource\x12\x16\n" +
 	"\x06accept\x18\x03 \x01(\tR\x06accept\"6\n" +
 	"\fReadResponse\x12&\n" +
-	"\x06answer\x18\x01 \x01(\v2\x0e.dmi.v1.AnswerR\x06answer\"\xe6\x01\n" +
+	"\x06answer\x18\x01 \x01(\v2\x0e.dmi.v1.AnswerR\x06answer\">\n" +
+	"\x13ReadInPiecesRequest\x12'\n" +
+	"\x04read\x18\x01 \x01(\v2\x13.dmi.v1.ReadRequestR\x04read\"<\n" +
+	"\x14ReadInPiecesResponse\x12$\n" +
+	"\x05piece\x18\x01 \x01(\v2\x0e.dmi.v1.AnswerR\x05piece\"\x8f\x02\n" +
 	"\fWriteRequest\x12&\n" +
 	"\x06handle\x18\x01 \x01(\v2\x0e.dmi.v1.HandleR\x06handle\x124\n" +
 	"\toperation\x18\x02 \x01(\x0e2\x16.dmi.v1.WriteOperationR\toperation\x12/\n" +
 	"\x13resource_identifier\x18\x03 \x01(\tR\x12resourceIdentifier\x12\x1b\n" +
 	"\tdata_type\x18\x04 \x01(\tR\bdataType\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x16\n" +
-	"\x06accept\x18\x06 \x01(\tR\x06accept\"7\n" +
+	"\x06accept\x18\x06 \x01(\tR\x06accept\x12'\n" +
+	"\x0fidempotency_key\x18\a \x01(\tR\x0eidempotencyKey\"7\n" +
 	"\rWriteResponse\x12&\n" +
 	"\x06answer\x18\x01 \x01(\v2\x0e.dmi.v1.AnswerR\x06answer\"p\n" +
 	"\x10StartReadRequest\x12\x1d\n" +
@@ -1215,15 +1478,21 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\fModuleSource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x12\n" +
-	"\x04yang\x18\x03 \x01(\tR\x04yang*\xa0\x01\n" +
+	"\x04yang\x18\x03 \x01(\tR\x04yang*t\n" +
+	"\x10SubscriptionForm\x12!\n" +
+	"\x1dSUBSCRIPTION_FORM_UNSPECIFIED\x10\x00\x12\x1d\n" +
+	"\x19SUBSCRIPTION_FORM_MERGING\x10\x01\x12\x1e\n" +
+	"\x1aSUBSCRIPTION_FORM_DATA_JOB\x10\x02*\xa0\x01\n" +
 	"\x0eWriteOperation\x12\x1f\n" +
 	"\x1bWRITE_OPERATION_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16WRITE_OPERATION_CREATE\x10\x01\x12\x1a\n" +
 	"\x16WRITE_OPERATION_UPDATE\x10\x02\x12\x19\n" +
 	"\x15WRITE_OPERATION_PATCH\x10\x03\x12\x1a\n" +
-	"\x16WRITE_OPERATION_DELETE\x10\x042\x94\x03\n" +
-	"\x03Dmi\x121\n" +
-	"\x04Read\x12\x13.dmi.v1.ReadRequest\x1a\x14.dmi.v1.ReadResponse\x124\n" +
+	"\x16WRITE_OPERATION_DELETE\x10\x042\xa0\x04\n" +
+	"\x03Dmi\x12=\n" +
+	"\bDescribe\x12\x17.dmi.v1.DescribeRequest\x1a\x18.dmi.v1.DescribeResponse\x121\n" +
+	"\x04Read\x12\x13.dmi.v1.ReadRequest\x1a\x14.dmi.v1.ReadResponse\x12K\n" +
+	"\fReadInPieces\x12\x1b.dmi.v1.ReadInPiecesRequest\x1a\x1c.dmi.v1.ReadInPiecesResponse0\x01\x124\n" +
 	"\x05Write\x12\x14.dmi.v1.WriteRequest\x1a\x15.dmi.v1.WriteResponse\x12@\n" +
 	"\tStartRead\x12\x18.dmi.v1.StartReadRequest\x1a\x19.dmi.v1.StartReadResponse\x12C\n" +
 	"\n" +
@@ -1243,66 +1512,78 @@ func file_dmi_v1_dmi_proto_rawDescGZIP() []byte {
 	return file_dmi_v1_dmi_proto_rawDescData
 }
 
-var file_dmi_v1_dmi_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_dmi_v1_dmi_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_dmi_v1_dmi_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_dmi_v1_dmi_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_dmi_v1_dmi_proto_goTypes = []any{
-	(WriteOperation)(0),              // 0: dmi.v1.WriteOperation
-	(*Handle)(nil),                   // 1: dmi.v1.Handle
-	(*Resource)(nil),                 // 2: dmi.v1.Resource
-	(*Answer)(nil),                   // 3: dmi.v1.Answer
-	(*Failure)(nil),                  // 4: dmi.v1.Failure
-	(*ReadRequest)(nil),              // 5: dmi.v1.ReadRequest
-	(*ReadResponse)(nil),             // 6: dmi.v1.ReadResponse
-	(*WriteRequest)(nil),             // 7: dmi.v1.WriteRequest
-	(*WriteResponse)(nil),            // 8: dmi.v1.WriteResponse
-	(*StartReadRequest)(nil),         // 9: dmi.v1.StartReadRequest
-	(*StartReadResponse)(nil),        // 10: dmi.v1.StartReadResponse
-	(*StartBatchRequest)(nil),        // 11: dmi.v1.StartBatchRequest
-	(*BatchRead)(nil),                // 12: dmi.v1.BatchRead
-	(*StartBatchResponse)(nil),       // 13: dmi.v1.StartBatchResponse
-	(*Module)(nil),                   // 14: dmi.v1.Module
-	(*ListModulesRequest)(nil),       // 15: dmi.v1.ListModulesRequest
-	(*ListModulesResponse)(nil),      // 16: dmi.v1.ListModulesResponse
-	(*GetModuleSourcesRequest)(nil),  // 17: dmi.v1.GetModuleSourcesRequest
-	(*GetModuleSourcesResponse)(nil), // 18: dmi.v1.GetModuleSourcesResponse
-	(*ModuleSource)(nil),             // 19: dmi.v1.ModuleSource
-	nil,                              // 20: dmi.v1.Handle.PropertiesEntry
+	(SubscriptionForm)(0),            // 0: dmi.v1.SubscriptionForm
+	(WriteOperation)(0),              // 1: dmi.v1.WriteOperation
+	(*Handle)(nil),                   // 2: dmi.v1.Handle
+	(*Resource)(nil),                 // 3: dmi.v1.Resource
+	(*Answer)(nil),                   // 4: dmi.v1.Answer
+	(*Failure)(nil),                  // 5: dmi.v1.Failure
+	(*DescribeRequest)(nil),          // 6: dmi.v1.DescribeRequest
+	(*DescribeResponse)(nil),         // 7: dmi.v1.DescribeResponse
+	(*ReadRequest)(nil),              // 8: dmi.v1.ReadRequest
+	(*ReadResponse)(nil),             // 9: dmi.v1.ReadResponse
+	(*ReadInPiecesRequest)(nil),      // 10: dmi.v1.ReadInPiecesRequest
+	(*ReadInPiecesResponse)(nil),     // 11: dmi.v1.ReadInPiecesResponse
+	(*WriteRequest)(nil),             // 12: dmi.v1.WriteRequest
+	(*WriteResponse)(nil),            // 13: dmi.v1.WriteResponse
+	(*StartReadRequest)(nil),         // 14: dmi.v1.StartReadRequest
+	(*StartReadResponse)(nil),        // 15: dmi.v1.StartReadResponse
+	(*StartBatchRequest)(nil),        // 16: dmi.v1.StartBatchRequest
+	(*BatchRead)(nil),                // 17: dmi.v1.BatchRead
+	(*StartBatchResponse)(nil),       // 18: dmi.v1.StartBatchResponse
+	(*Module)(nil),                   // 19: dmi.v1.Module
+	(*ListModulesRequest)(nil),       // 20: dmi.v1.ListModulesRequest
+	(*ListModulesResponse)(nil),      // 21: dmi.v1.ListModulesResponse
+	(*GetModuleSourcesRequest)(nil),  // 22: dmi.v1.GetModuleSourcesRequest
+	(*GetModuleSourcesResponse)(nil), // 23: dmi.v1.GetModuleSourcesResponse
+	(*ModuleSource)(nil),             // 24: dmi.v1.ModuleSource
+	nil,                              // 25: dmi.v1.Handle.PropertiesEntry
 }
 var file_dmi_v1_dmi_proto_depIdxs = []int32{
-	20, // 0: dmi.v1.Handle.properties:type_name -> dmi.v1.Handle.PropertiesEntry
-	1,  // 1: dmi.v1.ReadRequest.handle:type_name -> dmi.v1.Handle
-	2,  // 2: dmi.v1.ReadRequest.resource:type_name -> dmi.v1.Resource
-	3,  // 3: dmi.v1.ReadResponse.answer:type_name -> dmi.v1.Answer
-	1,  // 4: dmi.v1.WriteRequest.handle:type_name -> dmi.v1.Handle
-	0,  // 5: dmi.v1.WriteRequest.operation:type_name -> dmi.v1.WriteOperation
-	3,  // 6: dmi.v1.WriteResponse.answer:type_name -> dmi.v1.Answer
-	5,  // 7: dmi.v1.StartReadRequest.read:type_name -> dmi.v1.ReadRequest
-	3,  // 8: dmi.v1.StartReadResponse.answer:type_name -> dmi.v1.Answer
-	12, // 9: dmi.v1.StartBatchRequest.reads:type_name -> dmi.v1.BatchRead
-	2,  // 10: dmi.v1.BatchRead.resource:type_name -> dmi.v1.Resource
-	1,  // 11: dmi.v1.BatchRead.handles:type_name -> dmi.v1.Handle
-	1,  // 12: dmi.v1.ListModulesRequest.handle:type_name -> dmi.v1.Handle
-	14, // 13: dmi.v1.ListModulesResponse.modules:type_name -> dmi.v1.Module
-	1,  // 14: dmi.v1.GetModuleSourcesRequest.handle:type_name -> dmi.v1.Handle
-	14, // 15: dmi.v1.GetModuleSourcesRequest.modules:type_name -> dmi.v1.Module
-	19, // 16: dmi.v1.GetModuleSourcesResponse.sources:type_name -> dmi.v1.ModuleSource
-	5,  // 17: dmi.v1.Dmi.Read:input_type -> dmi.v1.ReadRequest
-	7,  // 18: dmi.v1.Dmi.Write:input_type -> dmi.v1.WriteRequest
-	9,  // 19: dmi.v1.Dmi.StartRead:input_type -> dmi.v1.StartReadRequest
-	11, // 20: dmi.v1.Dmi.StartBatch:input_type -> dmi.v1.StartBatchRequest
-	15, // 21: dmi.v1.Dmi.ListModules:input_type -> dmi.v1.ListModulesRequest
-	17, // 22: dmi.v1.Dmi.GetModuleSources:input_type -> dmi.v1.GetModuleSourcesRequest
-	6,  // 23: dmi.v1.Dmi.Read:output_type -> dmi.v1.ReadResponse
-	8,  // 24: dmi.v1.Dmi.Write:output_type -> dmi.v1.WriteResponse
-	10, // 25: dmi.v1.Dmi.StartRead:output_type -> dmi.v1.StartReadResponse
-	13, // 26: dmi.v1.Dmi.StartBatch:output_type -> dmi.v1.StartBatchResponse
-	16, // 27: dmi.v1.Dmi.ListModules:output_type -> dmi.v1.ListModulesResponse
-	18, // 28: dmi.v1.Dmi.GetModuleSources:output_type -> dmi.v1.GetModuleSourcesResponse
-	23, // [23:29] is the sub-list for method output_type
-	17, // [17:23] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	25, // 0: dmi.v1.Handle.properties:type_name -> dmi.v1.Handle.PropertiesEntry
+	0,  // 1: dmi.v1.DescribeResponse.subscription_forms:type_name -> dmi.v1.SubscriptionForm
+	2,  // 2: dmi.v1.ReadRequest.handle:type_name -> dmi.v1.Handle
+	3,  // 3: dmi.v1.ReadRequest.resource:type_name -> dmi.v1.Resource
+	4,  // 4: dmi.v1.ReadResponse.answer:type_name -> dmi.v1.Answer
+	8,  // 5: dmi.v1.ReadInPiecesRequest.read:type_name -> dmi.v1.ReadRequest
+	4,  // 6: dmi.v1.ReadInPiecesResponse.piece:type_name -> dmi.v1.Answer
+	2,  // 7: dmi.v1.WriteRequest.handle:type_name -> dmi.v1.Handle
+	1,  // 8: dmi.v1.WriteRequest.operation:type_name -> dmi.v1.WriteOperation
+	4,  // 9: dmi.v1.WriteResponse.answer:type_name -> dmi.v1.Answer
+	8,  // 10: dmi.v1.StartReadRequest.read:type_name -> dmi.v1.ReadRequest
+	4,  // 11: dmi.v1.StartReadResponse.answer:type_name -> dmi.v1.Answer
+	17, // 12: dmi.v1.StartBatchRequest.reads:type_name -> dmi.v1.BatchRead
+	3,  // 13: dmi.v1.BatchRead.resource:type_name -> dmi.v1.Resource
+	2,  // 14: dmi.v1.BatchRead.handles:type_name -> dmi.v1.Handle
+	2,  // 15: dmi.v1.ListModulesRequest.handle:type_name -> dmi.v1.Handle
+	19, // 16: dmi.v1.ListModulesResponse.modules:type_name -> dmi.v1.Module
+	2,  // 17: dmi.v1.GetModuleSourcesRequest.handle:type_name -> dmi.v1.Handle
+	19, // 18: dmi.v1.GetModuleSourcesRequest.modules:type_name -> dmi.v1.Module
+	24, // 19: dmi.v1.GetModuleSourcesResponse.sources:type_name -> dmi.v1.ModuleSource
+	6,  // 20: dmi.v1.Dmi.Describe:input_type -> dmi.v1.DescribeRequest
+	8,  // 21: dmi.v1.Dmi.Read:input_type -> dmi.v1.ReadRequest
+	10, // 22: dmi.v1.Dmi.ReadInPieces:input_type -> dmi.v1.ReadInPiecesRequest
+	12, // 23: dmi.v1.Dmi.Write:input_type -> dmi.v1.WriteRequest
+	14, // 24: dmi.v1.Dmi.StartRead:input_type -> dmi.v1.StartReadRequest
+	16, // 25: dmi.v1.Dmi.StartBatch:input_type -> dmi.v1.StartBatchRequest
+	20, // 26: dmi.v1.Dmi.ListModules:input_type -> dmi.v1.ListModulesRequest
+	22, // 27: dmi.v1.Dmi.GetModuleSources:input_type -> dmi.v1.GetModuleSourcesRequest
+	7,  // 28: dmi.v1.Dmi.Describe:output_type -> dmi.v1.DescribeResponse
+	9,  // 29: dmi.v1.Dmi.Read:output_type -> dmi.v1.ReadResponse
+	11, // 30: dmi.v1.Dmi.ReadInPieces:output_type -> dmi.v1.ReadInPiecesResponse
+	13, // 31: dmi.v1.Dmi.Write:output_type -> dmi.v1.WriteResponse
+	15, // 32: dmi.v1.Dmi.StartRead:output_type -> dmi.v1.StartReadResponse
+	18, // 33: dmi.v1.Dmi.StartBatch:output_type -> dmi.v1.StartBatchResponse
+	21, // 34: dmi.v1.Dmi.ListModules:output_type -> dmi.v1.ListModulesResponse
+	23, // 35: dmi.v1.Dmi.GetModuleSources:output_type -> dmi.v1.GetModuleSourcesResponse
+	28, // [28:36] is the sub-list for method output_type
+	20, // [20:28] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_dmi_v1_dmi_proto_init() }
@@ -1315,8 +1596,8 @@ func file_dmi_v1_dmi_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dmi_v1_dmi_proto_rawDesc), len(file_dmi_v1_dmi_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   20,
+			NumEnums:      2,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,7 +21,9 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
+	Dmi_Describe_FullMethodName         = "/dmi.v1.Dmi/Describe"
 	Dmi_Read_FullMethodName             = "/dmi.v1.Dmi/Read"
+	Dmi_ReadInPieces_FullMethodName     = "/dmi.v1.Dmi/ReadInPieces"
 	Dmi_Write_FullMethodName            = "/dmi.v1.Dmi/Write"
 	Dmi_StartRead_FullMethodName        = "/dmi.v1.Dmi/StartRead"
 	Dmi_StartBatch_FullMethodName       = "/dmi.v1.Dmi/StartBatch"
@@ -42,8 +44,14 @@ const (
 // Read, Write, ListModules and GetModuleSources are required. Where StartRead
 // or StartBatch is UNIMPLEMENTED, NCMP calls Read, so a plugin needs no Kafka.
 type DmiClient interface {
+	// Describe says what the plugin can do beyond what is required. NCMP asks
+	// again every few seconds. UNIMPLEMENTED is the same as an empty answer.
+	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// Read returns one resource of one device.
 	Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (*ReadResponse, error)
+	// ReadInPieces is Read for answers too large for one message. NCMP calls it
+	// for async requests, in place of Read, where Describe sets reads_in_pieces.
+	ReadInPieces(ctx context.Context, in *ReadInPiecesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadInPiecesResponse], error)
 	// Write changes one resource in a device's running datastore.
 	Write(ctx context.Context, in *WriteRequest, opts ...grpc.CallOption) (*WriteResponse, error)
 	// StartRead returns at once. The plugin then publishes one
@@ -68,6 +76,16 @@ func NewDmiClient(cc grpc.ClientConnInterface) DmiClient {
 	return &dmiClient{cc}
 }
 
+func (c *dmiClient) Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeResponse)
+	err := c.cc.Invoke(ctx, Dmi_Describe_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *dmiClient) Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (*ReadResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReadResponse)
@@ -77,6 +95,25 @@ func (c *dmiClient) Read(ctx context.Context, in *ReadRequest, opts ...grpc.Call
 	}
 	return out, nil
 }
+
+func (c *dmiClient) ReadInPieces(ctx context.Context, in *ReadInPiecesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadInPiecesResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Dmi_ServiceDesc.Streams[0], Dmi_ReadInPieces_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ReadInPiecesRequest, ReadInPiecesResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Dmi_ReadInPiecesClient = grpc.ServerStreamingClient[ReadInPiecesResponse]
 
 func (c *dmiClient) Write(ctx context.Context, in *WriteRequest, opts ...grpc.CallOption) (*WriteResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -141,8 +178,14 @@ func (c *dmiClient) GetModuleSources(ctx context.Context, in *GetModuleSourcesRe
 // Read, Write, ListModules and GetModuleSources are required. Where StartRead
 // or StartBatch is UNIMPLEMENTED, NCMP calls Read, so a plugin needs no Kafka.
 type DmiServer interface {
+	// Describe says what the plugin can do beyond what is required. NCMP asks
+	// again every few seconds. UNIMPLEMENTED is the same as an empty answer.
+	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// Read returns one resource of one device.
 	Read(context.Context, *ReadRequest) (*ReadResponse, error)
+	// ReadInPieces is Read for answers too large for one message. NCMP calls it
+	// for async requests, in place of Read, where Describe sets reads_in_pieces.
+	ReadInPieces(*ReadInPiecesRequest, grpc.ServerStreamingServer[ReadInPiecesResponse]) error
 	// Write changes one resource in a device's running datastore.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
 	// StartRead returns at once. The plugin then publishes one
@@ -167,8 +210,14 @@ type DmiServer interface {
 // pointer dereference when methods are called.
 type UnimplementedDmiServer struct{}
 
+func (UnimplementedDmiServer) Describe(context.Context, *DescribeRequest) (*DescribeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
+}
 func (UnimplementedDmiServer) Read(context.Context, *ReadRequest) (*ReadResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Read not implemented")
+}
+func (UnimplementedDmiServer) ReadInPieces(*ReadInPiecesRequest, grpc.ServerStreamingServer[ReadInPiecesResponse]) error {
+	return status.Error(codes.Unimplemented, "method ReadInPieces not implemented")
 }
 func (UnimplementedDmiServer) Write(context.Context, *WriteRequest) (*WriteResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Write not implemented")
@@ -206,6 +255,24 @@ func RegisterDmiServer(s grpc.ServiceRegistrar, srv DmiServer) {
 	s.RegisterService(&Dmi_ServiceDesc, srv)
 }
 
+func _Dmi_Describe_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DmiServer).Describe(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Dmi_Describe_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DmiServer).Describe(ctx, req.(*DescribeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Dmi_Read_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReadRequest)
 	if err := dec(in); err != nil {
@@ -223,6 +290,17 @@ func _Dmi_Read_Handler(srv interface{}, ctx context.Context, dec func(interface{
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _Dmi_ReadInPieces_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ReadInPiecesRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(DmiServer).ReadInPieces(m, &grpc.GenericServerStream[ReadInPiecesRequest, ReadInPiecesResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Dmi_ReadInPiecesServer = grpc.ServerStreamingServer[ReadInPiecesResponse]
 
 func _Dmi_Write_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(WriteRequest)
@@ -322,6 +400,10 @@ var Dmi_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*DmiServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
+			MethodName: "Describe",
+			Handler:    _Dmi_Describe_Handler,
+		},
+		{
 			MethodName: "Read",
 			Handler:    _Dmi_Read_Handler,
 		},
@@ -346,6 +428,12 @@ var Dmi_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Dmi_GetModuleSources_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "ReadInPieces",
+			Handler:       _Dmi_ReadInPieces_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "dmi/v1/dmi.proto",
 }

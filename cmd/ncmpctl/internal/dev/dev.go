@@ -66,7 +66,7 @@ func (c Command) Run(ctx context.Context) error {
 	defer cancel()
 	if err := c.start(starting, processes, ports, &addresses); err != nil {
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // the user asked for the stop that caused it
+			return nil // the user asked for the stop that caused it
 		}
 		return err
 	}

@@ -89,11 +89,14 @@ func (f *Fleet) load(ctx context.Context, q sqldb.Querier, ids []string) ([]Devi
 	return devices, nil
 }
 
-// Write changes a device's running datastore, wholly or not at all.
+// Write changes a device's running datastore, wholly or not at all, and once for an idempotency key.
 func (f *Fleet) Write(ctx context.Context, write *dmiv1.WriteRequest) error {
 	id := write.GetHandle().GetId()
 	return f.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
 		if err := tx.Lock(ctx, "device "+id); err != nil {
+			return err
+		}
+		if repeated, err := noteKey(ctx, tx, id, write.GetIdempotencyKey()); repeated || err != nil {
 			return err
 		}
 		devices, err := f.load(ctx, tx, []string{id})
@@ -106,6 +109,17 @@ func (f *Fleet) Write(ctx context.Context, write *dmiv1.WriteRequest) error {
 		}
 		return store(ctx, tx, id, "running", running)
 	})
+}
+
+// noteKey tells whether key is that of the device's last write. A write that fails takes its key back with it.
+func noteKey(ctx context.Context, tx *sqldb.Tx, id, key string) (repeated bool, err error) {
+	if key == "" {
+		return false, nil
+	}
+	changed, err := tx.Exec(ctx, `
+		INSERT INTO stub_devices (id, write_key) VALUES ($1, $2)
+		ON CONFLICT (id) DO UPDATE SET write_key = excluded.write_key WHERE stub_devices.write_key <> excluded.write_key`, rowID(id), rowID(key))
+	return changed == 0, err
 }
 
 // SetBehaviour gives a device, or All, a behaviour. nil takes it away.

@@ -37,6 +37,11 @@ func (p *Plugin) reach(ctx context.Context, handle *dmiv1.Handle, calls device.C
 	return devices[0], devices[0].Behaviour.On(calls).Act(ctx)
 }
 
+// Describe implements dmiv1.DmiServer.
+func (p *Plugin) Describe(context.Context, *dmiv1.DescribeRequest) (*dmiv1.DescribeResponse, error) {
+	return &dmiv1.DescribeResponse{IdempotentWrites: true, ReadsInPieces: true}, nil
+}
+
 // Read implements dmiv1.DmiServer.
 func (p *Plugin) Read(ctx context.Context, read *dmiv1.ReadRequest) (*dmiv1.ReadResponse, error) {
 	query, err := device.NewQuery(read.GetResource(), read.GetAccept())
@@ -52,6 +57,22 @@ func (p *Plugin) Read(ctx context.Context, read *dmiv1.ReadRequest) (*dmiv1.Read
 		return nil, failed(ctx, err)
 	}
 	return &dmiv1.ReadResponse{Answer: &dmiv1.Answer{ContentType: answer.ContentType, Body: answer.Body}}, nil
+}
+
+// ReadInPieces implements dmiv1.DmiServer.
+func (p *Plugin) ReadInPieces(request *dmiv1.ReadInPiecesRequest, stream dmiv1.Dmi_ReadInPiecesServer) error {
+	const pieceBytes = 1 << 20
+	whole, err := p.Read(stream.Context(), request.GetRead())
+	if err != nil {
+		return err
+	}
+	for body := range slices.Chunk(whole.GetAnswer().GetBody(), pieceBytes) {
+		piece := &dmiv1.Answer{ContentType: whole.GetAnswer().GetContentType(), Body: body}
+		if err := stream.Send(&dmiv1.ReadInPiecesResponse{Piece: piece}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Write implements dmiv1.DmiServer.
@@ -101,36 +122,6 @@ func (p *Plugin) StartBatch(ctx context.Context, batch *dmiv1.StartBatchRequest)
 		return nil, failed(ctx, err)
 	}
 	return &dmiv1.StartBatchResponse{}, nil
-}
-
-// ListModules implements dmiv1.DmiServer.
-func (p *Plugin) ListModules(ctx context.Context, request *dmiv1.ListModulesRequest) (*dmiv1.ListModulesResponse, error) {
-	if _, err := p.reach(ctx, request.GetHandle(), device.ModuleCalls); err != nil {
-		return nil, failed(ctx, err)
-	}
-	response := &dmiv1.ListModulesResponse{}
-	for _, m := range p.fleet.Modules {
-		response.Modules = append(response.Modules, m.Module)
-	}
-	return response, nil
-}
-
-// GetModuleSources implements dmiv1.DmiServer.
-func (p *Plugin) GetModuleSources(ctx context.Context, request *dmiv1.GetModuleSourcesRequest) (*dmiv1.GetModuleSourcesResponse, error) {
-	if _, err := p.reach(ctx, request.GetHandle(), device.ModuleCalls); err != nil {
-		return nil, failed(ctx, err)
-	}
-	response := &dmiv1.GetModuleSourcesResponse{}
-	for _, wanted := range request.GetModules() {
-		i := slices.IndexFunc(p.fleet.Modules, func(m device.Module) bool {
-			return m.GetName() == wanted.GetName() && m.GetRevision() == wanted.GetRevision()
-		})
-		if i < 0 {
-			return nil, failed(ctx, &tree.Error{Status: http.StatusNotFound, Message: "there is no module " + wanted.GetName() + "@" + wanted.GetRevision()})
-		}
-		response.Sources = append(response.Sources, &dmiv1.ModuleSource{Name: wanted.GetName(), Revision: wanted.GetRevision(), Yang: p.fleet.Modules[i].Source})
-	}
-	return response, nil
 }
 
 // A failure is an error that both APIs can send.

@@ -30,9 +30,10 @@ func (n *Node) edit(base Path, edit *Node) error {
 		return err
 	}
 	path, operation, value := slices.Concat(base, target), edit.leaf("operation"), edit.child("value")
-	_, _, missing := n.find(path)
+	_, _, err = n.find(path)
+	exists := err == nil
 	switch {
-	case operation == "remove" && missing != nil:
+	case operation == "remove" && !exists:
 		return nil
 	case operation == "remove", operation == "delete":
 		return n.Delete(path)
@@ -40,7 +41,7 @@ func (n *Node) edit(base Path, edit *Node) error {
 		return invalid("the operation %q is not one of create, merge, replace, delete and remove", operation)
 	case value == nil || value.kind != container:
 		return invalid("%s needs an object named value", operation)
-	case operation == "create" && missing == nil:
+	case operation == "create" && exists:
 		return &Error{http.StatusConflict, fmt.Sprintf("%s exists already", path)}
 	case operation == "merge":
 		return n.put(path, value, merge)

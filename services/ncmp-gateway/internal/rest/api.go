@@ -9,7 +9,6 @@ import (
 
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/settings"
-	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/passthrough"
@@ -46,14 +45,8 @@ func (a *API) Mount(e *echo.Echo) {
 	e.HTTPErrorHandler = writeError
 	e.Use(limitBodies(a.Limits.BodyBytes, semaphore.NewWeighted(int64(a.Limits.BufferedBytes))))
 
-	const data = "/ncmp/v1/ch/:ref/data/ds/:datastore"
-	e.GET(data, a.read(""))
-	e.POST(data, a.write(dmiv1.WriteOperation_WRITE_OPERATION_CREATE))
-	e.PUT(data, a.write(dmiv1.WriteOperation_WRITE_OPERATION_UPDATE))
-	e.PATCH(data, a.write(dmiv1.WriteOperation_WRITE_OPERATION_PATCH))
-	e.DELETE(data, a.write(dmiv1.WriteOperation_WRITE_OPERATION_DELETE))
-	e.GET("/ncmp/v1/data/ch/:ref/ds/:datastore", a.read("/"))
-	e.POST("/ncmp/v1/data", a.batch)
+	a.mountData(e)
+	mountStreams(e)
 
 	e.GET("/ncmp/v1/ch/:ref", a.getHandle)
 	e.POST("/ncmpInventory/v1/ch", a.register)

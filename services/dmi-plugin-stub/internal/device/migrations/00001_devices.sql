@@ -3,5 +3,7 @@
 CREATE TABLE stub_devices (
     id        TEXT PRIMARY KEY,
     running   BYTEA,
-    behaviour BYTEA
+    behaviour BYTEA,
+    -- The idempotency key of the last write that had one.
+    write_key TEXT NOT NULL DEFAULT ''
 );
