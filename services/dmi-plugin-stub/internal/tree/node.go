@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Error is a request that the device turns down.
@@ -51,41 +52,53 @@ type member struct {
 // Parse reads a JSON object.
 func Parse(data []byte) (*Node, error) {
 	// This also bounds the nesting, and with it the recursion below.
-	if !json.Valid(data) {
-		return nil, invalid("the data is not JSON")
+	if !json.Valid(data) || !utf8.Valid(data) {
+		return nil, invalid("the data is not JSON in UTF-8")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	node := parseValid(decoder)
-	if node.kind != container {
+	node, err := parseValid(decoder)
+	if err == nil && node.kind != container {
 		return nil, invalid("the data is not a JSON object")
 	}
-	return node, nil
+	return node, err
 }
 
-func parseValid(decoder *json.Decoder) *Node {
+func parseValid(decoder *json.Decoder) (*Node, error) {
 	token, _ := decoder.Token()
 	node := &Node{}
 	switch token {
 	case json.Delim('{'):
-		for decoder.More() {
-			name, _ := decoder.Token()
-			node.members = append(node.members, member{name.(string), parseValid(decoder)})
+		for named := map[string]bool{}; decoder.More(); {
+			token, _ = decoder.Token()
+			name := token.(string)
+			if named[name] {
+				return nil, invalid("the data gives %q twice in one object", name)
+			}
+			child, err := parseValid(decoder)
+			if err != nil {
+				return nil, err
+			}
+			node.members, named[name] = append(node.members, member{name, child}), true
 		}
 	case json.Delim('['):
 		for node.kind = list; decoder.More(); {
-			node.entries = append(node.entries, parseValid(decoder))
+			entry, err := parseValid(decoder)
+			if err != nil {
+				return nil, err
+			}
+			node.entries = append(node.entries, entry)
 		}
 	case nil:
-		return &Node{kind: literal, value: "null"}
+		return &Node{kind: literal, value: "null"}, nil
 	default:
 		if value, ok := token.(string); ok {
-			return &Node{kind: text, value: value}
+			return &Node{kind: text, value: value}, nil
 		}
-		return &Node{kind: literal, value: fmt.Sprint(token)}
+		return &Node{kind: literal, value: fmt.Sprint(token)}, nil
 	}
 	_, _ = decoder.Token()
-	return node
+	return node, nil
 }
 
 // Join returns a container with the members of all. It shares them, so it must only be read.
@@ -108,6 +121,9 @@ func sameName(a, b string) bool {
 }
 
 func (n *Node) index(name string) int {
+	if exact := slices.IndexFunc(n.members, func(m member) bool { return m.name == name }); exact >= 0 {
+		return exact
+	}
 	return slices.IndexFunc(n.members, func(m member) bool { return sameName(m.name, name) })
 }
 
@@ -187,6 +203,9 @@ func (n *Node) writeXML(out *bytes.Buffer, name string) error {
 		if err := m.node.writeXML(out, localName(m.name)); err != nil {
 			return err
 		}
+	}
+	if n.kind == literal && n.value == "null" {
+		return nil // a leaf of YANG's type empty (RFC 7951, 6.9)
 	}
 	return xml.EscapeText(out, []byte(n.value))
 }

@@ -24,9 +24,12 @@ func ParseOptions(source string) (Options, error) {
 		source = strings.TrimSuffix(inner, ")")
 	}
 	for option := range strings.SplitSeq(source, ",") {
-		name, value, _ := strings.Cut(strings.TrimSpace(option), "=")
+		name, value, hasValue := strings.Cut(option, "=")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 		var err error
 		switch {
+		case name != "" && !hasValue:
+			err = invalid(`the option %q has no value; fields are joined by ";"`, name)
 		case name == "fields":
 			options.fields, err = parseFields(value)
 		case name == "depth" && value != "unbounded":

@@ -25,6 +25,9 @@ func (n *Node) Patch(path Path, body *Node) error {
 }
 
 func (n *Node) edit(base Path, edit *Node) error {
+	if edit.leaf("target") == "" {
+		return invalid(`it needs a target, which is "/" for the resource itself`)
+	}
 	target, err := ParsePath(edit.leaf("target"))
 	if err != nil {
 		return err

@@ -5,11 +5,13 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 )
 
-var identifier = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+var (
+	identifier = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+	stepName   = regexp.MustCompile(`^([A-Za-z_][\w.-]*:)?[A-Za-z_][\w.-]*$`)
+)
 
 // Path leads to a resource. The empty path is the root.
 type Path []Step
@@ -29,7 +31,7 @@ func ParsePath(source string) (Path, error) {
 	var path Path
 	for segment := range strings.SplitSeq(source, "/") {
 		name, keys, isEntry := strings.Cut(segment, "=")
-		if !identifier.MatchString(localName(name)) {
+		if !stepName.MatchString(name) {
 			return nil, invalid("%q is not a step of a RESTCONF path, such as categories=01", segment)
 		}
 		step := Step{Name: name}
@@ -58,40 +60,6 @@ func (p Path) String() string {
 		}
 	}
 	return strings.Join(segments, "/")
-}
-
-// keyNames are those of the lists in the devices' YANG modules.
-func keyNames(listName string) []string {
-	switch localName(listName) {
-	case "categories":
-		return []string{"code"}
-	case "books":
-		return []string{"title"}
-	case "cell":
-		return []string{"id"}
-	case "schema":
-		return []string{"identifier", "version", "format"}
-	}
-	return nil
-}
-
-// keysOf takes the first member for the key of a list that no module describes.
-func keysOf(listName string, entry *Node) []string {
-	if len(entry.members) == 0 {
-		return []string{entry.value}
-	}
-	var keys []string
-	for _, name := range keyNames(listName) {
-		keys = append(keys, entry.leaf(name))
-	}
-	if keys == nil {
-		return []string{entry.members[0].node.value}
-	}
-	return keys
-}
-
-func (n *Node) entryIndex(step Step) int {
-	return slices.IndexFunc(n.entries, func(entry *Node) bool { return slices.Equal(keysOf(step.Name, entry), step.Keys) })
 }
 
 // find returns the node at a path, and the name that it has in an answer.

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -22,9 +23,13 @@ func (n *Node) Create(path Path, body *Node) error {
 
 // Replace puts the resource in body at a path, whether or not one is there.
 func (n *Node) Replace(path Path, body *Node) error {
-	// A list that is named without keys is replaced whole, not entry by entry.
 	if old, _, err := n.find(path); err == nil && old.kind == list {
-		old.entries = nil
+		// A list that is named without keys is replaced whole, not entry by entry.
+		resource, err := resourceIn(body, path[len(path)-1])
+		if err == nil {
+			*old = *asList(resource.node)
+		}
+		return err
 	}
 	return n.put(path, body, func(_ Step, old, replacement *Node) error {
 		*old = *replacement
@@ -49,6 +54,9 @@ func (n *Node) Delete(path Path) error {
 		return invalid("the root cannot be deleted")
 	}
 	parent, _, _ := n.find(path[:len(path)-1])
+	if err := keepKey(parent, path, nil); err != nil {
+		return err
+	}
 	last := path[len(path)-1]
 	i := parent.index(last.Name)
 	if l := parent.members[i].node; last.Keys != nil && len(l.entries) > 1 {
@@ -84,41 +92,63 @@ func (n *Node) put(path Path, body *Node, onClash clash) error {
 	if len(path) == 0 {
 		return onClash(Step{}, n, body)
 	}
-	last := path[len(path)-1]
-	if len(body.members) != 1 || !sameName(body.members[0].name, last.Name) {
-		return invalid("the data must have one member, named %s", last.Name)
-	}
-	name, resource := body.members[0].name, body.members[0].node
-	if last.Keys != nil {
-		if resource.kind != list {
-			resource = &Node{kind: list, entries: []*Node{resource}}
-		}
-		if len(resource.entries) != 1 || resource.entryIndex(last) != 0 {
-			return invalid("the data must be the one entry %s", Path{last})
-		}
+	resource, err := resourceIn(body, path[len(path)-1])
+	if err != nil {
+		return err
 	}
 	parent, err := n.container(path[:len(path)-1])
 	if err != nil {
 		return err
 	}
-	return parent.absorb(&Node{members: []member{{name, resource}}}, onClash)
+	if err := keepKey(parent, path, resource.node); err != nil {
+		return err
+	}
+	return parent.absorb(&Node{members: []member{resource}}, onClash)
+}
+
+// resourceIn returns the one member of body, which must be what step names.
+func resourceIn(body *Node, step Step) (member, error) {
+	if len(body.members) != 1 || !sameName(body.members[0].name, step.Name) {
+		return member{}, invalid("the data must have one member, named %s", step.Name)
+	}
+	resource := body.members[0]
+	if localName(step.Name) != step.Name {
+		resource.name = step.Name
+	}
+	if step.Keys != nil {
+		if resource.node = asList(resource.node); len(resource.node.entries) != 1 || resource.node.entryIndex(step) != 0 {
+			return member{}, invalid("the data must be the one entry %s", Path{step})
+		}
+	}
+	return resource, nil
+}
+
+// asList lets a single entry be written without its brackets.
+func asList(n *Node) *Node {
+	if n.kind == list {
+		return n
+	}
+	return &Node{kind: list, entries: []*Node{n}}
 }
 
 // absorb adds the members of another container, and the entries of its lists.
 func (n *Node) absorb(other *Node, onClash clash) error {
-	existing := make(map[string]*Node, len(n.members))
+	// These find what index would, without a scan for each member.
+	exact, local := map[string]*Node{}, map[string]*Node{}
+	note := func(m member) {
+		exact[m.name], local[localName(m.name)] = m.node, cmp.Or(local[localName(m.name)], m.node)
+	}
 	for _, m := range n.members {
-		existing[localName(m.name)] = m.node
+		note(m)
 	}
 	for _, m := range other.members {
 		var err error
-		switch old := existing[localName(m.name)]; {
+		switch old := cmp.Or(exact[m.name], exact[localName(m.name)], local[m.name]); {
 		case old == nil:
-			n.members, existing[localName(m.name)] = append(n.members, m), m.node
-		case old.kind == list && m.node.kind == list:
-			err = old.absorbEntries(m.name, m.node.entries, onClash)
+			n.members = append(n.members, m)
+			note(m)
 		case old.kind == list:
-			err = old.absorbEntries(m.name, []*Node{m.node}, onClash)
+			err = old.absorbEntries(m.name, asList(m.node).entries, onClash)
 		default:
 			err = onClash(Step{Name: m.name}, old, m.node)
 		}
@@ -133,9 +163,14 @@ func (n *Node) absorbEntries(name string, entries []*Node, onClash clash) error 
 	identity := func(entry *Node) string { return strings.Join(keysOf(name, entry), "\x00") }
 	existing := make(map[string]*Node, len(n.entries))
 	for _, entry := range n.entries {
-		existing[identity(entry)] = entry
+		if keyLeaves(name, entry) != nil {
+			existing[identity(entry)] = entry
+		}
 	}
 	for _, entry := range entries {
+		if keyLeaves(name, entry) == nil {
+			return invalid("an entry of %s has no key", name)
+		}
 		if old := existing[identity(entry)]; old == nil {
 			n.entries, existing[identity(entry)] = append(n.entries, entry), entry
 		} else if err := onClash(Step{name, keysOf(name, entry)}, old, entry); err != nil {
