@@ -1,0 +1,41 @@
+package dmi
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestParseURL(t *testing.T) {
+	for text, want := range map[string]string{
+		"http://plugin":              "http://plugin",
+		"HTTPS://plugin:8443/a%2Fb/": "https://plugin:8443/a%2Fb/",
+		"grpc://[::1]:9192":          "grpc://[::1]:9192",
+		"grpcs://plugin:65535/":      "grpcs://plugin:65535/",
+	} {
+		u, err := ParseURL(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, u.String())
+	}
+}
+
+func TestParseURLNamesTheFaultButNotTheURL(t *testing.T) {
+	for text, cause := range map[string]string{
+		"":                          "must start with",
+		"plugin:8080":               "must start with",
+		"ftp://plugin":              "must start with",
+		"http://u:secret@plugin:x":  "not a URL",
+		"http://:8080":              "no host",
+		"http:plugin":               "no host",
+		"http://u:secret@plugin":    "credentials",
+		"http://plugin?key=secret":  "query",
+		"http://plugin#secret":      "fragment",
+		"grpc://plugin":             "has a port",
+		"grpc://plugin:9192/secret": "no path",
+	} {
+		_, err := ParseURL(text)
+		require.ErrorContains(t, err, cause, text)
+		assert.NotContains(t, err.Error(), "secret")
+	}
+}
