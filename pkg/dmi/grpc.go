@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -41,13 +42,19 @@ func newGRPCClient(u *url.URL, s Settings) (*grpcClient, error) {
 	var err error
 	c.conn, err = service.Dial("dns:///"+u.Host, security,
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(int(s.MaxAnswerBytes))),
-		grpc.WithChainUnaryInterceptor(c.call))
+		grpc.WithChainUnaryInterceptor(c.intercept))
 	c.plugin = dmiv1.NewDmiClient(c.conn)
 	return c, err
 }
 
+func (c *grpcClient) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	return c.call(ctx, func(ctx context.Context, notePeer grpc.CallOption) error {
+		return invoke(ctx, method, request, reply, conn, append(options, notePeer)...)
+	})
+}
+
 // call gives every method its timeout, credentials and *Error.
-func (c *grpcClient) call(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func (c *grpcClient) call(ctx context.Context, invoke func(context.Context, grpc.CallOption) error) error {
 	ctx, cancel := context.WithTimeout(ctx, c.settings.Timeout)
 	defer cancel()
 	if s := c.settings; s.Username != "" {
@@ -56,7 +63,10 @@ func (c *grpcClient) call(ctx context.Context, method string, request, reply any
 	}
 	// The peer is filled in only once a stream has been opened.
 	var reached peer.Peer
-	err := invoke(ctx, method, request, reply, conn, append(options, grpc.Peer(&reached))...)
+	err := invoke(ctx, grpc.Peer(&reached))
+	if ours, ok := errors.AsType[*Error](err); ok {
+		return ours
+	}
 	switch {
 	case err == nil:
 		return nil

@@ -77,18 +77,22 @@ func (c *restClient) readAnswer(ctx context.Context, response *http.Response) (A
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status is the answer
 		return Answer{}, &Error{Kind: Refused, Status: response.StatusCode, Body: body}
 	}
-	limit := int64(c.settings.MaxAnswerBytes)
-	if response.ContentLength > limit {
+	if response.ContentLength > int64(c.settings.MaxAnswerBytes) {
 		return Answer{}, tooLarge(c.settings.MaxAnswerBytes)
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
-	if err != nil {
-		return Answer{}, transportError(ctx, true, err)
+	body := &answerBuffer{limit: c.settings.MaxAnswerBytes, makeRoom: c.makeRoom}
+	for {
+		piece, err := io.ReadAll(io.LimitReader(response.Body, pieceBytes))
+		if err != nil {
+			return Answer{}, transportError(ctx, true, err)
+		}
+		if err := body.add(ctx, piece); err != nil {
+			return Answer{}, err
+		}
+		if len(piece) < pieceBytes {
+			return Answer{Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), Body: body.joined()}, nil
+		}
 	}
-	if int64(len(body)) > limit {
-		return Answer{}, tooLarge(c.settings.MaxAnswerBytes)
-	}
-	return Answer{Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), Body: body}, nil
 }
 
 func transportError(ctx context.Context, connected bool, cause error) *Error {

@@ -17,6 +17,7 @@ type restClient struct {
 	http     *http.Client
 	base     string
 	settings Settings
+	makeRoom func(context.Context) error
 }
 
 func newRESTClient(client *http.Client, u *url.URL, s Settings) *restClient {
@@ -25,6 +26,12 @@ func newRESTClient(client *http.Client, u *url.URL, s Settings) *restClient {
 
 func (c *restClient) Read(ctx context.Context, read *dmiv1.ReadRequest) (Answer, error) {
 	return checked(c.read(ctx, read, "", ""))
+}
+
+func (c *restClient) ReadInPieces(ctx context.Context, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (Answer, error) {
+	careful := *c
+	careful.makeRoom = makeRoom
+	return careful.Read(ctx, read)
 }
 
 func (c *restClient) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (Answer, error) {

@@ -20,7 +20,7 @@ const (
 var errNotUTF8 = errors.New("the value is not UTF-8")
 
 // Batch is a DataOperationEvent: some of the results of a batch request. Its
-// CorrelationID is the request id.
+// CorrelationID is the request id, or the id of the message that made the request.
 type Batch struct {
 	CloudEvent
 	Responses []Response

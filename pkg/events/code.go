@@ -11,16 +11,19 @@ type Code string
 
 // The codes that NCMP gives. Those from 120 up are not upstream's.
 const (
-	Success       Code = "0"
-	NotFound      Code = "100"
-	NotReady      Code = "101"
-	NotResponding Code = "102"
-	ReadFailed    Code = "103"
-	UnknownError  Code = "108"
-	AlreadyExists Code = "109"
-	InvalidID     Code = "110"
-	TooLarge      Code = "112"
-	Expired       Code = "120"
+	Success        Code = "0"
+	NotFound       Code = "100"
+	NotReady       Code = "101"
+	NotResponding  Code = "102"
+	ReadFailed     Code = "103"
+	UnknownError   Code = "108"
+	AlreadyExists  Code = "109"
+	InvalidID      Code = "110"
+	TooLarge       Code = "112"
+	Expired        Code = "120"
+	Cancelled      Code = "121"
+	OutcomeUnknown Code = "122"
+	WriteRefused   Code = "123"
 )
 
 // Message is the fixed text that goes with a code.
@@ -44,6 +47,12 @@ func (c Code) Message() string {
 		return "message too large"
 	case Expired:
 		return "request expired before it was sent to the dmi plugin"
+	case Cancelled:
+		return "request cancelled before it was sent to the dmi plugin"
+	case OutcomeUnknown:
+		return "the write was sent, and its outcome is unknown"
+	case WriteRefused:
+		return "dmi plugin service refused the write"
 	default:
 		return "Unknown error"
 	}
@@ -53,6 +62,12 @@ func (c Code) Message() string {
 func (c Code) Number() (int, bool) {
 	number, err := strconv.ParseUint(string(c), 10, 16)
 	return int(number), err == nil && number < 1000
+}
+
+// Succeeded tells whether a batch's code is one of success.
+func (c Code) Succeeded() bool {
+	number, ok := c.Number()
+	return ok && number < 100
 }
 
 // UnmarshalJSON takes a bare number too, as Java's reader does.

@@ -43,6 +43,7 @@ type Runtime struct {
 	settings Settings
 	health   *health
 	parts    []part
+	draining chan struct{}
 }
 
 // A part is background work. Its run returns once its context has ended.
@@ -96,7 +97,7 @@ func run(log zerolog.Logger, sections any, common *Settings, wire func(*Runtime)
 func newRuntime(log zerolog.Logger, common Settings) *Runtime {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, health: newHealth()}
+	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, health: newHealth(), draining: make(chan struct{})}
 	rt.HTTP = newEcho(log, rt.Metrics)
 	rt.GRPC = newGRPCServer(log)
 	rt.health.mount(rt.HTTP, rt.GRPC)
@@ -128,6 +129,11 @@ func (rt *Runtime) Check(name string, probe func(context.Context) error) {
 	rt.Go(name+" check", func(ctx context.Context) { rt.health.watch(ctx, name, probe) })
 }
 
+// Draining closes when the listeners begin to drain. A call that could go on for long should then end.
+func (rt *Runtime) Draining() <-chan struct{} {
+	return rt.draining
+}
+
 func (rt *Runtime) serve(ctx context.Context) error {
 	listeners, err := listen(ctx, rt.settings, rt.HTTP, rt.GRPC)
 	if err != nil {
@@ -150,6 +156,7 @@ func (rt *Runtime) drain(listeners *listeners, stops []func()) error {
 	rt.Log.Info().Msg("draining")
 	rt.health.report("shutdown", errDraining)
 	backoff.Sleep(context.Background(), rt.settings.DrainDelay)
+	close(rt.draining)
 
 	stopped := make(chan struct{})
 	go func() {

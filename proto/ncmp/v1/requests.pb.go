@@ -134,7 +134,7 @@ type SubmitRequest struct {
 	// A UUID, minted by the caller.
 	RequestId string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	Form      Form   `protobuf:"varint,2,opt,name=form,proto3,enum=ncmp.v1.Form" json:"form,omitempty"`
-	// The client's topic.
+	// The client's topic. It may be empty with keep.
 	Topic string `protobuf:"bytes,3,opt,name=topic,proto3" json:"topic,omitempty"`
 	// The deadline of the whole request, from acceptance. Unset means the forwarder's default.
 	Timeout *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
@@ -142,7 +142,18 @@ type SubmitRequest struct {
 	Accept     string       `protobuf:"bytes,5,opt,name=accept,proto3" json:"accept,omitempty"`
 	Operations []*Operation `protobuf:"bytes,6,rep,name=operations,proto3" json:"operations,omitempty"`
 	// Each handle that a target points to, once.
-	Handles       []*RoutedHandle `protobuf:"bytes,7,rep,name=handles,proto3" json:"handles,omitempty"`
+	Handles []*RoutedHandle `protobuf:"bytes,7,rep,name=handles,proto3" json:"handles,omitempty"`
+	// Store the results, for ListResults.
+	Keep bool `protobuf:"varint,8,opt,name=keep,proto3" json:"keep,omitempty"`
+	// Follow the last result with a summary event.
+	Completion bool `protobuf:"varint,9,opt,name=completion,proto3" json:"completion,omitempty"`
+	// Cancel the request once this many targets have failed. Zero means never.
+	MaxFailures uint32       `protobuf:"varint,10,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"`
+	Idempotency *Idempotency `protobuf:"bytes,11,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
+	// What events carry as ce_correlationid, if not the request id.
+	CorrelationId string `protobuf:"bytes,12,opt,name=correlation_id,json=correlationId,proto3" json:"correlation_id,omitempty"`
+	// What the URLs of large results start with. May be empty.
+	GatewayUrl    string `protobuf:"bytes,13,opt,name=gateway_url,json=gatewayUrl,proto3" json:"gateway_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,15 +237,115 @@ func (x *SubmitRequest) GetHandles() []*RoutedHandle {
 	return nil
 }
 
+func (x *SubmitRequest) GetKeep() bool {
+	if x != nil {
+		return x.Keep
+	}
+	return false
+}
+
+func (x *SubmitRequest) GetCompletion() bool {
+	if x != nil {
+		return x.Completion
+	}
+	return false
+}
+
+func (x *SubmitRequest) GetMaxFailures() uint32 {
+	if x != nil {
+		return x.MaxFailures
+	}
+	return 0
+}
+
+func (x *SubmitRequest) GetIdempotency() *Idempotency {
+	if x != nil {
+		return x.Idempotency
+	}
+	return nil
+}
+
+func (x *SubmitRequest) GetCorrelationId() string {
+	if x != nil {
+		return x.CorrelationId
+	}
+	return ""
+}
+
+func (x *SubmitRequest) GetGatewayUrl() string {
+	if x != nil {
+		return x.GatewayUrl
+	}
+	return ""
+}
+
+// Idempotency lets a client send a request again without running it again.
+type Idempotency struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A digest of the client's key.
+	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// A digest of the request as the client wrote it. Another one under a used
+	// key is refused with ALREADY_EXISTS.
+	Fingerprint   string `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Idempotency) Reset() {
+	*x = Idempotency{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Idempotency) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Idempotency) ProtoMessage() {}
+
+func (x *Idempotency) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
+func (*Idempotency) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Idempotency) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Idempotency) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
 type SubmitResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// That of the earlier request, if the idempotency key was used before.
+	RequestId     string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubmitResponse) Reset() {
 	*x = SubmitResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -246,7 +357,7 @@ func (x *SubmitResponse) String() string {
 func (*SubmitResponse) ProtoMessage() {}
 
 func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -259,24 +370,122 @@ func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitResponse.ProtoReflect.Descriptor instead.
 func (*SubmitResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{1}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{2}
 }
 
-// Operation is one read of several targets.
+func (x *SubmitResponse) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type FindRequestRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Idempotency   *Idempotency           `protobuf:"bytes,1,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindRequestRequest) Reset() {
+	*x = FindRequestRequest{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindRequestRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindRequestRequest) ProtoMessage() {}
+
+func (x *FindRequestRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindRequestRequest.ProtoReflect.Descriptor instead.
+func (*FindRequestRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FindRequestRequest) GetIdempotency() *Idempotency {
+	if x != nil {
+		return x.Idempotency
+	}
+	return nil
+}
+
+type FindRequestResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if the key is unused.
+	RequestId     string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindRequestResponse) Reset() {
+	*x = FindRequestResponse{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindRequestResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindRequestResponse) ProtoMessage() {}
+
+func (x *FindRequestResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindRequestResponse.ProtoReflect.Descriptor instead.
+func (*FindRequestResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *FindRequestResponse) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+// Operation is one read or write of several targets.
 type Operation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The client's operationId, which need not be unique.
 	Id       string       `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Resource *v1.Resource `protobuf:"bytes,2,opt,name=resource,proto3" json:"resource,omitempty"`
 	// In the client's order, repeats included.
-	Targets       []*Target `protobuf:"bytes,3,rep,name=targets,proto3" json:"targets,omitempty"`
+	Targets []*Target `protobuf:"bytes,3,rep,name=targets,proto3" json:"targets,omitempty"`
+	// Unset for a read.
+	Write         *Write `protobuf:"bytes,4,opt,name=write,proto3" json:"write,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -288,7 +497,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -301,7 +510,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{2}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Operation) GetId() string {
@@ -325,6 +534,74 @@ func (x *Operation) GetTargets() []*Target {
 	return nil
 }
 
+func (x *Operation) GetWrite() *Write {
+	if x != nil {
+		return x.Write
+	}
+	return nil
+}
+
+// Write is what an operation does to its resource.
+type Write struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Operation     v1.WriteOperation      `protobuf:"varint,1,opt,name=operation,proto3,enum=dmi.v1.WriteOperation" json:"operation,omitempty"`
+	DataType      string                 `protobuf:"bytes,2,opt,name=data_type,json=dataType,proto3" json:"data_type,omitempty"`
+	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Write) Reset() {
+	*x = Write{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Write) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Write) ProtoMessage() {}
+
+func (x *Write) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Write.ProtoReflect.Descriptor instead.
+func (*Write) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Write) GetOperation() v1.WriteOperation {
+	if x != nil {
+		return x.Operation
+	}
+	return v1.WriteOperation(0)
+}
+
+func (x *Write) GetDataType() string {
+	if x != nil {
+		return x.DataType
+	}
+	return ""
+}
+
+func (x *Write) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // Target is a reference that the client gave, and what it turned out to name.
 type Target struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -332,14 +609,16 @@ type Target struct {
 	Reference  string     `protobuf:"bytes,1,opt,name=reference,proto3" json:"reference,omitempty"`
 	Resolution Resolution `protobuf:"varint,2,opt,name=resolution,proto3,enum=ncmp.v1.Resolution" json:"resolution,omitempty"`
 	// An index into SubmitRequest.handles, where resolution is READY.
-	Handle        uint32 `protobuf:"varint,3,opt,name=handle,proto3" json:"handle,omitempty"`
+	Handle uint32 `protobuf:"varint,3,opt,name=handle,proto3" json:"handle,omitempty"`
+	// Set where resolution is NOT_READY.
+	HandleId      string `protobuf:"bytes,4,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -351,7 +630,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -364,7 +643,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{3}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Target) GetReference() string {
@@ -388,6 +667,13 @@ func (x *Target) GetHandle() uint32 {
 	return 0
 }
 
+func (x *Target) GetHandleId() string {
+	if x != nil {
+		return x.HandleId
+	}
+	return ""
+}
+
 // RoutedHandle is a handle and the plugin that serves its data.
 type RoutedHandle struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -399,7 +685,7 @@ type RoutedHandle struct {
 
 func (x *RoutedHandle) Reset() {
 	*x = RoutedHandle{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -411,7 +697,7 @@ func (x *RoutedHandle) String() string {
 func (*RoutedHandle) ProtoMessage() {}
 
 func (x *RoutedHandle) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,7 +710,7 @@ func (x *RoutedHandle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutedHandle.ProtoReflect.Descriptor instead.
 func (*RoutedHandle) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{4}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RoutedHandle) GetHandle() *v1.Handle {
@@ -443,7 +729,8 @@ func (x *RoutedHandle) GetPluginUrl() string {
 
 // Refusal is a status detail: the call was turned down and changed nothing.
 // The status code gives the kind: INVALID_ARGUMENT, OUT_OF_RANGE (too large),
-// RESOURCE_EXHAUSTED (overload) or UNAVAILABLE. Both texts are fit for clients.
+// RESOURCE_EXHAUSTED (overload), NOT_FOUND, ALREADY_EXISTS, FAILED_PRECONDITION
+// or UNAVAILABLE. Both texts are fit for clients.
 type Refusal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Message       string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -454,7 +741,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +753,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +766,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{5}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Refusal) GetMessage() string {
@@ -500,7 +787,7 @@ var File_ncmp_v1_requests_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\n" +
-	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\"\x99\x02\n" +
+	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16ncmp/v1/progress.proto\"\xf0\x03\n" +
 	"\rSubmitRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12!\n" +
@@ -511,18 +798,44 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\n" +
 	"operations\x18\x06 \x03(\v2\x12.ncmp.v1.OperationR\n" +
 	"operations\x12/\n" +
-	"\ahandles\x18\a \x03(\v2\x15.ncmp.v1.RoutedHandleR\ahandles\"\x10\n" +
-	"\x0eSubmitResponse\"t\n" +
+	"\ahandles\x18\a \x03(\v2\x15.ncmp.v1.RoutedHandleR\ahandles\x12\x12\n" +
+	"\x04keep\x18\b \x01(\bR\x04keep\x12\x1e\n" +
+	"\n" +
+	"completion\x18\t \x01(\bR\n" +
+	"completion\x12!\n" +
+	"\fmax_failures\x18\n" +
+	" \x01(\rR\vmaxFailures\x126\n" +
+	"\vidempotency\x18\v \x01(\v2\x14.ncmp.v1.IdempotencyR\vidempotency\x12%\n" +
+	"\x0ecorrelation_id\x18\f \x01(\tR\rcorrelationId\x12\x1f\n" +
+	"\vgateway_url\x18\r \x01(\tR\n" +
+	"gatewayUrl\"A\n" +
+	"\vIdempotency\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\"/\n" +
+	"\x0eSubmitResponse\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"L\n" +
+	"\x12FindRequestRequest\x126\n" +
+	"\vidempotency\x18\x01 \x01(\v2\x14.ncmp.v1.IdempotencyR\vidempotency\"4\n" +
+	"\x13FindRequestResponse\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"\x9a\x01\n" +
 	"\tOperation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\bresource\x18\x02 \x01(\v2\x10.dmi.v1.ResourceR\bresource\x12)\n" +
-	"\atargets\x18\x03 \x03(\v2\x0f.ncmp.v1.TargetR\atargets\"s\n" +
+	"\atargets\x18\x03 \x03(\v2\x0f.ncmp.v1.TargetR\atargets\x12$\n" +
+	"\x05write\x18\x04 \x01(\v2\x0e.ncmp.v1.WriteR\x05write\"n\n" +
+	"\x05Write\x124\n" +
+	"\toperation\x18\x01 \x01(\x0e2\x16.dmi.v1.WriteOperationR\toperation\x12\x1b\n" +
+	"\tdata_type\x18\x02 \x01(\tR\bdataType\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\x90\x01\n" +
 	"\x06Target\x12\x1c\n" +
 	"\treference\x18\x01 \x01(\tR\treference\x123\n" +
 	"\n" +
 	"resolution\x18\x02 \x01(\x0e2\x13.ncmp.v1.ResolutionR\n" +
 	"resolution\x12\x16\n" +
-	"\x06handle\x18\x03 \x01(\rR\x06handle\"U\n" +
+	"\x06handle\x18\x03 \x01(\rR\x06handle\x12\x1b\n" +
+	"\thandle_id\x18\x04 \x01(\tR\bhandleId\"U\n" +
 	"\fRoutedHandle\x12&\n" +
 	"\x06handle\x18\x01 \x01(\v2\x0e.dmi.v1.HandleR\x06handle\x12\x1d\n" +
 	"\n" +
@@ -540,9 +853,17 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RESOLUTION_READY\x10\x01\x12\x18\n" +
 	"\x14RESOLUTION_NOT_FOUND\x10\x02\x12\x18\n" +
-	"\x14RESOLUTION_NOT_READY\x10\x032E\n" +
+	"\x14RESOLUTION_NOT_READY\x10\x032\xdd\x04\n" +
 	"\bRequests\x129\n" +
-	"\x06Submit\x12\x16.ncmp.v1.SubmitRequest\x1a\x17.ncmp.v1.SubmitResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
+	"\x06Submit\x12\x16.ncmp.v1.SubmitRequest\x1a\x17.ncmp.v1.SubmitResponse\x12H\n" +
+	"\vFindRequest\x12\x1b.ncmp.v1.FindRequestRequest\x1a\x1c.ncmp.v1.FindRequestResponse\x12E\n" +
+	"\n" +
+	"GetRequest\x12\x1a.ncmp.v1.GetRequestRequest\x1a\x1b.ncmp.v1.GetRequestResponse\x12K\n" +
+	"\fListRequests\x12\x1c.ncmp.v1.ListRequestsRequest\x1a\x1d.ncmp.v1.ListRequestsResponse\x12N\n" +
+	"\rCancelRequest\x12\x1d.ncmp.v1.CancelRequestRequest\x1a\x1e.ncmp.v1.CancelRequestResponse\x12H\n" +
+	"\vListTargets\x12\x1b.ncmp.v1.ListTargetsRequest\x1a\x1c.ncmp.v1.ListTargetsResponse\x12H\n" +
+	"\vListResults\x12\x1b.ncmp.v1.ListResultsRequest\x1a\x1c.ncmp.v1.ListResultsResponse\x12T\n" +
+	"\x0fReadLargeResult\x12\x1f.ncmp.v1.ReadLargeResultRequest\x1a .ncmp.v1.ReadLargeResultResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
 var (
 	file_ncmp_v1_requests_proto_rawDescOnce sync.Once
@@ -557,36 +878,71 @@ func file_ncmp_v1_requests_proto_rawDescGZIP() []byte {
 }
 
 var file_ncmp_v1_requests_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ncmp_v1_requests_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_ncmp_v1_requests_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_ncmp_v1_requests_proto_goTypes = []any{
-	(Form)(0),                   // 0: ncmp.v1.Form
-	(Resolution)(0),             // 1: ncmp.v1.Resolution
-	(*SubmitRequest)(nil),       // 2: ncmp.v1.SubmitRequest
-	(*SubmitResponse)(nil),      // 3: ncmp.v1.SubmitResponse
-	(*Operation)(nil),           // 4: ncmp.v1.Operation
-	(*Target)(nil),              // 5: ncmp.v1.Target
-	(*RoutedHandle)(nil),        // 6: ncmp.v1.RoutedHandle
-	(*Refusal)(nil),             // 7: ncmp.v1.Refusal
-	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
-	(*v1.Resource)(nil),         // 9: dmi.v1.Resource
-	(*v1.Handle)(nil),           // 10: dmi.v1.Handle
+	(Form)(0),                       // 0: ncmp.v1.Form
+	(Resolution)(0),                 // 1: ncmp.v1.Resolution
+	(*SubmitRequest)(nil),           // 2: ncmp.v1.SubmitRequest
+	(*Idempotency)(nil),             // 3: ncmp.v1.Idempotency
+	(*SubmitResponse)(nil),          // 4: ncmp.v1.SubmitResponse
+	(*FindRequestRequest)(nil),      // 5: ncmp.v1.FindRequestRequest
+	(*FindRequestResponse)(nil),     // 6: ncmp.v1.FindRequestResponse
+	(*Operation)(nil),               // 7: ncmp.v1.Operation
+	(*Write)(nil),                   // 8: ncmp.v1.Write
+	(*Target)(nil),                  // 9: ncmp.v1.Target
+	(*RoutedHandle)(nil),            // 10: ncmp.v1.RoutedHandle
+	(*Refusal)(nil),                 // 11: ncmp.v1.Refusal
+	(*durationpb.Duration)(nil),     // 12: google.protobuf.Duration
+	(*v1.Resource)(nil),             // 13: dmi.v1.Resource
+	(v1.WriteOperation)(0),          // 14: dmi.v1.WriteOperation
+	(*v1.Handle)(nil),               // 15: dmi.v1.Handle
+	(*GetRequestRequest)(nil),       // 16: ncmp.v1.GetRequestRequest
+	(*ListRequestsRequest)(nil),     // 17: ncmp.v1.ListRequestsRequest
+	(*CancelRequestRequest)(nil),    // 18: ncmp.v1.CancelRequestRequest
+	(*ListTargetsRequest)(nil),      // 19: ncmp.v1.ListTargetsRequest
+	(*ListResultsRequest)(nil),      // 20: ncmp.v1.ListResultsRequest
+	(*ReadLargeResultRequest)(nil),  // 21: ncmp.v1.ReadLargeResultRequest
+	(*GetRequestResponse)(nil),      // 22: ncmp.v1.GetRequestResponse
+	(*ListRequestsResponse)(nil),    // 23: ncmp.v1.ListRequestsResponse
+	(*CancelRequestResponse)(nil),   // 24: ncmp.v1.CancelRequestResponse
+	(*ListTargetsResponse)(nil),     // 25: ncmp.v1.ListTargetsResponse
+	(*ListResultsResponse)(nil),     // 26: ncmp.v1.ListResultsResponse
+	(*ReadLargeResultResponse)(nil), // 27: ncmp.v1.ReadLargeResultResponse
 }
 var file_ncmp_v1_requests_proto_depIdxs = []int32{
 	0,  // 0: ncmp.v1.SubmitRequest.form:type_name -> ncmp.v1.Form
-	8,  // 1: ncmp.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
-	4,  // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
-	6,  // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
-	9,  // 4: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
-	5,  // 5: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
-	1,  // 6: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
-	10, // 7: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
-	2,  // 8: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
-	3,  // 9: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
-	9,  // [9:10] is the sub-list for method output_type
-	8,  // [8:9] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	12, // 1: ncmp.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
+	7,  // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
+	10, // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
+	3,  // 4: ncmp.v1.SubmitRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	3,  // 5: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	13, // 6: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
+	9,  // 7: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
+	8,  // 8: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
+	14, // 9: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
+	1,  // 10: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
+	15, // 11: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
+	2,  // 12: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
+	5,  // 13: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
+	16, // 14: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
+	17, // 15: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
+	18, // 16: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
+	19, // 17: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
+	20, // 18: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
+	21, // 19: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
+	4,  // 20: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
+	6,  // 21: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
+	22, // 22: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
+	23, // 23: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
+	24, // 24: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
+	25, // 25: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
+	26, // 26: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
+	27, // 27: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
+	20, // [20:28] is the sub-list for method output_type
+	12, // [12:20] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_requests_proto_init() }
@@ -594,13 +950,14 @@ func file_ncmp_v1_requests_proto_init() {
 	if File_ncmp_v1_requests_proto != nil {
 		return
 	}
+	file_ncmp_v1_progress_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_requests_proto_rawDesc), len(file_ncmp_v1_requests_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   6,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

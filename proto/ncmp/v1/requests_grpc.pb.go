@@ -21,7 +21,14 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Requests_Submit_FullMethodName = "/ncmp.v1.Requests/Submit"
+	Requests_Submit_FullMethodName          = "/ncmp.v1.Requests/Submit"
+	Requests_FindRequest_FullMethodName     = "/ncmp.v1.Requests/FindRequest"
+	Requests_GetRequest_FullMethodName      = "/ncmp.v1.Requests/GetRequest"
+	Requests_ListRequests_FullMethodName    = "/ncmp.v1.Requests/ListRequests"
+	Requests_CancelRequest_FullMethodName   = "/ncmp.v1.Requests/CancelRequest"
+	Requests_ListTargets_FullMethodName     = "/ncmp.v1.Requests/ListTargets"
+	Requests_ListResults_FullMethodName     = "/ncmp.v1.Requests/ListResults"
+	Requests_ReadLargeResult_FullMethodName = "/ncmp.v1.Requests/ReadLargeResult"
 )
 
 // RequestsClient is the client API for Requests service.
@@ -34,6 +41,20 @@ type RequestsClient interface {
 	// idempotent on request_id. An error with a Refusal detail means that this
 	// call recorded nothing; after any other error that is unknown.
 	Submit(ctx context.Context, in *SubmitRequest, opts ...grpc.CallOption) (*SubmitResponse, error)
+	// FindRequest names the request that was accepted under an idempotency key.
+	FindRequest(ctx context.Context, in *FindRequestRequest, opts ...grpc.CallOption) (*FindRequestResponse, error)
+	// GetRequest says how far a request has come.
+	GetRequest(ctx context.Context, in *GetRequestRequest, opts ...grpc.CallOption) (*GetRequestResponse, error)
+	// ListRequests pages through requests, newest first.
+	ListRequests(ctx context.Context, in *ListRequestsRequest, opts ...grpc.CallOption) (*ListRequestsResponse, error)
+	// CancelRequest stops dispatch. Once it has returned, no further write is claimed.
+	CancelRequest(ctx context.Context, in *CancelRequestRequest, opts ...grpc.CallOption) (*CancelRequestResponse, error)
+	// ListTargets pages through a request's targets.
+	ListTargets(ctx context.Context, in *ListTargetsRequest, opts ...grpc.CallOption) (*ListTargetsResponse, error)
+	// ListResults pages through kept results, in the order in which they came.
+	ListResults(ctx context.Context, in *ListResultsRequest, opts ...grpc.CallOption) (*ListResultsResponse, error)
+	// ReadLargeResult returns one piece of a result that was too large for Kafka.
+	ReadLargeResult(ctx context.Context, in *ReadLargeResultRequest, opts ...grpc.CallOption) (*ReadLargeResultResponse, error)
 }
 
 type requestsClient struct {
@@ -54,6 +75,76 @@ func (c *requestsClient) Submit(ctx context.Context, in *SubmitRequest, opts ...
 	return out, nil
 }
 
+func (c *requestsClient) FindRequest(ctx context.Context, in *FindRequestRequest, opts ...grpc.CallOption) (*FindRequestResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FindRequestResponse)
+	err := c.cc.Invoke(ctx, Requests_FindRequest_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *requestsClient) GetRequest(ctx context.Context, in *GetRequestRequest, opts ...grpc.CallOption) (*GetRequestResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRequestResponse)
+	err := c.cc.Invoke(ctx, Requests_GetRequest_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *requestsClient) ListRequests(ctx context.Context, in *ListRequestsRequest, opts ...grpc.CallOption) (*ListRequestsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListRequestsResponse)
+	err := c.cc.Invoke(ctx, Requests_ListRequests_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *requestsClient) CancelRequest(ctx context.Context, in *CancelRequestRequest, opts ...grpc.CallOption) (*CancelRequestResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CancelRequestResponse)
+	err := c.cc.Invoke(ctx, Requests_CancelRequest_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *requestsClient) ListTargets(ctx context.Context, in *ListTargetsRequest, opts ...grpc.CallOption) (*ListTargetsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListTargetsResponse)
+	err := c.cc.Invoke(ctx, Requests_ListTargets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *requestsClient) ListResults(ctx context.Context, in *ListResultsRequest, opts ...grpc.CallOption) (*ListResultsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListResultsResponse)
+	err := c.cc.Invoke(ctx, Requests_ListResults_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *requestsClient) ReadLargeResult(ctx context.Context, in *ReadLargeResultRequest, opts ...grpc.CallOption) (*ReadLargeResultResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReadLargeResultResponse)
+	err := c.cc.Invoke(ctx, Requests_ReadLargeResult_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RequestsServer is the server API for Requests service.
 // All implementations must embed UnimplementedRequestsServer
 // for forward compatibility.
@@ -64,6 +155,20 @@ type RequestsServer interface {
 	// idempotent on request_id. An error with a Refusal detail means that this
 	// call recorded nothing; after any other error that is unknown.
 	Submit(context.Context, *SubmitRequest) (*SubmitResponse, error)
+	// FindRequest names the request that was accepted under an idempotency key.
+	FindRequest(context.Context, *FindRequestRequest) (*FindRequestResponse, error)
+	// GetRequest says how far a request has come.
+	GetRequest(context.Context, *GetRequestRequest) (*GetRequestResponse, error)
+	// ListRequests pages through requests, newest first.
+	ListRequests(context.Context, *ListRequestsRequest) (*ListRequestsResponse, error)
+	// CancelRequest stops dispatch. Once it has returned, no further write is claimed.
+	CancelRequest(context.Context, *CancelRequestRequest) (*CancelRequestResponse, error)
+	// ListTargets pages through a request's targets.
+	ListTargets(context.Context, *ListTargetsRequest) (*ListTargetsResponse, error)
+	// ListResults pages through kept results, in the order in which they came.
+	ListResults(context.Context, *ListResultsRequest) (*ListResultsResponse, error)
+	// ReadLargeResult returns one piece of a result that was too large for Kafka.
+	ReadLargeResult(context.Context, *ReadLargeResultRequest) (*ReadLargeResultResponse, error)
 	mustEmbedUnimplementedRequestsServer()
 }
 
@@ -76,6 +181,27 @@ type UnimplementedRequestsServer struct{}
 
 func (UnimplementedRequestsServer) Submit(context.Context, *SubmitRequest) (*SubmitResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Submit not implemented")
+}
+func (UnimplementedRequestsServer) FindRequest(context.Context, *FindRequestRequest) (*FindRequestResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FindRequest not implemented")
+}
+func (UnimplementedRequestsServer) GetRequest(context.Context, *GetRequestRequest) (*GetRequestResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRequest not implemented")
+}
+func (UnimplementedRequestsServer) ListRequests(context.Context, *ListRequestsRequest) (*ListRequestsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListRequests not implemented")
+}
+func (UnimplementedRequestsServer) CancelRequest(context.Context, *CancelRequestRequest) (*CancelRequestResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CancelRequest not implemented")
+}
+func (UnimplementedRequestsServer) ListTargets(context.Context, *ListTargetsRequest) (*ListTargetsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTargets not implemented")
+}
+func (UnimplementedRequestsServer) ListResults(context.Context, *ListResultsRequest) (*ListResultsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListResults not implemented")
+}
+func (UnimplementedRequestsServer) ReadLargeResult(context.Context, *ReadLargeResultRequest) (*ReadLargeResultResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReadLargeResult not implemented")
 }
 func (UnimplementedRequestsServer) mustEmbedUnimplementedRequestsServer() {}
 func (UnimplementedRequestsServer) testEmbeddedByValue()                  {}
@@ -116,6 +242,132 @@ func _Requests_Submit_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Requests_FindRequest_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FindRequestRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).FindRequest(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_FindRequest_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).FindRequest(ctx, req.(*FindRequestRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Requests_GetRequest_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRequestRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).GetRequest(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_GetRequest_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).GetRequest(ctx, req.(*GetRequestRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Requests_ListRequests_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListRequestsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).ListRequests(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_ListRequests_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).ListRequests(ctx, req.(*ListRequestsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Requests_CancelRequest_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CancelRequestRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).CancelRequest(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_CancelRequest_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).CancelRequest(ctx, req.(*CancelRequestRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Requests_ListTargets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListTargetsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).ListTargets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_ListTargets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).ListTargets(ctx, req.(*ListTargetsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Requests_ListResults_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListResultsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).ListResults(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_ListResults_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).ListResults(ctx, req.(*ListResultsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Requests_ReadLargeResult_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReadLargeResultRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).ReadLargeResult(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_ReadLargeResult_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).ReadLargeResult(ctx, req.(*ReadLargeResultRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Requests_ServiceDesc is the grpc.ServiceDesc for Requests service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -126,6 +378,34 @@ var Requests_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Submit",
 			Handler:    _Requests_Submit_Handler,
+		},
+		{
+			MethodName: "FindRequest",
+			Handler:    _Requests_FindRequest_Handler,
+		},
+		{
+			MethodName: "GetRequest",
+			Handler:    _Requests_GetRequest_Handler,
+		},
+		{
+			MethodName: "ListRequests",
+			Handler:    _Requests_ListRequests_Handler,
+		},
+		{
+			MethodName: "CancelRequest",
+			Handler:    _Requests_CancelRequest_Handler,
+		},
+		{
+			MethodName: "ListTargets",
+			Handler:    _Requests_ListTargets_Handler,
+		},
+		{
+			MethodName: "ListResults",
+			Handler:    _Requests_ListResults_Handler,
+		},
+		{
+			MethodName: "ReadLargeResult",
+			Handler:    _Requests_ReadLargeResult_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
