@@ -50,6 +50,7 @@ func (h *health) mount(e *echo.Echo, server *grpc.Server) {
 	e.GET("/actuator/health", h.readiness)
 	e.GET("/actuator/health/readiness", h.readiness)
 	e.GET("/actuator/health/liveness", up)
+	e.GET("/actuator/info", info)
 }
 
 func up(c echo.Context) error {

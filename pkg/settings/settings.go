@@ -89,7 +89,8 @@ type Bytes int64
 // Decode implements envconfig.Decoder.
 func (b *Bytes) Decode(text string) error {
 	size, err := humanize.ParseBytes(text)
-	if err != nil || size > math.MaxInt64 {
+	// The library drops commas, and would read 1,5MiB as 15MiB.
+	if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") {
 		return fmt.Errorf("%q is not a size such as 32MiB", text)
 	}
 	*b = Bytes(size)

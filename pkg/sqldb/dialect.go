@@ -11,6 +11,11 @@ type Dialect struct {
 	postgres bool
 }
 
+// Shared tells whether other replicas can use the database too.
+func (d Dialect) Shared() bool {
+	return d.postgres
+}
+
 // In is the condition that a text column is among the List bound to $placeholder.
 func (d Dialect) In(column string, placeholder int) string {
 	if d.postgres {

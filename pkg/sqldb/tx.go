@@ -135,3 +135,15 @@ func (tx *Tx) Insert(ctx context.Context, table, columns string, rows [][]any) e
 func (tx *Tx) withPgx(work func(*pgx.Conn) error) error {
 	return unavailable(tx.conn.Raw(func(conn any) error { return work(conn.(*stdlib.Conn).Conn()) }))
 }
+
+// Snapshot runs queries that all see the database as it was at one moment.
+func (db *DB) Snapshot(ctx context.Context, read func(context.Context, Querier) error) error {
+	return db.Tx(ctx, func(ctx context.Context, tx *Tx) error {
+		if tx.postgres {
+			if _, err := tx.Exec(ctx, `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY`); err != nil {
+				return err
+			}
+		}
+		return read(ctx, tx)
+	})
+}

@@ -11,8 +11,10 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
+	"example.com/ncmp/services/ncmp-gateway/internal/outbox"
 	"example.com/ncmp/services/ncmp-gateway/internal/passthrough"
 	"example.com/ncmp/services/ncmp-gateway/internal/rest"
+	"example.com/ncmp/services/ncmp-gateway/internal/trust"
 )
 
 const name = "ncmp-gateway"
@@ -28,6 +30,9 @@ type settings struct {
 	Requests      rest.Limits
 	Handles       inventory.Limits
 	Sync          modulesync.Settings
+	Health        trust.Settings
+	Events        outbox.Settings
+	Upstream      upstreamSettings
 }
 
 // kafkaLink is what the gateway's parts share of Kafka.
@@ -66,12 +71,8 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Close("producer", producer)
 	link := kafkaLink{cluster, catalog, producer, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics)}
 
-	store := inventory.NewStore(db, s.Handles)
-	syncer := modulesync.New(s.Sync, store, plugins)
-	rt.Go("module sync", syncer.Run)
-
 	api := &rest.API{
-		Limits: s.Requests, Topics: s.Topics, Inventory: store, Registered: syncer.Wake,
+		Limits: s.Requests, Topics: s.Topics, Inventory: s.wireInventory(rt, db, plugins, link),
 		Plugins:   passthrough.NewCaller(plugins, s.Plugins.MaxCalls),
 		Forwarder: forwarder.NewClient(forwarderConn),
 	}

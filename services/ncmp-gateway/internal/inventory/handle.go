@@ -15,30 +15,45 @@ const (
 	Advised State = "ADVISED"
 	Ready   State = "READY"
 	Locked  State = "LOCKED"
+	// Only events show these two, since a removal is one transaction.
+	Deleting State = "DELETING"
+	Deleted  State = "DELETED"
 )
 
-// The trust levels.
-const (
-	TrustComplete = "COMPLETE"
-	TrustNone     = "NONE"
-)
-
-// Handle is a registered device.
+// Handle is a registered device. Readers share it, so a change makes a new one.
 type Handle struct {
+	// Serial numbers the registrations. A handle that is removed and registered again has a new one.
+	Serial          int64
 	ID, AlternateID string
 	ModuleSetTag    string
 	DataProducer    string
-	TrustLevel      string
 	Plugins         Plugins
-	Public, Private map[string]string
+	Public, Private Properties
 
 	State                   State
 	StateChanged            time.Time
 	LockReason, LockDetails string
+	DataSync                bool
 	// ModuleSet is empty until the first sync.
 	ModuleSet string
 
-	syncJob string
+	// ownTrust leaves the plugin out of account; see Trust.Of.
+	ownTrust string
+	// wantedTag is ModuleSetTag, or during an upgrade the tag to come.
+	wantedTag string
+	syncJob   string
+}
+
+// SyncState is empty until the first sync. Without a cache of device data, it is never SYNCHRONIZED.
+func (h *Handle) SyncState() string {
+	switch {
+	case h.ModuleSet == "":
+		return ""
+	case h.DataSync:
+		return "UNSYNCHRONIZED"
+	default:
+		return "NONE_REQUESTED"
+	}
 }
 
 // Plugins are the URLs that a handle was registered with. Each may be empty.
@@ -58,7 +73,7 @@ func (p Plugins) ForModel() string {
 
 // ForPlugin is what a plugin is told of the handle.
 func (h *Handle) ForPlugin() *dmiv1.Handle {
-	return &dmiv1.Handle{Id: h.ID, Properties: h.Private, ModuleSetTag: h.ModuleSetTag}
+	return &dmiv1.Handle{Id: h.ID, Properties: h.Private.Map(), ModuleSetTag: h.ModuleSetTag}
 }
 
 // Index finds handles by id and by alternate id. The two never collide.
@@ -73,11 +88,4 @@ func (x Index) add(h *Handle) {
 func (x Index) remove(h *Handle) {
 	delete(x, h.ID)
 	delete(x, h.AlternateID)
-}
-
-func (x Index) byID(id string) *Handle {
-	if h := x[id]; h != nil && h.ID == id {
-		return h
-	}
-	return nil
 }

@@ -3,65 +3,78 @@ package inventory
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
-	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
-// Resolve returns the handles that references name, by id or alternate id.
+// Resolve returns the handles that references name, by id or alternate id. It
+// answers from memory, but asks the database before it reports one as missing
+// or not READY, since the client may have seen more on another replica.
 func (s *Store) Resolve(ctx context.Context, references []string) (Index, error) {
-	return s.resolve(ctx, s.db, references)
-}
-
-func (s *Store) resolve(ctx context.Context, q sqldb.Querier, references []string) (Index, error) {
-	index := Index{}
-	// In parts, so that a huge request does not keep SQLite's one connection from others.
-	for part := range slices.Chunk(references, 5000) {
-		for _, condition := range []string{s.db.In("id", 1), `alternate_id <> '' AND ` + s.db.In("alternate_id", 1)} {
-			part = slices.DeleteFunc(slices.Clone(part), func(r string) bool { return index[r] != nil || !storable(r) })
-			if len(part) == 0 {
-				break
-			}
-			handles, err := selectHandles(ctx, q, condition, s.db.List(part))
-			if err != nil {
-				return nil, err
-			}
-			for _, h := range handles {
-				index.add(h)
-			}
-		}
+	index, allReady := s.mirror.resolve(references)
+	if allReady {
+		return index, nil
 	}
+	if err := s.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	index, _ = s.mirror.resolve(references)
 	return index, nil
 }
 
-// Get returns the handle with an id or alternate id.
+// Get is Resolve for one reference.
 func (s *Store) Get(ctx context.Context, reference string) (*Handle, error) {
-	return s.first(ctx, reference, []string{reference})
-}
-
-// Nearest returns the handle that holds a managed object: the one whose
-// reference is the longest prefix, in whole segments, of its distinguished name.
-func (s *Store) Nearest(ctx context.Context, name string) (*Handle, error) {
-	var candidates []string
-	for prefix, _, _ := strings.Cut(name, "#"); prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '/'))] {
-		if len(prefix) <= maxKeyBytes {
-			candidates = append(candidates, prefix)
-		}
+	if h := s.mirror.find(reference); h != nil && h.State == Ready {
+		return h, nil
 	}
-	return s.first(ctx, name, append(candidates, name))
+	return s.Latest(ctx, reference)
 }
 
-func (s *Store) first(ctx context.Context, asked string, candidates []string) (*Handle, error) {
-	index, err := s.Resolve(ctx, candidates)
-	if err != nil {
+// Latest is Get, with every change that any replica has made.
+func (s *Store) Latest(ctx context.Context, reference string) (*Handle, error) {
+	if err := s.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	for _, candidate := range candidates {
-		if h := index[candidate]; h != nil {
+	if h := s.mirror.find(reference); h != nil {
+		return h, nil
+	}
+	return nil, notFound(reference)
+}
+
+// Nearest is Latest for the handle that holds a managed object: the one whose
+// reference is the longest prefix, in whole segments, of its distinguished name.
+func (s *Store) Nearest(ctx context.Context, name string) (*Handle, error) {
+	if err := s.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	for prefix, _, _ := strings.Cut(name, "#"); prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '/'))] {
+		if len(prefix) > maxKeyBytes {
+			continue
+		}
+		if h := s.mirror.find(prefix); h != nil {
 			return h, nil
 		}
 	}
-	return nil, problem.New(http.StatusNotFound, "Cm handle not found", "No cm handles found with reference %s", asked)
+	if h := s.mirror.find(name); h != nil {
+		return h, nil
+	}
+	return nil, notFound(name)
+}
+
+// HasID asks memory alone, and takes no alternate id.
+func (s *Store) HasID(id string) bool {
+	h := s.mirror.find(id)
+	return h != nil && h.ID == id
+}
+
+// LastRemoval catches up, and returns a number that grows whenever a handle is removed.
+func (s *Store) LastRemoval(ctx context.Context) (int64, error) {
+	err := s.CatchUp(ctx)
+	at, _ := s.mirror.current()
+	return at.lastRemoval, err
+}
+
+func notFound(reference string) error {
+	return problem.New(http.StatusNotFound, "Cm handle not found", "No cm handles found with reference %s", reference)
 }

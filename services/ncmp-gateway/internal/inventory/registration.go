@@ -2,36 +2,18 @@ package inventory
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
-	"strings"
-	"time"
-	"unicode"
+	"context"
 
 	"example.com/ncmp/pkg/events"
-	"example.com/ncmp/pkg/settings"
 )
-
-// Limits bound what a handle may hold.
-type Limits struct {
-	IDBytes          int            `envconfig:"NCMP_MAX_ID_BYTES" default:"255"`
-	AlternateIDBytes int            `envconfig:"NCMP_MAX_ALTERNATE_ID_BYTES" default:"2048"`
-	PropertyBytes    settings.Bytes `envconfig:"NCMP_MAX_PROPERTY_BYTES" default:"256KiB"`
-}
-
-// Validate refuses limits that the database could not keep to.
-func (l Limits) Validate() error {
-	if max(l.IDBytes, l.AlternateIDBytes) > maxKeyBytes-100 {
-		return fmt.Errorf("NCMP_MAX_ID_BYTES and NCMP_MAX_ALTERNATE_ID_BYTES can be at most %d", maxKeyBytes-100)
-	}
-	return nil
-}
 
 // Registration is a plugin's changes. They are made in the order of the fields.
 type Registration struct {
 	Plugins          Plugins
 	Removed          []string
 	Created, Updated []Entry
+	Upgraded         []string
+	UpgradeTag       string
 }
 
 // Entry is a handle as its plugin describes it. A nil property is one to delete.
@@ -42,7 +24,7 @@ type Entry struct {
 
 // Report lists the changes that were refused. The others were made.
 type Report struct {
-	Removed, Created, Updated []Failure
+	Removed, Created, Updated, Upgraded []Failure
 }
 
 // Failure is why one handle's change was refused.
@@ -56,131 +38,114 @@ func fail(id string, code events.Code) *Failure {
 	return &Failure{id, code, code.Message()}
 }
 
-// A decision is what a registration comes to, given the handles that it touches.
-type decision struct {
-	limits Limits
-	index  Index
-	// moduleSets holds those of the tags that need no sync.
-	moduleSets map[string]string
-	now        time.Time
-
-	report           Report
-	removed, created []*Handle
-	updated          map[string]*Handle
+func unknown(id string) *Failure {
+	if !validID(id) {
+		return fail(id, events.InvalidID)
+	}
+	return fail(id, events.NotFound)
 }
 
-func (d *decision) decide(r Registration) {
+// Register makes a registration's changes in one transaction.
+func (s *Store) Register(ctx context.Context, r Registration) (report Report, err error) {
+	err = s.decide(ctx, func(c *change) error {
+		report = c.register(r)
+		return nil
+	})
+	return report, err
+}
+
+func (c *change) register(r Registration) (report Report) {
 	note := func(failures *[]Failure, failure *Failure) {
 		if failure != nil {
 			*failures = append(*failures, *failure)
 		}
 	}
 	for _, id := range r.Removed {
-		note(&d.report.Removed, d.remove(id))
+		note(&report.Removed, c.remove(id))
 	}
 	for _, entry := range r.Created {
-		note(&d.report.Created, d.create(entry, r.Plugins))
+		note(&report.Created, c.create(entry, r.Plugins))
 	}
 	for _, entry := range r.Updated {
-		note(&d.report.Updated, d.update(entry))
+		note(&report.Updated, c.update(entry))
 	}
+	for _, id := range r.Upgraded {
+		note(&report.Upgraded, c.upgrade(id, r.UpgradeTag))
+	}
+	return report
 }
 
-func (d *decision) remove(id string) *Failure {
-	h := d.index.byID(id)
+func (c *change) remove(id string) *Failure {
+	h := c.byID(id)
 	if h == nil {
 		return fail(id, events.NotFound)
 	}
-	d.index.remove(h)
-	d.removed = append(d.removed, h)
+	c.replace(h, nil)
 	return nil
 }
 
-func (d *decision) create(entry Entry, plugins Plugins) *Failure {
+func (c *change) create(entry Entry, plugins Plugins) *Failure {
 	h := &Handle{
-		ID: entry.ID, AlternateID: entry.AlternateID, ModuleSetTag: entry.ModuleSetTag, DataProducer: entry.DataProducer,
-		TrustLevel: cmp.Or(entry.TrustLevel, TrustComplete), Plugins: plugins,
-		Public: merged(nil, entry.Public), Private: merged(nil, entry.Private), State: Advised, StateChanged: d.now,
+		Serial: c.head.lastSerial + 1, ID: entry.ID, AlternateID: entry.AlternateID,
+		ModuleSetTag: entry.ModuleSetTag, wantedTag: entry.ModuleSetTag, DataProducer: entry.DataProducer,
+		ownTrust: cmp.Or(entry.TrustLevel, TrustComplete), Plugins: plugins,
+		Public: noProperties.with(entry.Public), Private: noProperties.with(entry.Private), State: Advised, StateChanged: c.now,
 	}
-	if failure := d.limits.check(h); failure != nil {
+	if failure := c.limits.check(h); failure != nil {
 		return failure
 	}
-	if d.index[h.ID] != nil || d.index[h.AlternateID] != nil {
+	if c.find(h.ID) != nil || c.find(h.AlternateID) != nil {
 		return fail(h.ID, events.AlreadyExists)
 	}
-	if h.ModuleSet = d.moduleSets[h.ModuleSetTag]; h.ModuleSet != "" {
-		h.State = Ready
-	} else {
-		h.syncJob = syncJobID(h)
+	c.head.lastSerial++
+	c.replace(nil, h)
+	if set := c.setOf(h.wantedTag); set != "" {
+		c.attach(h, set)
 	}
-	d.index.add(h)
-	d.created = append(d.created, h)
 	return nil
 }
 
-func (d *decision) update(entry Entry) *Failure {
-	old := d.index.byID(entry.ID)
-	switch {
-	case old == nil && !validID(entry.ID):
-		return fail(entry.ID, events.InvalidID)
-	case old == nil:
-		return fail(entry.ID, events.NotFound)
+func (c *change) update(entry Entry) *Failure {
+	old := c.byID(entry.ID)
+	if old == nil {
+		return unknown(entry.ID)
 	}
 	h := *old
 	if wanted := entry.AlternateID; wanted != "" && wanted != h.AlternateID {
-		if h.AlternateID != "" || d.index[wanted] != nil {
+		if h.AlternateID != "" || c.find(wanted) != nil {
 			return fail(h.ID, events.AlreadyExists)
 		}
 		h.AlternateID = wanted
 	}
 	h.DataProducer = cmp.Or(entry.DataProducer, h.DataProducer)
-	h.Public, h.Private = merged(h.Public, entry.Public), merged(h.Private, entry.Private)
-	if failure := d.limits.check(&h); failure != nil {
+	h.Public, h.Private = h.Public.with(entry.Public), h.Private.with(entry.Private)
+	if failure := c.limits.check(&h); failure != nil {
 		return failure
 	}
-	d.index.add(&h)
-	d.updated[h.ID] = &h
+	if h != *old {
+		c.replace(old, &h)
+	}
 	return nil
 }
 
-func merged(old map[string]string, changes map[string]*string) map[string]string {
-	properties := make(map[string]string, len(old)+len(changes))
-	maps.Copy(properties, old)
-	for name, value := range changes {
-		if value == nil {
-			delete(properties, name)
-		} else {
-			properties[name] = *value
-		}
-	}
-	return properties
-}
-
-// validID is upstream's rule, which it applies too late: only when a handle is read.
-func validID(id string) bool {
-	return id != "" && !strings.ContainsAny(id, " !\"#$%&'()*+,./:;<=>?@[\\]^`{|}~") && !strings.ContainsFunc(id, unicode.IsControl)
-}
-
-func (l Limits) check(h *Handle) *Failure {
-	propertyBytes := 0
-	for _, properties := range []map[string]string{h.Public, h.Private} {
-		for name, value := range properties {
-			propertyBytes += len(name) + len(value)
-		}
-	}
+func (c *change) upgrade(id, tag string) *Failure {
+	old := c.byID(id)
 	switch {
-	case !validID(h.ID):
-		return fail(h.ID, events.InvalidID)
-	case len(h.ID) > l.IDBytes:
-		return &Failure{h.ID, events.InvalidID, fmt.Sprintf("the id is over %d bytes (NCMP_MAX_ID_BYTES)", l.IDBytes)}
-	case len(h.AlternateID) > l.AlternateIDBytes:
-		return &Failure{h.ID, events.InvalidID, fmt.Sprintf("the alternate id is over %d bytes (NCMP_MAX_ALTERNATE_ID_BYTES)", l.AlternateIDBytes)}
-	case !storable(h.AlternateID):
-		return fail(h.ID, events.InvalidID)
-	case !storable(h.ModuleSetTag) || !storable(h.DataProducer):
-		return &Failure{h.ID, events.UnknownError, fmt.Sprintf("moduleSetTag and dataProducerIdentifier take at most %d bytes, and no NUL", maxKeyBytes)}
-	case propertyBytes > int(l.PropertyBytes):
-		return &Failure{h.ID, events.UnknownError, fmt.Sprintf("the properties are over %s (NCMP_MAX_PROPERTY_BYTES)", l.PropertyBytes)}
+	case old == nil:
+		return unknown(id)
+	case old.State != Ready:
+		return fail(id, events.NotReady)
+	case tag != "" && tag == old.ModuleSetTag:
+		return nil
+	}
+	h := *old
+	h.State, h.StateChanged, h.LockReason, h.LockDetails, h.wantedTag = Locked, c.now, upgrading, upgradeDetails(tag), tag
+	if failure := c.limits.check(&h); failure != nil {
+		return failure
+	}
+	c.replace(old, &h)
+	if set := c.setOf(tag); set != "" {
+		c.attach(&h, set)
 	}
 	return nil
 }

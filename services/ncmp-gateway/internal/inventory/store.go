@@ -1,15 +1,22 @@
 // Package inventory stores CM handles and their YANG modules.
+//
+// The database holds the truth, and each replica mirrors all handles in memory.
+// Changes are made one at a time across replicas. Each is decided against a
+// mirror that is current, and commits with its events and the next version.
 package inventory
 
 import (
 	"context"
 	"embed"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"strings"
+	"math"
+	"sync"
+	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
+	"example.com/ncmp/pkg/groupcommit"
+	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 )
 
@@ -18,77 +25,132 @@ import (
 //go:embed migrations
 var Migrations embed.FS
 
-// maxKeyBytes is the longest text that fits a PostgreSQL index entry, with room to spare.
-const maxKeyBytes = 2600
+// followInterval is how soon another replica's change is noticed.
+const followInterval = 200 * time.Millisecond
 
-// Store is safe for concurrent use, and for any number of replicas.
+// Store is safe for concurrent use, and for any number of replicas. Run must be running.
 type Store struct {
 	db     *sqldb.DB
 	limits Limits
+
+	mirror   mirror
+	catchUps *groupcommit.Group[struct{}]
+	// writing keeps this replica's writers from holding a connection each while they queue.
+	writing  chan struct{}
+	watchers []service.Signal
+	removals atomic.Int64
 }
 
 // NewStore returns a Store.
 func NewStore(db *sqldb.DB, limits Limits) *Store {
-	return &Store{db: db, limits: limits}
+	s := &Store{db: db, limits: limits, writing: make(chan struct{}, 1)}
+	s.catchUps = groupcommit.New(math.MaxInt, func(ctx context.Context, _ []struct{}) error { return s.follow(ctx) })
+	return s
 }
 
-// write runs one change at a time across replicas, so each decides on what the last one left.
-func (s *Store) write(ctx context.Context, change func(context.Context, *sqldb.Tx) error) error {
+// Watch returns a Signal that is woken after each change, made on any replica. Call it before Run.
+func (s *Store) Watch() service.Signal {
+	s.watchers = append(s.watchers, service.NewSignal())
+	return s.watchers[len(s.watchers)-1]
+}
+
+// Run follows the database until ctx ends.
+func (s *Store) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	group.Go(func() { s.catchUps.Run(ctx) })
+	service.Loop(ctx, followInterval, nil, s.CatchUp)
+	group.Wait()
+}
+
+// Loaded is a readiness probe.
+func (s *Store) Loaded(context.Context) error {
+	if at, _ := s.mirror.current(); at.version == 0 {
+		return errors.New("the inventory is not loaded yet")
+	}
+	return nil
+}
+
+// CatchUp returns once memory holds every change committed before the call. Concurrent callers share a query.
+func (s *Store) CatchUp(ctx context.Context) error {
+	err := s.catchUps.Do(ctx, struct{}{})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", sqldb.ErrUnavailable, err)
+	}
+	return err
+}
+
+func (s *Store) follow(ctx context.Context) error {
+	have, _ := s.mirror.current()
+	if stored, err := loadHead(ctx, s.db); err != nil || stored.version == have.version {
+		return err
+	}
+	var d delta
+	err := s.db.Snapshot(ctx, func(ctx context.Context, q sqldb.Querier) (err error) {
+		have, _ := s.mirror.current() // ahead of the snapshot, so never newer than it
+		d, err = loadDelta(ctx, q, have)
+		return err
+	})
+	if err != nil && !errors.Is(err, sqldb.ErrCommitUnknown) { // all was read before the commit
+		return err
+	}
+	s.apply(d)
+	return nil
+}
+
+func (s *Store) apply(d delta) {
+	if s.mirror.apply(d) {
+		for _, watcher := range s.watchers {
+			watcher.Wake()
+		}
+	}
+}
+
+// locked runs one transaction at a time across replicas.
+func (s *Store) locked(ctx context.Context, work func(context.Context, *sqldb.Tx) error) error {
 	return s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
 		if err := tx.Lock(ctx, "inventory"); err != nil {
 			return err
 		}
-		return change(ctx, tx)
+		return work(ctx, tx)
 	})
 }
 
-// storable tells whether text can be in an indexed column. The database fails a whole query for one that cannot.
-func storable(text string) bool {
-	return len(text) <= maxKeyBytes && utf8.ValidString(text) && !strings.ContainsRune(text, 0)
-}
-
-const handleColumns = `id, alternate_id, module_set_tag, data_producer, trust_level,
-	plugin, data_plugin, model_plugin, datajobs_read_plugin, datajobs_write_plugin, public_properties, private_properties,
-	state, state_changed_at, lock_reason, lock_details, module_set, sync_job`
-
-func (h *Handle) row() []any {
-	p := h.Plugins
-	return []any{
-		h.ID, h.AlternateID, h.ModuleSetTag, h.DataProducer, h.TrustLevel,
-		p.Common, p.Data, p.Model, p.DataJobsRead, p.DataJobsWrite, encodeProperties(h.Public), encodeProperties(h.Private),
-		string(h.State), h.StateChanged.UnixMilli(), h.LockReason, h.LockDetails, h.ModuleSet, h.syncJob,
+// write stores what prepare makes of the inventory as the last change left it.
+func (s *Store) write(ctx context.Context, prepare func(context.Context, *sqldb.Tx, *change) error) error {
+	// What can be loaded before the lock is taken does not hold the other replicas up.
+	if err := s.CatchUp(ctx); err != nil {
+		return err
 	}
-}
-
-func encodeProperties(properties map[string]string) string {
-	encoded, _ := json.Marshal(properties) // strings always encode
-	return string(encoded)
-}
-
-func selectHandles(ctx context.Context, q sqldb.Querier, condition string, args ...any) ([]*Handle, error) {
-	type row struct {
-		Handle
-		public, private []byte
-		stateChanged    int64
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	case <-ctx.Done():
+		return fmt.Errorf("%w: %w", sqldb.ErrUnavailable, ctx.Err())
 	}
-	rows, err := sqldb.Select(ctx, q, func(r *row) []any {
-		p := &r.Plugins
-		return []any{
-			&r.ID, &r.AlternateID, &r.ModuleSetTag, &r.DataProducer, &r.TrustLevel,
-			&p.Common, &p.Data, &p.Model, &p.DataJobsRead, &p.DataJobsWrite, &r.public, &r.private,
-			&r.State, &r.stateChanged, &r.LockReason, &r.LockDetails, &r.ModuleSet, &r.syncJob,
+	var c *change
+	var made delta
+	err := s.locked(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+		have, _ := s.mirror.current()
+		missed, err := loadDelta(ctx, tx, have)
+		if err != nil {
+			return err
 		}
-	}, `SELECT `+handleColumns+` FROM handles WHERE `+condition, args...)
-	if err != nil {
-		return nil, err
-	}
-	handles := make([]*Handle, len(rows))
-	for i, r := range rows {
-		h := r.Handle
-		if json.Unmarshal(r.public, &h.Public) != nil || json.Unmarshal(r.private, &h.Private) != nil {
-			return nil, fmt.Errorf("the stored properties of %s are not JSON", h.ID)
+		s.apply(missed)
+		c = newChange(&s.mirror, s.limits, time.Now())
+		if err := prepare(ctx, tx, c); err != nil {
+			return err
 		}
-		h.StateChanged, handles[i] = time.UnixMilli(r.stateChanged), &h
+		made, err = c.store(ctx, tx)
+		return err
+	})
+	if err == nil {
+		s.apply(made)
+		s.removals.Add(int64(len(made.removed)))
 	}
-	return handles, nil
+	return err
+}
+
+// decide is write for a decision that needs no query.
+func (s *Store) decide(ctx context.Context, decision func(*change) error) error {
+	return s.write(ctx, func(_ context.Context, _ *sqldb.Tx, c *change) error { return decision(c) })
 }

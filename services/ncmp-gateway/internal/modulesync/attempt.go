@@ -18,15 +18,11 @@ const devicesPerAttempt = 3
 
 // attempt fails only with the store. A plugin's failure is a result.
 func (s *Syncer) attempt(ctx context.Context, job inventory.SyncJob) (result inventory.SyncResult, unreachable bool, err error) {
-	handles, err := s.store.HandlesToAsk(ctx, job, devicesPerAttempt)
-	if err != nil {
-		return result, false, err
-	}
 	// This stands only if the handles were removed, and their job with them.
 	err = errors.New("no cm handle is left to ask")
 	result.Job = job
-	for _, h := range handles {
-		if result.Set, result.Sources, err = s.fetch(ctx, h); err == nil || errors.Is(err, sqldb.ErrUnavailable) {
+	for _, h := range s.store.HandlesToAsk(job, devicesPerAttempt) {
+		if result.Set, result.Sources, err = s.fetch(ctx, job, h); err == nil || errors.Is(err, sqldb.ErrUnavailable) {
 			return result, false, err
 		}
 		result.LastHandle = h.ID
@@ -45,12 +41,14 @@ func (s *Syncer) attempt(ctx context.Context, job inventory.SyncJob) (result inv
 	return result, unreachable, nil
 }
 
-func (s *Syncer) fetch(ctx context.Context, h *inventory.Handle) (set inventory.ModuleSet, sources map[string]string, err error) {
+func (s *Syncer) fetch(ctx context.Context, job inventory.SyncJob, h *inventory.Handle) (set inventory.ModuleSet, sources map[string]string, err error) {
 	client, err := s.plugins.At(h.Plugins.ForModel())
 	if err != nil {
 		return set, nil, err
 	}
-	listed, err := client.ListModules(ctx, h.ForPlugin())
+	device := h.ForPlugin()
+	device.ModuleSetTag = job.Tag // in an upgrade, the tag to come
+	listed, err := client.ListModules(ctx, device)
 	if err != nil {
 		return set, nil, err
 	}
@@ -61,7 +59,10 @@ func (s *Syncer) fetch(ctx context.Context, h *inventory.Handle) (set inventory.
 	if set, err = inventory.NewModuleSet(modules); err != nil {
 		return set, nil, err
 	}
-	missing, err := s.store.MissingSources(ctx, set)
+	missing := set.Modules()
+	if !job.Refresh {
+		missing, err = s.store.MissingSources(ctx, set)
+	}
 	if err != nil || len(missing) == 0 {
 		return set, nil, err
 	}
@@ -69,7 +70,7 @@ func (s *Syncer) fetch(ctx context.Context, h *inventory.Handle) (set inventory.
 	for i, m := range missing {
 		wanted[i] = &dmiv1.Module{Name: m.Name, Revision: m.Revision}
 	}
-	fetched, err := client.ModuleSources(ctx, h.ForPlugin(), wanted)
+	fetched, err := client.ModuleSources(ctx, device, wanted)
 	sources = make(map[string]string, len(fetched))
 	for _, source := range fetched {
 		sources[inventory.Module{Name: source.GetName(), Revision: source.GetRevision()}.Key()] = source.GetYang()

@@ -58,13 +58,8 @@ type lane struct {
 func New(s Settings, store *inventory.Store, plugins *dmi.Plugins) *Syncer {
 	return &Syncer{
 		calls: s.Calls, retry: backoff.Policy{Min: 500 * time.Millisecond, Max: s.MaxBackoff}, store: store, plugins: plugins,
-		wake: service.NewSignal(), results: groupcommit.New(500, store.FinishSyncJobs), lanes: map[string]*lane{},
+		wake: store.Watch(), results: groupcommit.New(500, store.FinishSyncJobs), lanes: map[string]*lane{},
 	}
-}
-
-// Wake says that there may be new jobs.
-func (s *Syncer) Wake() {
-	s.wake.Wake()
 }
 
 // Run syncs until ctx ends, and then hands its unfinished jobs to the other replicas.
@@ -121,7 +116,7 @@ func (s *Syncer) work(ctx context.Context, job inventory.SyncJob) {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot store a module sync; it will be repeated")
 	}
 	s.end(job, unreachable)
-	s.Wake()
+	s.wake.Wake()
 }
 
 func (s *Syncer) running() (jobs []inventory.SyncJob) {

@@ -34,10 +34,8 @@ type API struct {
 	Limits    Limits
 	Topics    kafka.Topics
 	Inventory *inventory.Store
-	// Registered is told when handles may be waiting for their modules.
-	Registered func()
-	Plugins    *passthrough.Caller
-	Forwarder  *forwarder.Client
+	Plugins   *passthrough.Caller
+	Forwarder *forwarder.Client
 }
 
 // Mount adds the routes and their error handler.
@@ -47,7 +45,7 @@ func (a *API) Mount(e *echo.Echo) {
 
 	a.mountData(e)
 	mountStreams(e)
-
-	e.GET("/ncmp/v1/ch/:ref", a.getHandle)
-	e.POST("/ncmpInventory/v1/ch", a.register)
+	a.mountInventory(e)
+	mountUnimplemented(e)
+	mountAPIPage(e)
 }

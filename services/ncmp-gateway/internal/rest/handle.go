@@ -5,53 +5,55 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
 
-func (a *API) getHandle(c echo.Context) error {
-	h, err := a.Inventory.Nearest(c.Request().Context(), service.PathParam(c, "ref"))
+func (a *API) getHandle(format handleFormat) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		return a.showNearest(c, service.PathParam(c, "ref"), format, false)
+	}
+}
+
+func (a *API) getByDistinguishedName(c echo.Context) error {
+	query, err := queryOf(c)
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, handleBodyOf(h))
-}
-
-type handleBody struct {
-	ID           string               `json:"cmHandle"`
-	Public       [1]map[string]string `json:"publicCmHandleProperties"`
-	State        stateBody            `json:"state"`
-	TrustLevel   string               `json:"trustLevel"`
-	ModuleSetTag string               `json:"moduleSetTag"`
-	AlternateID  string               `json:"alternateId"`
-	DataProducer string               `json:"dataProducerIdentifier"`
-}
-
-type stateBody struct {
-	State           inventory.State `json:"cmHandleState"`
-	LockReason      lockReasonBody  `json:"lockReason,omitzero"`
-	LastUpdateTime  string          `json:"lastUpdateTime"`
-	DataSyncEnabled *bool           `json:"dataSyncEnabled,omitempty"`
-	DataSyncState   struct {
-		Operational struct {
-			SyncState string `json:"syncState"`
-		} `json:"operational"`
-	} `json:"dataSyncState,omitzero"`
-}
-
-type lockReasonBody struct {
-	Reason  string `json:"reason"`
-	Details string `json:"details"`
-}
-
-func handleBodyOf(h *inventory.Handle) handleBody {
-	state := stateBody{State: h.State, LockReason: lockReasonBody{h.LockReason, h.LockDetails}, LastUpdateTime: events.Timestamp(h.StateChanged)}
-	if h.State == inventory.Ready {
-		state.DataSyncEnabled, state.DataSyncState.Operational.SyncState = new(false), "NONE_REQUESTED"
+	if !query.Has("distinguishedName") {
+		return missingParameter("distinguishedName")
 	}
-	return handleBody{
-		ID: h.ID, Public: [1]map[string]string{h.Public}, State: state,
-		TrustLevel: h.TrustLevel, ModuleSetTag: h.ModuleSetTag, AlternateID: h.AlternateID, DataProducer: h.DataProducer,
+	withPrivate, err := flagOf(query, "outputDmiProperties")
+	if err != nil {
+		return err
 	}
+	return a.showNearest(c, query.Get("distinguishedName"), appendHandle, withPrivate)
+}
+
+func (a *API) showNearest(c echo.Context, name string, format handleFormat, withPrivate bool) error {
+	h, err := a.Inventory.Nearest(c.Request().Context(), name)
+	if err != nil {
+		return err
+	}
+	return c.JSONBlob(http.StatusOK, format(nil, h, a.Inventory.Trust(), withPrivate))
+}
+
+func (a *API) latestHandle(c echo.Context) (*inventory.Handle, error) {
+	return a.Inventory.Latest(c.Request().Context(), service.PathParam(c, "ref"))
+}
+
+func (a *API) getProperties(c echo.Context) error {
+	h, err := a.latestHandle(c)
+	if err != nil {
+		return err
+	}
+	return c.JSONBlob(http.StatusOK, []byte(`{"publicCmHandleProperties":[`+h.Public+`]}`))
+}
+
+func (a *API) getState(c echo.Context) error {
+	h, err := a.latestHandle(c)
+	if err != nil {
+		return err
+	}
+	return c.JSONBlob(http.StatusOK, append(appendState([]byte(`{"state":`), h), '}'))
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -85,4 +86,16 @@ func (t *text) UnmarshalJSON(data []byte) error {
 
 func (t text) trimmed() string {
 	return strings.TrimSpace(string(t))
+}
+
+// onlyMembers refuses an object with any other member. It leaves other faults to decodeBody.
+func onlyMembers(body []byte, names ...string) error {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(body, &members)
+	for name := range members {
+		if !slices.Contains(names, name) {
+			return unreadable("It has %.100q, and takes only %s.", name, strings.Join(names, ", "))
+		}
+	}
+	return nil
 }

@@ -35,6 +35,17 @@ func missingParameter(name string) error {
 	return problem.Invalid("Required parameter '"+name+"' is missing", "Add it to the query.")
 }
 
+// flagOf takes the words for true and false that Spring does. An absent or empty flag is false.
+func flagOf(query url.Values, name string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(query.Get(name))) {
+	case "true", "on", "yes", "1":
+		return true, nil
+	case "false", "off", "no", "0", "":
+		return false, nil
+	}
+	return false, problem.Invalid("The query cannot be read", "%s must be true or false.", name)
+}
+
 // headerOf returns a header that is passed on to plugins, with its lines joined.
 func headerOf(c echo.Context, name string) string {
 	return strings.ToValidUTF8(strings.Join(c.Request().Header.Values(name), ", "), "")

@@ -27,8 +27,7 @@ func (a *API) register(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	a.Registered()
-	if len(report.Removed)+len(report.Created)+len(report.Updated) == 0 {
+	if len(report.Removed)+len(report.Created)+len(report.Updated)+len(report.Upgraded) == 0 {
 		return c.NoContent(http.StatusOK)
 	}
 	none := []inventory.Failure{}
@@ -36,7 +35,7 @@ func (a *API) register(c echo.Context) error {
 		"failedCreatedCmHandles": append(none, report.Created...),
 		"failedUpdatedCmHandles": append(none, report.Updated...),
 		"failedRemovedCmHandles": append(none, report.Removed...),
-		"failedUpgradeCmHandles": none,
+		"failedUpgradeCmHandles": append(none, report.Upgraded...),
 	})
 }
 
@@ -52,6 +51,7 @@ type registrationBody struct {
 	Removed  list[text]      `json:"removedCmHandles"`
 	Upgraded struct {
 		Handles list[text] `json:"cmHandles"`
+		Tag     text       `json:"moduleSetTag"`
 	} `json:"upgradedCmHandles"`
 }
 
@@ -73,8 +73,9 @@ func parseRegistration(body []byte, maxHandles int) (r inventory.Registration, e
 	if r.Plugins, err = written.plugins(); err != nil {
 		return r, err
 	}
+	r.UpgradeTag = written.Upgraded.Tag.trimmed()
 	withinLimit := func() error {
-		if len(r.Removed)+len(r.Created)+len(r.Updated) > maxHandles {
+		if len(r.Removed)+len(r.Created)+len(r.Updated)+len(r.Upgraded) > maxHandles {
 			return problem.TooLarge("Registration has too many cm handles", "It takes at most %d in all (NCMP_MAX_TARGETS).", maxHandles)
 		}
 		return nil
@@ -92,8 +93,9 @@ func parseRegistration(body []byte, maxHandles int) (r inventory.Registration, e
 		}),
 		written.Created.each("createdCmHandles", into(&r.Created)),
 		written.Updated.each("updatedCmHandles", into(&r.Updated)),
-		written.Upgraded.Handles.each("upgradedCmHandles.cmHandles", func(text) error {
-			return problem.New(http.StatusNotImplemented, "upgradedCmHandles is not implemented", "Remove the cm handles and create them with their new tag.")
+		written.Upgraded.Handles.each("upgradedCmHandles.cmHandles", func(id text) error {
+			r.Upgraded = append(r.Upgraded, string(id))
+			return withinLimit()
 		}),
 	)
 	return r, err
@@ -102,12 +104,8 @@ func parseRegistration(body []byte, maxHandles int) (r inventory.Registration, e
 func (b registrationBody) plugins() (p inventory.Plugins, err error) {
 	checked := func(field string, written text) string {
 		pluginURL := written.trimmed()
-		_, fault := dmi.ParseURL(pluginURL)
-		if len(pluginURL) > maxPluginURLBytes {
-			fault = errors.New("it is too long")
-		}
-		if pluginURL != "" && fault != nil && err == nil {
-			err = problem.Invalid("Invalid DMI plugin URL for "+field, "The URL is refused because %v.", fault)
+		if pluginURL != "" {
+			err = cmp.Or(err, checkPluginURL(field, pluginURL))
 		}
 		return pluginURL
 	}
@@ -119,6 +117,17 @@ func (b registrationBody) plugins() (p inventory.Plugins, err error) {
 		DataJobsWrite: checked("dmiDatajobsWritePlugin", b.DataJobsWritePlugin),
 	}
 	return p, err
+}
+
+func checkPluginURL(field, pluginURL string) error {
+	_, fault := dmi.ParseURL(pluginURL)
+	if len(pluginURL) > maxPluginURLBytes {
+		fault = errors.New("it is too long")
+	}
+	if fault != nil {
+		return problem.Invalid("Invalid DMI plugin URL for "+field, "The URL is refused because %v.", fault)
+	}
+	return nil
 }
 
 func (e entryBody) validate() error {

@@ -1,0 +1,98 @@
+package inventory
+
+import (
+	"context"
+	"net/http"
+
+	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+)
+
+// SetDataSync stores the flag. Only a READY handle's can change.
+func (s *Store) SetDataSync(ctx context.Context, id string, enabled bool) error {
+	return s.decide(ctx, func(c *change) error {
+		switch h := c.byID(id); {
+		case h == nil:
+			return problem.New(http.StatusNotFound, "DataNode not found", "No cm handle has the id %s. This route takes no alternate id.", id)
+		case h.DataSync == enabled:
+		case h.State != Ready:
+			return problem.New(http.StatusInternalServerError, "State mismatch exception.", "Cm-Handle not in READY state. Cm handle state is: %s", h.State)
+		default:
+			c.edit(h, func(h *Handle) { h.DataSync, h.StateChanged = enabled, c.now })
+		}
+		return nil
+	})
+}
+
+// SetAlternateID gives a handle another alternate id, or with "" none.
+func (s *Store) SetAlternateID(ctx context.Context, reference, alternateID string) error {
+	return s.decide(ctx, func(c *change) error {
+		old := c.find(reference)
+		switch {
+		case old == nil:
+			return notFound(reference)
+		case old.AlternateID == alternateID:
+			return nil
+		case c.find(alternateID) != nil:
+			return problem.New(http.StatusConflict, "The alternate id is taken", "%s goes by it.", c.find(alternateID).ID)
+		}
+		h := *old
+		h.AlternateID = alternateID
+		if failure := c.limits.check(&h); failure != nil {
+			return problem.Invalid("The alternate id is refused", "%s.", failure.Text)
+		}
+		c.replace(old, &h)
+		return nil
+	})
+}
+
+// Move is a plugin's change of address.
+type Move struct {
+	From, To string
+	// Only names the handles that go along. Without it, all do.
+	Only []string
+}
+
+// MovePlugin replaces a URL in whichever plugin fields hold it, and counts the handles that changed.
+func (s *Store) MovePlugin(ctx context.Context, move Move) (moved int, err error) {
+	err = s.decide(ctx, func(c *change) error {
+		var handles []*Handle
+		if move.Only == nil {
+			handles = c.stored()
+		}
+		for _, reference := range move.Only {
+			h := c.find(reference)
+			if h == nil {
+				return notFound(reference)
+			}
+			handles = append(handles, h)
+		}
+		for _, h := range handles {
+			h = c.find(h.ID) // it may be listed twice
+			p := h.Plugins
+			for _, field := range []*string{&p.Common, &p.Data, &p.Model, &p.DataJobsRead, &p.DataJobsWrite} {
+				if *field == move.From {
+					*field = move.To
+				}
+			}
+			if p != h.Plugins {
+				c.edit(h, func(h *Handle) { h.Plugins = p })
+				moved++
+			}
+		}
+		return nil
+	})
+	return moved, err
+}
+
+// RefreshModules has the handles' modules fetched again. Those that are not READY are being synced anyway.
+func (s *Store) RefreshModules(ctx context.Context, handles []*Handle) error {
+	return s.decide(ctx, func(c *change) error {
+		for _, asked := range handles {
+			if h := c.byID(asked.ID); h != nil && h.State == Ready {
+				h = c.enter(h, Ready, refreshing, "")
+				c.joined[h.syncJob] = h // even if it was waiting already
+			}
+		}
+		return nil
+	})
+}

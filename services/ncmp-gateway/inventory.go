@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
+	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
+	"example.com/ncmp/services/ncmp-gateway/internal/outbox"
+	"example.com/ncmp/services/ncmp-gateway/internal/trust"
+)
+
+func (s *settings) wireInventory(rt *service.Runtime, db *sqldb.DB, plugins *dmi.Plugins, link kafkaLink) *inventory.Store {
+	store := inventory.NewStore(db, s.Handles)
+	store.Measure(rt.Metrics)
+	rt.Go("inventory", store.Run)
+	rt.Check("inventory", store.Loaded)
+	rt.Check("inventory topics", link.requireTopics(s.Topics.Lifecycle, s.Topics.Trust, s.Topics.Heartbeats, s.Topics.DeadLetters))
+
+	lifecycle := outbox.NewRelay(inventory.LifecycleStream, s.Topics.Lifecycle, s.Events.Lifecycle, store, link.producer, link.deadLetters, rt.Metrics)
+	trustChanges := outbox.NewRelay(inventory.TrustStream, s.Topics.Trust, outbox.TrustChange, store, link.producer, link.deadLetters, rt.Metrics)
+	poller := trust.Poller{Settings: s.Health, Store: store, Plugins: plugins}
+	rt.Go("inventory leader", func(ctx context.Context) { store.Lead(ctx, lifecycle.Run, trustChanges.Run, poller.Run) })
+
+	rt.Go("module sync", modulesync.New(s.Sync, store, plugins).Run)
+	heartbeats := trust.Heartbeats{Store: store, DeadLetters: link.deadLetters}
+	rt.Go("heartbeats", func(ctx context.Context) {
+		link.cluster.Consume(ctx, "heartbeats", s.Topics.Heartbeats, heartbeats.Handle)
+	})
+	return store
+}
+
+// requireTopics is a probe that names missing topics, and passes in an outage, which REST clients need not feel.
+func (l kafkaLink) requireTopics(topics ...string) func(context.Context) error {
+	probe := l.catalog.Require(topics...)
+	return func(ctx context.Context) error {
+		if err := probe(ctx); errors.Is(err, kafka.ErrUnknownTopic) {
+			return err
+		}
+		return nil
+	}
+}
