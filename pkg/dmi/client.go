@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
+	"strconv"
 	"sync"
 	"time"
 
@@ -61,14 +63,17 @@ func ParseURL(text string) (*url.URL, error) {
 	if err != nil {
 		return nil, errors.New("it is not a URL")
 	}
+	port, _ := strconv.Atoi(u.Port())
 	switch isGRPC := u.Scheme == "grpc" || u.Scheme == "grpcs"; {
 	case !isGRPC && u.Scheme != "http" && u.Scheme != "https":
 		return nil, errors.New("it must start with http://, https://, grpc:// or grpcs://")
 	case u.Hostname() == "":
 		return nil, errors.New("it has no host")
+	case u.Port() != "" && (port < 1 || port > math.MaxUint16):
+		return nil, errors.New("its port must be from 1 to 65535")
 	case u.User != nil:
 		return nil, errors.New("it must not hold credentials; set NCMP_PLUGIN_USERNAME and NCMP_PLUGIN_PASSWORD")
-	case u.RawQuery != "" || u.Fragment != "":
+	case u.ForceQuery || u.RawQuery != "" || u.Fragment != "":
 		return nil, errors.New("it must not have a query or a fragment")
 	case isGRPC && (u.Port() == "" || len(u.Path) > 1):
 		return nil, errors.New("a gRPC URL has a port and no path")

@@ -31,6 +31,9 @@ func TestParseURLNamesTheFaultButNotTheURL(t *testing.T) {
 		"http://u:secret@plugin":    "credentials",
 		"http://plugin?key=secret":  "query",
 		"http://plugin#secret":      "fragment",
+		"http://plugin?":            "query",
+		"http://plugin:0":           "from 1 to 65535",
+		"grpc://plugin:65536":       "from 1 to 65535",
 		"grpc://plugin":             "has a port",
 		"grpc://plugin:9192/secret": "no path",
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -89,7 +90,7 @@ func (d *DeadLetters) Write(ctx context.Context, letters ...DeadLetter) error {
 func (l DeadLetter) record(topic string, maxBytes int) Record {
 	ours := []Header{
 		{HeaderReason, string(l.Reason)},
-		{HeaderDetails, l.Details[:min(len(l.Details), maxDetailsBytes)]},
+		{HeaderDetails, strings.ToValidUTF8(l.Details[:min(len(l.Details), maxDetailsBytes)], "")},
 		{HeaderOriginTopic, l.Origin.Topic},
 		{HeaderOriginPartition, strconv.Itoa(int(l.Origin.Partition))},
 		{HeaderOriginOffset, strconv.FormatInt(l.Origin.Offset, 10)},

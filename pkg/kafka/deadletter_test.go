@@ -45,3 +45,8 @@ func TestDeadLetterIsCutToFit(t *testing.T) {
 		assert.Equal(t, large[:1000], cut.Header("ncmp-details"), name)
 	}
 }
+
+func TestDeadLetterDetailsAreCutBetweenCharacters(t *testing.T) {
+	record := DeadLetter{Details: "a" + strings.Repeat("å", 600)}.record("dead", 2000)
+	assert.Equal(t, "a"+strings.Repeat("å", 499), record.Header("ncmp-details"))
+}
