@@ -15,7 +15,7 @@ require (
 	gopkg.in/yaml.v3 v3.0.1
 )
 
-require github.com/twmb/franz-go/pkg/kmsg v1.15.1 // indirect
+require github.com/twmb/franz-go/pkg/kmsg v1.15.1
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect

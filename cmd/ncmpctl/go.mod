@@ -9,6 +9,7 @@ require (
 )
 
 require (
+	example.com/ncmp/proto v0.1.0 // indirect
 	github.com/IBM/sarama v1.62.0 // indirect
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

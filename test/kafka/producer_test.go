@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/ncmp/pkg/kafka"
 )
@@ -61,9 +63,15 @@ func TestAMissingTopicFailsAloneAndWorksOnceCreated(t *testing.T) {
 
 	// The catalog still remembers the topic, so these records reach sarama.
 	require.NoError(t, broker.DeleteTopic("missing"))
+	var lookups atomic.Int32
+	broker.ControlKey(kmsg.Metadata.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		lookups.Add(1)
+		return nil, nil, false
+	})
 	errs = c.Send(t.Context(), append(missing, kafka.Record{Topic: topic, Value: []byte("v")})...)
 	assert.NotContains(t, errs[:len(missing)], nil)
 	assert.NoError(t, errs[len(missing)])
+	assert.Less(t, lookups.Load(), int32(30), "other topics wait while sarama asks for the missing one")
 	assert.EqualValues(t, 2, broker.PartitionInfo(topic, 0).HighWatermark)
 }
 
