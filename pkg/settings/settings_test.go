@@ -77,7 +77,7 @@ func TestBytes(t *testing.T) {
 		require.NoError(t, size.Decode(text))
 		assert.Equal(t, want, size, text)
 	}
-	for _, text := range []string{"-1", "MiB", "3 pages", "8EiB"} {
+	for _, text := range []string{"-1", "MiB", "3 pages", "1,5MiB", "8EiB"} {
 		assert.ErrorContains(t, new(Bytes).Decode(text), "is not a size", text)
 	}
 }
