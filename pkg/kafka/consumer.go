@@ -12,14 +12,6 @@ import (
 	"example.com/ncmp/pkg/service"
 )
 
-const (
-	maxBatchRecords = 2000
-	maxBatchBytes   = 4 << 20
-	// handoverGrace lets a batch finish when its partition moves, so that a
-	// rebalance or a shutdown repeats nothing.
-	handoverGrace = 5 * time.Second
-)
-
 // Handler takes consecutive records of one partition. Partitions are handled
 // in parallel. After an error it gets the same records again, so an error is
 // for an outage; a record that can never be handled goes to the dead letters.
@@ -44,14 +36,37 @@ func (c *Cluster) consumerConfig() *sarama.Config {
 }
 
 // Consume hands a topic's records to handle, at least once, until ctx ends. An
-// offset is committed only after its record was handled. Each purpose has a
-// group and a connection of its own, so that one backlog delays no other topic.
+// offset is committed only after its record was handled.
 func (c *Cluster) Consume(ctx context.Context, purpose, topic string, handle Handler) {
+	c.Share(ctx, purpose, topic, func(ctx context.Context, claim *Claim) error {
+		for batch := range claim.Batches {
+			for failures := 1; ; failures++ {
+				done := service.Watchdog(ctx, "handling "+topic, service.StallAfter)
+				err := handle(ctx, batch)
+				done()
+				if err == nil {
+					break
+				}
+				zerolog.Ctx(ctx).Warn().Err(err).Int32("partition", claim.Partition).Msg("will handle the records again")
+				if !backoff.Outage().Wait(claim.Owned, failures) {
+					return nil
+				}
+			}
+			claim.Commit(batch[len(batch)-1].Offset+1, "")
+		}
+		return nil
+	})
+}
+
+// Share runs work on each partition of a topic that falls to this process,
+// until ctx ends. Each purpose has a group and a connection of its own, so that
+// one backlog delays no other topic.
+func (c *Cluster) Share(ctx context.Context, purpose, topic string, work Worker) {
 	group := c.settings.GroupPrefix + "-" + purpose
 	log := zerolog.Ctx(ctx).With().Str("group", group).Logger()
 	ctx = log.WithContext(ctx)
 	for failures := 1; ; failures++ {
-		sessions, err := c.join(ctx, group, topic, handle)
+		sessions, err := c.join(ctx, group, topic, work)
 		if ctx.Err() != nil {
 			return
 		}
@@ -64,7 +79,7 @@ func (c *Cluster) Consume(ctx context.Context, purpose, topic string, handle Han
 }
 
 // join is one membership of a group, through any number of rebalances.
-func (c *Cluster) join(ctx context.Context, name, topic string, handle Handler) (sessions int, err error) {
+func (c *Cluster) join(ctx context.Context, name, topic string, work Worker) (sessions int, err error) {
 	client, err := sarama.NewClient(c.brokers, c.consumerConfig())
 	if err != nil {
 		return 0, err
@@ -89,71 +104,9 @@ func (c *Cluster) join(ctx context.Context, name, topic string, handle Handler) 
 		}
 	})
 	for ; ctx.Err() == nil; sessions++ {
-		if err := group.Consume(ctx, []string{topic}, claims{handle}); err != nil {
+		if err := group.Consume(ctx, []string{topic}, claims{name, client, work}); err != nil {
 			return sessions, err
 		}
 	}
 	return sessions, nil
-}
-
-type claims struct {
-	handle Handler
-}
-
-func (claims) Setup(sarama.ConsumerGroupSession) error   { return nil }
-func (claims) Cleanup(sarama.ConsumerGroupSession) error { return nil }
-
-func (c claims) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
-	owned, release := context.WithCancel(session.Context())
-	defer release()
-	ctx, cancel := service.WithGrace(owned, handoverGrace)
-	defer cancel()
-	for batch := range batches(owned, claim.Messages()) {
-		for failures := 1; ; failures++ {
-			done := service.Watchdog(ctx, "handling "+claim.Topic(), service.StallAfter)
-			err := c.handle(ctx, batch)
-			done()
-			if err == nil {
-				break
-			}
-			zerolog.Ctx(ctx).Warn().Err(err).Int32("partition", claim.Partition()).Msg("will handle the records again")
-			if !backoff.Outage().Wait(owned, failures) {
-				return nil
-			}
-		}
-		session.MarkOffset(claim.Topic(), claim.Partition(), batch[len(batch)-1].Offset+1, "")
-	}
-	return nil
-}
-
-// batches gathers the next batch while the last is being handled, and never
-// waits for a batch to fill.
-func batches(ctx context.Context, messages <-chan *sarama.ConsumerMessage) <-chan []Record {
-	out := make(chan []Record)
-	go func() {
-		defer close(out)
-		var batch []Record
-		for size := 0; ; {
-			in, offer := messages, out
-			if len(batch) >= maxBatchRecords || size >= maxBatchBytes {
-				in = nil
-			}
-			if len(batch) == 0 || len(in) > 0 {
-				offer = nil
-			}
-			select {
-			case message, open := <-in:
-				if !open {
-					return
-				}
-				record := recordOf(message)
-				batch, size = append(batch, record), size+record.Size()
-			case offer <- batch:
-				batch, size = nil, 0
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return out
 }

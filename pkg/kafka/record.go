@@ -68,8 +68,15 @@ func recordOf(message *sarama.ConsumerMessage) Record {
 		Topic: message.Topic, Partition: message.Partition, Offset: message.Offset, Time: message.Timestamp,
 		Key: message.Key, Value: message.Value, Headers: make([]Header, len(message.Headers)),
 	}
+	// All headers share one string, which saves two allocations for each.
+	joined := make([]byte, 0, 512)
+	for _, h := range message.Headers {
+		joined = append(append(joined, h.Key...), h.Value...)
+	}
+	rest := string(joined)
 	for i, h := range message.Headers {
-		record.Headers[i] = Header{string(h.Key), string(h.Value)}
+		end := len(h.Key) + len(h.Value)
+		record.Headers[i], rest = Header{rest[:len(h.Key)], rest[len(h.Key):end]}, rest[end:]
 	}
 	return record
 }

@@ -13,8 +13,12 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/rcrowley/go-metrics"
 	"github.com/xdg-go/scram"
 )
+
+// Nobody reads sarama's own metrics, and they keep samples for every topic written to.
+func init() { metrics.UseNilMetrics = true }
 
 // Settings say how to reach the cluster.
 type Settings struct {
