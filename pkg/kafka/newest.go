@@ -26,16 +26,20 @@ func startAtNewest(client sarama.Client, group, topic string) error {
 	if err != nil {
 		return err
 	}
+	// Apache Kafka gives a new group offsets of -1; the embedded broker says that it has no such group.
+	isNew := committed.GroupError() == sarama.ErrGroupIDNotFound
+	if code := committed.GroupError(); code != sarama.ErrNoError && !isNew {
+		return code
+	}
 	commit := &sarama.OffsetCommitRequest{Version: 5, ConsumerGroup: group, ConsumerGroupGeneration: sarama.GroupGenerationUndefined}
 	for _, partition := range partitions {
-		block := committed.GetBlock(topic, partition)
-		if block == nil {
+		switch block := committed.GetBlock(topic, partition); {
+		case isNew:
+		case block == nil:
 			return sarama.ErrIncompleteResponse
-		}
-		if block.Err != sarama.ErrNoError {
+		case block.Err != sarama.ErrNoError:
 			return block.Err
-		}
-		if block.Offset >= 0 {
+		case block.Offset >= 0:
 			return nil
 		}
 		end, err := client.GetOffset(topic, partition, sarama.OffsetNewest)

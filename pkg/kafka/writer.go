@@ -49,9 +49,6 @@ type Refusal struct {
 	Cause error
 }
 
-// GiveUp is asked after each failure whether to refuse what is left for a partition of topic.
-type GiveUp func(topic string, cause error) bool
-
 // NewWriter returns a Writer that connects on first use, and works until ctx ends.
 func (c *Cluster) NewWriter(ctx context.Context) *Writer {
 	return &Writer{ctx: ctx, cluster: c, batchBytes: map[string]int{}}
@@ -59,9 +56,9 @@ func (c *Cluster) NewWriter(ctx context.Context) *Writer {
 
 // Write rides out outages, and returns once each record is stored or refused.
 // A record goes where the Java client would put its key. One without a key goes
-// to its Partition, modulo the topic's count. giveUp may be nil. After an error
-// the Writer can only be closed.
-func (w *Writer) Write(records []Record, giveUp GiveUp) ([]Refusal, error) {
+// to its Partition, modulo the topic's count. Without patience it waits for a
+// failing topic for ever. After an error the Writer can only be closed.
+func (w *Writer) Write(records []Record, patience *Patience) ([]Refusal, error) {
 	pending := make([]int, len(records))
 	for i := range pending {
 		pending[i] = i
@@ -78,14 +75,14 @@ func (w *Writer) Write(records []Record, giveUp GiveUp) ([]Refusal, error) {
 		pending = nil
 		var failed *lane
 		for _, l := range lanes {
-			if l.failure != nil {
-				w.diagnose(l)
-				if giveUp != nil && w.ctx.Err() == nil && giveUp(l.topic, l.failure) {
-					w.identity.spent = w.identity.spent || l.sent
-					l.refuse(len(l.queue), l.failure)
-				} else {
-					pending, failed = append(pending, l.queue...), l
-				}
+			switch {
+			case l.failure == nil:
+				patience.restore(l.place)
+			case patience.exhausted(w.ctx, l.place, w.diagnose(l)):
+				w.identity.spent = w.identity.spent || l.sent
+				l.refuse(len(l.queue), l.failure)
+			default:
+				pending, failed = append(pending, l.queue...), l
 			}
 			refusals = append(refusals, l.refusals...)
 		}
@@ -98,7 +95,7 @@ func (w *Writer) Write(records []Record, giveUp GiveUp) ([]Refusal, error) {
 }
 
 // diagnose learns where a failed lane's leader is now, or that its topic is gone.
-func (w *Writer) diagnose(l *lane) {
+func (w *Writer) diagnose(l *lane) error {
 	if l.partition != nowhere {
 		if err := w.client.RefreshMetadata(l.topic); err != nil {
 			l.failure = err
@@ -108,6 +105,7 @@ func (w *Writer) diagnose(l *lane) {
 	case sarama.ErrUnknownTopicOrPartition, sarama.ErrInvalidTopic, sarama.ErrTopicAuthorizationFailed:
 		l.failure = topicError(l.topic, code)
 	}
+	return l.failure
 }
 
 // prepare makes sure of a connection and an identity.

@@ -1,0 +1,74 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+)
+
+// How long a client's topic may fail, while the broker itself answers, before
+// its records become dead letters. Other clients wait that long, once.
+const (
+	missingTopicPatience = 300 * time.Millisecond
+	failingTopicPatience = 20 * time.Second
+	// A failure this long after the last starts a new run.
+	troubleGap = time.Minute
+)
+
+// Patience decides when Writers stop waiting for a client's topic.
+type Patience struct {
+	probe func(context.Context) error
+
+	mu      sync.Mutex
+	trouble map[place]trouble
+	swept   time.Time
+}
+
+// trouble is a run of failures on one partition.
+type trouble struct {
+	since, latest time.Time
+}
+
+// NewPatience takes a probe that fails in an outage, which is waited out however long it lasts.
+func NewPatience(probe func(context.Context) error) *Patience {
+	return &Patience{probe: probe, trouble: map[place]trouble{}}
+}
+
+// restore notes a success.
+func (p *Patience) restore(at place) {
+	if p != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.trouble, at)
+	}
+}
+
+// exhausted notes a failure, and tells whether they have gone on for long enough.
+func (p *Patience) exhausted(ctx context.Context, at place, cause error) bool {
+	if p == nil || ctx.Err() != nil {
+		return false
+	}
+	outage, now := p.probe(ctx) != nil, time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if outage {
+		clear(p.trouble)
+		return false
+	}
+	if now.Sub(p.swept) > time.Second {
+		p.swept = now
+		maps.DeleteFunc(p.trouble, func(_ place, t trouble) bool { return now.Sub(t.latest) > troubleGap })
+	}
+	t, ongoing := p.trouble[at]
+	if !ongoing {
+		t.since = now
+	}
+	t.latest = now
+	p.trouble[at] = t
+	if errors.Is(cause, ErrUnknownTopic) {
+		return now.Sub(t.since) > missingTopicPatience
+	}
+	return now.Sub(t.since) > failingTopicPatience
+}
