@@ -138,21 +138,11 @@ type Topic struct {
 // Follow reads a topic from its start until the test ends.
 func (k *Kafka) Follow(t testing.TB, name string) *Topic {
 	topic := &Topic{Name: name, kafka: k}
-	ctx, cancel := context.WithCancel(context.Background())
-	t.Cleanup(cancel)
-	var records <-chan kafka.Record
-	Await(t, "the partitions of "+name, func() bool {
-		var err error
-		records, err = k.cluster.Tail(ctx, name, kafka.Oldest)
-		return err == nil
+	k.Watch(t, name, func(record kafka.Record) {
+		topic.mu.Lock()
+		defer topic.mu.Unlock()
+		topic.records = append(topic.records, record)
 	})
-	go func() {
-		for record := range records {
-			topic.mu.Lock()
-			topic.records = append(topic.records, record)
-			topic.mu.Unlock()
-		}
-	}()
 	return topic
 }
 
