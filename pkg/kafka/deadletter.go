@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -66,25 +67,43 @@ func (d *DeadLetters) Write(ctx context.Context, letters ...DeadLetter) error {
 	if len(letters) == 0 {
 		return nil
 	}
-	info, err := d.producer.catalog.Describe(ctx, d.topic)
+	records, err := d.Records(ctx, letters)
 	if err != nil {
 		return err
+	}
+	if err := cmp.Or(d.producer.Send(ctx, records...)...); err != nil {
+		return err
+	}
+	d.Written(ctx, letters)
+	return nil
+}
+
+// Records returns letters as records, for a caller that writes them itself, as
+// in a transaction. It calls Written once they are stored.
+func (d *DeadLetters) Records(ctx context.Context, letters []DeadLetter) ([]Record, error) {
+	info, err := d.producer.catalog.Describe(ctx, d.topic)
+	if err != nil {
+		return nil, err
 	}
 	records := make([]Record, len(letters))
 	for i, letter := range letters {
 		records[i] = letter.record(d.topic, info.MaxRecordBytes)
 	}
-	for i, err := range d.producer.Send(ctx, records...) {
-		if err != nil {
-			return err
-		}
-		d.written.WithLabelValues(string(letters[i].Reason)).Inc()
+	return records, nil
+}
+
+// Written counts and logs letters that are stored.
+func (d *DeadLetters) Written(ctx context.Context, letters []DeadLetter) {
+	if len(letters) == 0 {
+		return
+	}
+	for _, letter := range letters {
+		d.written.WithLabelValues(string(letter.Reason)).Inc()
 	}
 	first := letters[0]
 	zerolog.Ctx(ctx).Warn().Int("records", len(letters)).Str("reason", string(first.Reason)).Str("details", first.Details).
 		Str("topic", first.Origin.Topic).Int32("partition", first.Origin.Partition).Int64("offset", first.Origin.Offset).
 		Msg("dead-lettered")
-	return nil
 }
 
 func (l DeadLetter) record(topic string, maxBytes int) Record {

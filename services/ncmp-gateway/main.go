@@ -30,6 +30,7 @@ type settings struct {
 	Requests      rest.Limits
 	Handles       inventory.Limits
 	Sync          modulesync.Settings
+	Clocks        rest.Clocks
 	Health        trust.Settings
 	Events        outbox.Settings
 	Upstream      upstreamSettings
@@ -77,6 +78,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 		Forwarder: forwarder.NewClient(forwarderConn),
 	}
 	api.Mount(rt.HTTP)
+	rest.MountStreams(rt.HTTP, s.Clocks)
 	s.wireRequests(rt, api, link)
 	return s.wireSubscriptions(rt, api)
 }

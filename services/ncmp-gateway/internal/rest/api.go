@@ -44,7 +44,6 @@ func (a *API) Mount(e *echo.Echo) {
 	e.Use(limitBodies(a.Limits.BodyBytes, semaphore.NewWeighted(int64(a.Limits.BufferedBytes))))
 
 	a.mountData(e)
-	mountStreams(e)
 	a.mountInventory(e)
 	mountUnimplemented(e)
 	mountAPIPage(e)

@@ -15,19 +15,18 @@ type Clocks struct {
 	SkewMinutes int `envconfig:"NCMP_ALLOWED_SKEW_MINUTES" default:"1"`
 }
 
-// Mount adds the route by which producers check their clocks.
-func (k Clocks) Mount(e *echo.Echo) {
-	e.GET("/api/v1/time-skew", func(c echo.Context) error {
-		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
-		return c.JSON(http.StatusOK, struct {
-			CurrentTime int64 `json:"currentTime"`
-			SkewMinutes int   `json:"allowableSkewInMinutes"`
-		}{time.Now().UnixMilli(), k.SkewMinutes})
-	})
+// MountStreams adds the routes for the producers of change and graph events.
+func MountStreams(e *echo.Echo, clocks Clocks) {
+	e.GET("/api/v1/time-skew", clocks.timeSkew)
+	e.GET("/services/spike/v1/echo-service/echo", spikeEcho)
 }
 
-func mountStreams(e *echo.Echo) {
-	e.GET("/services/spike/v1/echo-service/echo", spikeEcho)
+func (k Clocks) timeSkew(c echo.Context) error {
+	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	return c.JSON(http.StatusOK, struct {
+		CurrentTime int64 `json:"currentTime"`
+		SkewMinutes int   `json:"allowableSkewInMinutes"`
+	}{time.Now().UnixMilli(), k.SkewMinutes})
 }
 
 func spikeEcho(c echo.Context) error {

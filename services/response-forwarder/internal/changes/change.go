@@ -2,8 +2,6 @@
 package changes
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,14 +12,12 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/stream"
 )
 
-const headerContentType = "content-type"
-
 // Change is a CloudEvent of any type, as it came. Its key is the handle's id.
 type Change struct {
 	Key, Value []byte
 	Headers    []kafka.Header
-	// Structured says that the attributes are in the value, around the data.
-	Structured bool
+	// Data is the value, or in structured mode the part of it that is not attributes.
+	Data []byte
 }
 
 // Forward returns the stages that pass every change on to one topic.
@@ -34,49 +30,31 @@ func Forward(topic string) stream.Stages[Change] {
 	}
 }
 
-// attributes are those that every CloudEvent must have, and its time.
-type attributes struct {
-	SpecVersion, ID, Source, Type string
-	Time                          any // one of another type is merely unreadable
-}
-
 // Decode checks that a record is a CloudEvent, and returns its time if that can be read.
 func Decode(record kafka.Record) (Change, time.Time, error) {
-	change := Change{Key: record.Key, Value: record.Value, Headers: record.Headers}
+	event, err := events.InBinaryMode(record)
+	if err == nil {
+		err = check(event)
+	}
+	change := Change{Key: record.Key, Value: record.Value, Headers: record.Headers, Data: event.Value}
 	if slices.ContainsFunc(change.Headers, foreign) {
 		change.Headers = slices.DeleteFunc(slices.Clone(change.Headers), foreign)
 	}
-	mediaType, _, _ := strings.Cut(record.Header(headerContentType), ";")
-	if change.Structured = strings.EqualFold(strings.TrimSpace(mediaType), "application/cloudevents+json"); !change.Structured {
-		binary := attributes{
-			SpecVersion: record.Header(events.HeaderSpecVersion), ID: record.Header(events.HeaderID),
-			Source: record.Header(events.HeaderSource), Type: record.Header(events.HeaderType),
-		}
-		return change, parseTime(record.Header(events.HeaderTime)), binary.check("header ce_")
-	}
-	var structured attributes
-	if err := json.Unmarshal(record.Value, &structured); err != nil {
-		if _, syntax := errors.AsType[*json.SyntaxError](err); !syntax {
-			err = errors.New("it is not an object whose attributes are strings")
-		}
-		return change, time.Time{}, fmt.Errorf("not a structured CloudEvent: %w", err)
-	}
-	text, _ := structured.Time.(string)
-	return change, parseTime(text), structured.check("member ")
+	return change, parseTime(event.Header(events.HeaderTime)), err
 }
 
 func foreign(h kafka.Header) bool {
-	return !strings.HasPrefix(h.Key, "ce_") && h.Key != headerContentType
+	return !strings.HasPrefix(h.Key, "ce_") && h.Key != events.HeaderContentType
 }
 
-func (a attributes) check(prefix string) error {
-	for _, required := range [...][2]string{{"specversion", a.SpecVersion}, {"id", a.ID}, {"source", a.Source}, {"type", a.Type}} {
-		if required[1] == "" {
-			return fmt.Errorf("not a CloudEvent: it has no %s%s", prefix, required[0])
+func check(event kafka.Record) error {
+	for _, header := range [...]string{events.HeaderSpecVersion, events.HeaderID, events.HeaderSource, events.HeaderType} {
+		if event.Header(header) == "" {
+			return fmt.Errorf("not a CloudEvent: it has no %s (in binary mode, the header %s)", strings.TrimPrefix(header, "ce_"), header)
 		}
 	}
-	if a.SpecVersion != "1.0" && a.SpecVersion != "0.3" {
-		return fmt.Errorf("not a CloudEvent: its %sspecversion is %.20q, not 1.0 or 0.3", prefix, a.SpecVersion)
+	if version := event.Header(events.HeaderSpecVersion); version != "1.0" && version != "0.3" {
+		return fmt.Errorf("not a CloudEvent: its specversion is %.20q, not 1.0 or 0.3", version)
 	}
 	return nil
 }

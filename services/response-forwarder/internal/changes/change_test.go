@@ -42,12 +42,12 @@ func TestTimesInBothModes(t *testing.T) {
 
 func TestWhatIsNoCloudEventIsRefusedWithItsCause(t *testing.T) {
 	for cause, record := range map[string]kafka.Record{
-		"no header ce_specversion": {Value: []byte(edits)},
-		"no header ce_id":          binary(kafka.Header{Key: "ce_id"}),
-		`ce_specversion is "2"`:    binary(kafka.Header{Key: "ce_specversion", Value: "2"}),
-		"no member source":         structured(`{"specversion":"1.0","id":"1","type":"t"}`),
-		"unexpected end":           structured(`{"specversion":`),
-		"not an object":            structured(`[]`),
+		"header ce_specversion": {Value: []byte(edits)},
+		"has no id":             binary(kafka.Header{Key: "ce_id"}),
+		`specversion is "2"`:    binary(kafka.Header{Key: "ce_specversion", Value: "2"}),
+		"has no source":         structured(`{"specversion":"1.0","id":"1","type":"t"}`),
+		"unexpected end":        structured(`{"specversion":`),
+		"not an object":         structured(`[]`),
 	} {
 		_, _, err := Decode(record)
 		assert.ErrorContains(t, err, cause)
@@ -65,11 +65,14 @@ func TestOnlyTheEventsOwnHeadersAreKept(t *testing.T) {
 
 func TestTargets(t *testing.T) {
 	both := []string{"/a/b=1", "/c"}
-	assert.Equal(t, both, Change{Value: []byte(edits)}.Targets())
-	assert.Equal(t, both, Change{Value: []byte(`{"id":"1","data":` + edits + `}`), Structured: true}.Targets())
-	assert.Equal(t, both, Change{Value: []byte(edits), Structured: true}.Targets())
+	assert.Equal(t, both, Change{Data: []byte(edits)}.Targets())
+	for _, rest := range []string{`"data":` + edits + `}`, edits[1:]} {
+		change, _, err := Decode(structured(`{"specversion":"1.0","id":"1","source":"DMI","type":"t",` + rest))
+		require.NoError(t, err)
+		assert.Equal(t, both, change.Targets())
+	}
 	for _, value := range []string{"", "rubbish", `{"data":{}}`} {
-		assert.Equal(t, []string{"/"}, Change{Value: []byte(value)}.Targets())
+		assert.Equal(t, []string{"/"}, Change{Data: []byte(value)}.Targets())
 	}
 }
 

@@ -13,13 +13,11 @@ const editsPath = "data.push-change-update.datastore-changes.ietf-yang-patch:yan
 // read it gives "/", since anything on the device may have changed.
 func (c Change) Targets() []string {
 	// gjson's methods for bytes would copy all the edits. A record's value is never written to.
-	value := unsafe.String(unsafe.SliceData(c.Value), len(c.Value))
-	var edits gjson.Result
-	if c.Structured {
-		edits = gjson.Get(value, "data."+editsPath)
-	}
+	data := unsafe.String(unsafe.SliceData(c.Data), len(c.Data))
+	edits := gjson.Get(data, editsPath)
 	if !edits.IsArray() {
-		edits = gjson.Get(value, editsPath)
+		// In structured mode, a producer may take the envelope's "data" for ONAP's.
+		edits = gjson.Get(data, editsPath[len("data."):])
 	}
 	var targets []string
 	if edits.IsArray() {
