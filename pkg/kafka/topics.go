@@ -1,9 +1,13 @@
 package kafka
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+
+	"example.com/ncmp/pkg/settings"
 )
 
 // Topics names every topic that NCMP uses itself.
@@ -22,14 +26,21 @@ type Topics struct {
 	Lifecycle            string `envconfig:"NCMP_TOPIC_LIFECYCLE" default:"ncmp-events"`
 	Trust                string `envconfig:"NCMP_TOPIC_TRUST" default:"ncmp-inventory-events"`
 	DeadLetters          string `envconfig:"NCMP_TOPIC_DEAD_LETTERS" default:"ncmp-dead-letters"`
+	// OfPlugins take the place of PluginSubscriptions, for the plugins that have one.
+	OfPlugins settings.ByURL `envconfig:"NCMP_PLUGIN_TOPICS"`
+}
+
+// ForPlugin is the topic from which a plugin reads subscription requests.
+func (t Topics) ForPlugin(url string) string {
+	return cmp.Or(t.OfPlugins.Of(url), t.PluginSubscriptions)
 }
 
 // reserved lists the topics that NCMP or plugins read.
 func (t Topics) reserved() []string {
-	return []string{
-		t.Results, t.Requests, t.Subscriptions, t.PluginSubscriptions, t.PluginReplies,
-		t.ChangesIn, t.GraphIn, t.Heartbeats, t.DeadLetters,
-	}
+	forPlugins := slices.AppendSeq([]string{t.PluginSubscriptions}, maps.Values(t.OfPlugins))
+	slices.Sort(forPlugins)
+	return append(slices.Compact(forPlugins),
+		t.Results, t.Requests, t.Subscriptions, t.PluginReplies, t.ChangesIn, t.GraphIn, t.Heartbeats, t.DeadLetters)
 }
 
 func (t Topics) all() []string {
@@ -38,13 +49,18 @@ func (t Topics) all() []string {
 
 // Validate refuses names that Kafka would, and sharing that would make a loop.
 func (t Topics) Validate() error {
+	for url, name := range t.OfPlugins {
+		if !legalTopic(name) {
+			return fmt.Errorf("NCMP_PLUGIN_TOPICS gives %s the topic %q, which is not a legal name", url, name)
+		}
+	}
 	all := t.all()
 	for i, name := range all {
 		if !legalTopic(name) {
 			return fmt.Errorf("an NCMP_TOPIC_* variable is %q, which is not a legal topic name", name)
 		}
 		if i < len(t.reserved()) && slices.Contains(all[i+1:], name) {
-			return fmt.Errorf("two NCMP_TOPIC_* variables name %s, which is read and so cannot be shared", name)
+			return fmt.Errorf("two NCMP_TOPIC_* variables name %s (or one and NCMP_PLUGIN_TOPICS do), which is read and so cannot be shared", name)
 		}
 	}
 	return nil
