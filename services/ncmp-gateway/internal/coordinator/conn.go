@@ -1,0 +1,65 @@
+// Package coordinator is the gateway's side of subscription-coordinator's gRPC API.
+package coordinator
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/rs/zerolog"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"example.com/ncmp/pkg/backoff"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+)
+
+const (
+	// outagePatience rides out a restart.
+	outagePatience = 2 * time.Second
+	callTimeout    = 45 * time.Second
+)
+
+// Conn is a connection whose calls fail with a *problem.Problem.
+type Conn struct {
+	grpc.ClientConnInterface
+}
+
+// Invoke repeats a call only while it has reached no replica. So a 503 means that nothing was done.
+func (c Conn) Invoke(ctx context.Context, method string, request, response any, options ...grpc.CallOption) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	for failures, start := 1, time.Now(); ; failures++ {
+		var reached peer.Peer
+		err := c.ClientConnInterface.Invoke(ctx, method, request, response, append(options, grpc.Peer(&reached))...)
+		if err == nil {
+			return nil
+		}
+		if refusal := refusalOf(err); refusal != nil {
+			return refusal
+		}
+		if reached.Addr == nil && time.Since(start) < outagePatience && backoff.Outage().Wait(ctx, min(failures, 3)) {
+			continue
+		}
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot call the coordinator")
+		if reached.Addr != nil && (method == ncmpv1.Subscriptions_CreateSubscription_FullMethodName || method == ncmpv1.Subscriptions_DeleteSubscription_FullMethodName) {
+			return problem.New(http.StatusGatewayTimeout, "The change may have been made", "The subscription coordinator did not confirm it. It is safe to send the request again.")
+		}
+		return problem.New(http.StatusServiceUnavailable, "The subscription coordinator is unavailable", "Nothing was done. Send the request again later.")
+	}
+}
+
+func refusalOf(err error) *problem.Problem {
+	s := status.Convert(err)
+	for _, detail := range s.Details() {
+		if refusal, ok := detail.(*ncmpv1.Refusal); ok {
+			return &problem.Problem{Status: map[codes.Code]int{
+				codes.InvalidArgument: 400, codes.NotFound: 404, codes.AlreadyExists: 409, codes.OutOfRange: 413, codes.ResourceExhausted: 429, codes.Unavailable: 503,
+			}[s.Code()], Message: refusal.GetMessage(), Details: refusal.GetDetails()}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/services/subscription-coordinator/internal/request"
+	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
+)
+
+// The purposes of the two consumer groups.
+const (
+	RequestsGroup = "subscriptions"
+	RepliesGroup  = "subscription-replies"
+)
+
+// repliesPerStep lets the replies for a large subscription share one reading of it.
+const repliesPerStep = 16
+
+// HandleRequests is the kafka.Handler of the clients' topic. It rides out an
+// outage itself, since a batch that came again would repeat its earlier requests.
+func (c *Coordinator) HandleRequests(ctx context.Context, records []kafka.Record) error {
+	for _, record := range records {
+		for failures := 1; ; failures++ {
+			err := c.handleRequest(ctx, record)
+			if err == nil {
+				break
+			}
+			zerolog.Ctx(ctx).Warn().Err(err).Int32("partition", record.Partition).Int64("offset", record.Offset).Msg("will handle the request again")
+			if !backoff.Outage().Wait(ctx, failures) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Coordinator) handleRequest(ctx context.Context, record kafka.Record) error {
+	r, err := request.FromRecord(record)
+	switch {
+	case err != nil:
+	case r.Delete:
+		_, err = c.Delete(ctx, r)
+	default:
+		_, _, err = c.Create(ctx, r)
+	}
+	refusal, refused := errors.AsType[*request.Refusal](err)
+	switch {
+	case !refused:
+		return err
+	case r.ID == "":
+		return c.DeadLetters.Write(ctx, kafka.DeadLetter{Origin: record, Reason: kafka.Unreadable, Details: refusal.Reason})
+	}
+	// Through the outbox too, so that it keeps its place among the id's other outcomes.
+	return c.commit(ctx, func(subscription.Source) (subscription.Effects, error) {
+		return subscription.Effects{Outcomes: []subscription.Outcome{subscription.Refused(r, refusal.Reason, time.Now())}}, nil
+	})
+}
+
+// HandleReplies is the kafka.Handler of the plugins' topic.
+func (c *Coordinator) HandleReplies(ctx context.Context, records []kafka.Record) error {
+	for some := range slices.Chunk(records, repliesPerStep) {
+		var dead []kafka.DeadLetter
+		err := c.decide(ctx, func(d *subscription.Draft) error {
+			for _, record := range some {
+				if reply, err := subscription.ReadReply(record); err != nil {
+					dead = append(dead, kafka.DeadLetter{Origin: record, Reason: kafka.Unreadable, Details: err.Error()})
+				} else if err := d.Reply(reply); err != nil {
+					dead = append(dead, kafka.DeadLetter{Origin: record, Reason: kafka.Unmatched, Details: err.Error()})
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if err := c.DeadLetters.Write(ctx, dead...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package coordinator
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
+)
+
+const (
+	timerInterval = 200 * time.Millisecond
+	// removalsKept is how long a follower of the routes may be away and still catch up without starting over.
+	removalsKept = 24 * time.Hour
+)
+
+// RunTimers fires deadlines and resends until ctx ends. patience is how long
+// they wait for a backlog of replies that does not move: longer than a rebalance.
+func (c *Coordinator) RunTimers(ctx context.Context, patience time.Duration) {
+	service.Loop(ctx, timerInterval, nil, func(ctx context.Context) error {
+		at := time.Now()
+		due, err := c.Store.Due(ctx, at)
+		if err != nil || due.Empty() {
+			return err
+		}
+		if err := c.awaitReplies(ctx, patience); err != nil {
+			return err
+		}
+		for {
+			if due, err = c.Store.Due(ctx, at); err != nil || due.Empty() {
+				return err
+			}
+			err = c.decide(ctx, func(d *subscription.Draft) error {
+				for _, id := range due.Deadlines {
+					d.Expire(id)
+				}
+				for _, id := range due.Resends {
+					d.Resend(id)
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// awaitReplies waits until all that plugins have published so far is handled,
+// so that a restart or a backlog does not turn a timely reply into a timeout.
+func (c *Coordinator) awaitReplies(ctx context.Context, patience time.Duration) error {
+	goal, err := c.Catalog.Backlog(ctx, RepliesGroup, c.Topics.PluginReplies)
+	for latest, moved := goal, time.Now(); err == nil && !latest.Passed(goal); {
+		// A group never commits past the marker that ends a producer's transaction.
+		if time.Since(moved) > patience {
+			zerolog.Ctx(ctx).Warn().Msg("the replies' offsets do not move; firing the timers all the same")
+			return nil
+		}
+		if !backoff.Sleep(ctx, 100*time.Millisecond) {
+			return ctx.Err()
+		}
+		before := latest
+		latest, err = c.Catalog.Backlog(ctx, RepliesGroup, c.Topics.PluginReplies)
+		maps.DeleteFunc(goal.Ends, func(partition int32, end int64) bool { return latest.Handled[partition] >= end })
+		for partition := range goal.Ends {
+			if latest.Handled[partition] != before.Handled[partition] {
+				moved = time.Now()
+			}
+		}
+	}
+	return err
+}
+
+// RunPurge forgets old removals of routes until ctx ends.
+func (c *Coordinator) RunPurge(ctx context.Context) {
+	service.Loop(ctx, time.Hour, nil, func(ctx context.Context) error {
+		return c.Store.PurgeRoutes(ctx, time.Now().Add(-removalsKept))
+	})
+}

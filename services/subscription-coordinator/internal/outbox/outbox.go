@@ -1,0 +1,170 @@
+// Package outbox publishes the records that were stored with a decision.
+//
+// Each topic is a lane with a loop of its own, so a missing one delays no other.
+// One replica at a time publishes a lane, which keeps its records in order. After
+// a fault a record may be published again, with the same ce_id.
+package outbox
+
+import (
+	"context"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/subscription-coordinator/internal/store"
+)
+
+const (
+	// leaseLength is how long a lane stands still when its publisher is killed.
+	leaseLength = 4 * time.Second
+	// pollInterval finds what another replica has left behind.
+	pollInterval = 500 * time.Millisecond
+	// usualRoom is Kafka's default limit, assumed for a topic that has not been seen yet.
+	usualRoom = 1 << 20
+)
+
+// Config holds an Outbox's collaborators.
+type Config struct {
+	Topics      kafka.Topics
+	Store       *store.Store
+	Catalog     *kafka.Catalog
+	Producer    *kafka.Producer
+	DeadLetters *kafka.DeadLetters
+}
+
+// Outbox is one replica's publisher. Run must be running.
+type Outbox struct {
+	Config
+	owner string
+	lanes map[string]service.Signal
+}
+
+// New returns an Outbox.
+func New(config Config) *Outbox {
+	o := &Outbox{Config: config, owner: uuid.NewString(), lanes: map[string]service.Signal{}}
+	for _, lane := range slices.AppendSeq([]string{store.OutcomeLane, config.Topics.PluginSubscriptions}, maps.Values(config.Topics.OfPlugins)) {
+		o.lanes[lane] = service.NewSignal()
+	}
+	return o
+}
+
+func (o *Outbox) topicOf(lane string) string {
+	if lane == store.OutcomeLane {
+		return o.Topics.SubscriptionOutcomes
+	}
+	return lane
+}
+
+// Room is the size of the largest record that a lane took when its topic was last seen. It does not wait.
+func (o *Outbox) Room(lane string) int {
+	if info, seen := o.Catalog.LastKnown(o.topicOf(lane)); seen {
+		return info.MaxRecordBytes
+	}
+	return usualRoom
+}
+
+// Wake says that letters have been stored.
+func (o *Outbox) Wake(letters []store.Letter) {
+	for _, letter := range letters {
+		o.lanes[letter.Lane].Wake()
+	}
+}
+
+// Run publishes until ctx ends.
+func (o *Outbox) Run(ctx context.Context) {
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	for lane, wake := range o.lanes {
+		ctx := zerolog.Ctx(ctx).With().Str("topic", o.topicOf(lane)).Logger().WithContext(ctx)
+		loops.Go(func() {
+			service.Loop(ctx, pollInterval, wake, func(ctx context.Context) error { return o.turn(ctx, lane) })
+		})
+	}
+}
+
+func (o *Outbox) turn(ctx context.Context, lane string) error {
+	// Asking even while idle keeps Room current.
+	info, unusable := o.Catalog.Describe(ctx, o.topicOf(lane))
+	if waiting, err := o.Store.HasLetters(ctx, lane); err != nil || !waiting {
+		return err
+	}
+	if unusable != nil {
+		return unusable
+	}
+	// A batch that is cut short would be published twice.
+	ctx, stop := service.WithGrace(ctx, 3*time.Second)
+	defer stop()
+	if held, err := o.Store.Lease(ctx, lane, o.owner, time.Now(), leaseLength); !held {
+		return err
+	}
+	published, failure := o.whileLeased(ctx, lane, func(ctx context.Context) ([]store.Letter, error) { return o.publish(ctx, lane, info) })
+	if err := o.Store.Release(ctx, lane, o.owner, published); err != nil {
+		return err
+	}
+	o.lanes[lane].Wake()
+	return failure
+}
+
+// whileLeased renews a lease while work runs, and cancels work once the lease is lost.
+func (o *Outbox) whileLeased(ctx context.Context, lane string, work func(context.Context) ([]store.Letter, error)) ([]store.Letter, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var renewer sync.WaitGroup
+	defer renewer.Wait()
+	defer cancel()
+	renewer.Go(func() {
+		defer cancel()
+		for held := true; held && backoff.Sleep(ctx, leaseLength/4); {
+			held, _ = o.Store.Lease(ctx, lane, o.owner, time.Now(), leaseLength)
+		}
+	})
+	return work(ctx)
+}
+
+// publish returns the letters before the first that failed. Those after it go again, so that the last word is in order.
+func (o *Outbox) publish(ctx context.Context, lane string, info kafka.TopicInfo) ([]store.Letter, error) {
+	letters, err := o.Store.Letters(ctx, lane)
+	if err != nil {
+		return nil, err
+	}
+	records := make([]kafka.Record, len(letters))
+	for i, letter := range letters {
+		records[i] = letter.Record
+		records[i].Topic = o.topicOf(lane)
+		if lane != store.OutcomeLane {
+			records[i].Pinned, records[i].Partition = true, partitionOf(letter.Plugin, info.Partitions)
+		}
+	}
+	for i, err := range o.Producer.Send(ctx, records...) {
+		if kafka.Permanent(err) {
+			err = o.giveUp(ctx, letters[i], records[i], err)
+		}
+		if err != nil {
+			return letters[:i], err
+		}
+	}
+	return letters, nil
+}
+
+// partitionOf keeps a plugin's records together, although their keys are subscription ids.
+func partitionOf(plugin string, partitions int) int32 {
+	hash := fnv.New32a()
+	hash.Write([]byte(plugin))
+	return int32(hash.Sum32() % uint32(max(1, partitions)))
+}
+
+// giveUp keeps private properties out of the dead letters. A request to a plugin is made anew when it is due.
+func (o *Outbox) giveUp(ctx context.Context, letter store.Letter, record kafka.Record, cause error) error {
+	if letter.Lane != store.OutcomeLane {
+		zerolog.Ctx(ctx).Warn().Err(cause).Str("plugin", letter.Plugin).Msg("cannot publish a request; it will be sent again")
+		return nil
+	}
+	return o.DeadLetters.Write(ctx, kafka.DeadLetter{Outgoing: &record, Reason: kafka.Undeliverable, Details: cause.Error()})
+}

@@ -1,0 +1,192 @@
+package request
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/selector"
+)
+
+const (
+	headerMode = "ce_responsemode"
+
+	jobCreated = "dataJobCreated"
+	jobDeleted = "dataJobDeleted"
+
+	supportedForms = "the supported forms are merging subscriptions (ce_type " + events.SubscriptionCreateRequest + " or " +
+		events.SubscriptionDeleteRequest + ") and data jobs (eventType " + jobCreated + " or " + jobDeleted + ")"
+)
+
+// body has the members of every form, since only they tell the forms apart.
+type body struct {
+	Data *struct {
+		ID         id              `json:"subscriptionId"`
+		Predicates json.RawMessage `json:"predicates"`
+		Older      *olderName      `json:"subscription"`
+	} `json:"data"`
+
+	EventType string `json:"eventType"`
+	Event     *struct {
+		Job struct {
+			ID         id                   `json:"id"`
+			Definition events.JobDefinition `json:"productionJobDefinition"`
+		} `json:"dataJob"`
+		Predicates json.RawMessage `json:"predicates"`
+		Older      *olderName      `json:"subscription"`
+	} `json:"event"`
+
+	// The rest are for REST alone.
+	ID           id                  `json:"subscriptionId"`
+	Predicates   json.RawMessage     `json:"predicates"`
+	Selectors    *string             `json:"dataNodeSelector"`
+	DataSelector events.DataSelector `json:"dataSelector"`
+	Topic        string              `json:"topic"`
+	Mode         string              `json:"responseMode"`
+}
+
+type olderName struct {
+	Client string `json:"clientID"`
+	Name   string `json:"name"`
+}
+
+// An id may be written as a number, as Java's reader allows.
+type id string
+
+// UnmarshalJSON takes any other value for no id.
+func (i *id) UnmarshalJSON(data []byte) error {
+	var number json.Number
+	if json.Unmarshal(data, (*string)(i)) != nil && json.Unmarshal(data, &number) == nil {
+		*i = id(number)
+	}
+	return nil
+}
+
+// FromRecord reads a request from Kafka. Beside a *Refusal it returns what it
+// could read, so that the client can be told.
+func FromRecord(record kafka.Record) (Request, error) {
+	record = Binary(record)
+	b, unreadable := parse(record.Value)
+	r, err := b.event()
+	r.Topic, r.Mode = record.Header(events.HeaderDestination), record.Header(headerMode)
+	if kind := record.Header(events.HeaderType); r.Form == Merging {
+		if r.Delete = kind == events.SubscriptionDeleteRequest; !r.Delete && kind != events.SubscriptionCreateRequest {
+			err = Refuse(Invalid, "ce_type is %.80q; %s", kind, supportedForms)
+		}
+	}
+	return r, cmp.Or(unreadable, err)
+}
+
+// FromBody reads a create from REST: the flat form, or the value of either form's record.
+func FromBody(value []byte) (r Request, err error) {
+	b, err := parse(value)
+	switch {
+	case err != nil:
+	case b.Data != nil || b.Event != nil:
+		if r, err = b.event(); r.Delete {
+			err = Refuse(Invalid, "a subscription is deleted with DELETE, not POST")
+		}
+	case b.Selectors != nil && b.Predicates != nil:
+		err = Refuse(Invalid, "a subscription has predicates or a dataNodeSelector, not both")
+	case b.Selectors != nil:
+		r = Request{ID: string(b.ID), Wish: Wish{Form: DataJob, Selectors: selector.Split(*b.Selectors), Data: b.DataSelector}}
+	default:
+		r, err = merging(b.ID, b.Predicates)
+	}
+	r.Topic, r.Mode = b.Topic, b.Mode
+	return r, err
+}
+
+func parse(value []byte) (b body, err error) {
+	value, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), value)
+	unfit := decode("", value, &b)
+	if err != nil || !utf8.Valid(value) {
+		return b, Refuse(Invalid, "the request is not UTF-8")
+	}
+	return b, unfit
+}
+
+// decode words a decoder's error without naming our own types. After a wrong type, the other members are filled in.
+func decode(within string, value []byte, into any) error {
+	err := json.Unmarshal(value, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return Refuse(Invalid, "%s cannot be a JSON %.40s", cmp.Or(strings.Trim(within+"."+mismatch.Field, "."), "the request"), mismatch.Value)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(value[:min(int(syntax.Offset), len(value))], []byte("\n"))
+		return Refuse(Invalid, "the request is not JSON at line %d: %v", line, syntax)
+	}
+	return err
+}
+
+func (b body) event() (Request, error) {
+	switch {
+	case b.Data != nil && b.Data.Older != nil && b.Data.ID == "":
+		return b.Data.Older.refuse(b.Data.Predicates)
+	case b.Data != nil:
+		return merging(b.Data.ID, b.Data.Predicates)
+	case b.Event == nil:
+		return Request{ID: string(b.ID)}, Refuse(Invalid, "the request has neither data nor event; %s", supportedForms)
+	case b.Event.Older != nil && b.Event.Job.ID == "":
+		return b.Event.Older.refuse(b.Event.Predicates)
+	}
+	job := b.Event.Job
+	r := Request{ID: string(job.ID), Delete: b.EventType == jobDeleted}
+	r.Wish = Wish{Form: DataJob, Selectors: selector.Split(job.Definition.Target.Selectors), Data: job.Definition.Data}
+	if !r.Delete && b.EventType != jobCreated {
+		return r, Refuse(Invalid, "eventType is %.80q; %s", b.EventType, supportedForms)
+	}
+	return r, nil
+}
+
+func merging(name id, predicates json.RawMessage) (r Request, err error) {
+	r = Request{ID: string(name), Wish: Wish{Form: Merging}}
+	if predicates != nil {
+		err = decode("predicates", predicates, &r.Predicates)
+	}
+	for i := range r.Predicates {
+		p := &r.Predicates[i]
+		p.Targets, p.Scope.Paths = distinct(p.Targets), distinct(p.Scope.Paths)
+		p.Scope.Datastore = cmp.Or(p.Scope.Datastore, dmi.Operational)
+	}
+	return r, err
+}
+
+// refuse addresses the outcome as those releases did, by client and name without a separator.
+func (o olderName) refuse(predicates json.RawMessage) (Request, error) {
+	var named struct{ Targets []string }
+	_ = json.Unmarshal(predicates, &named) // they are only for the refusal to list
+	r := Request{ID: o.Client + o.Name, Wish: Wish{Predicates: []events.Predicate{{Targets: named.Targets}}}}
+	return r, Refuse(Invalid, "the form of ONAP's London and Montreal releases is not supported; %s", supportedForms)
+}
+
+// Binary returns a CloudEvent in structured mode as one in binary mode, and any other record as it is.
+func Binary(record kafka.Record) kafka.Record {
+	var members map[string]json.RawMessage
+	if !strings.HasPrefix(record.Header("content-type"), "application/cloudevents") || json.Unmarshal(record.Value, &members) != nil {
+		return record
+	}
+	record.Value, record.Headers = members["data"], nil
+	for name, member := range members {
+		var text string
+		if json.Unmarshal(member, &text) != nil {
+			continue
+		}
+		if name == "data_base64" {
+			_ = json.Unmarshal(member, &record.Value) // if it is broken, the value is found to be missing
+		} else {
+			record.Headers = append(record.Headers, kafka.Header{Key: "ce_" + name, Value: text})
+		}
+	}
+	return record
+}

@@ -1,0 +1,180 @@
+// Package request reads and validates what clients ask of subscriptions, in every form that they may use.
+package request
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/events"
+)
+
+const (
+	maxIDBytes   = 255
+	maxPathBytes = 4096
+)
+
+// Form is one of ONAP's two current kinds of subscription.
+type Form string
+
+// The forms.
+const (
+	Merging Form = "merging"
+	DataJob Form = "data-job"
+)
+
+// The response modes.
+const (
+	OneStep = "one-step"
+	TwoStep = "two-step"
+)
+
+// Request creates or deletes a subscription.
+type Request struct {
+	ID     string
+	Delete bool
+	// Mode is empty where the client leaves it to the settings.
+	Mode string
+	Wish
+}
+
+// Wish is what a create asks for.
+type Wish struct {
+	Form  Form   `json:"form"`
+	Topic string `json:"topic,omitempty"`
+	// Predicates belong to the merging form, Selectors and Data to a data job.
+	Predicates []events.Predicate  `json:"predicates,omitempty"`
+	Selectors  []string            `json:"selectors,omitempty"`
+	Data       events.DataSelector `json:"data,omitzero"`
+}
+
+// Digest is the same for two wishes that differ only in how their JSON was written.
+func (w Wish) Digest() string {
+	encoded, _ := json.Marshal(w) // strings always encode
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:])
+}
+
+// Targets are what outcomes speak of: references to handles, or a data job's selectors. Each comes once.
+func (w Wish) Targets() []string {
+	names := slices.Clone(w.Selectors)
+	for _, p := range w.Predicates {
+		names = append(names, p.Targets...)
+	}
+	return distinct(names)
+}
+
+func distinct(texts []string) []string {
+	seen := make(map[string]bool, len(texts))
+	return slices.DeleteFunc(texts, func(text string) bool {
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
+}
+
+// Fault is a kind of Refusal.
+type Fault int
+
+// The faults.
+const (
+	Invalid Fault = iota
+	TooLarge
+	Conflict
+	Unknown
+	Full
+)
+
+// Refusal turns a whole request down, in words fit for the client.
+type Refusal struct {
+	Fault  Fault
+	Reason string
+}
+
+// ErrUnknownID refuses a request for a subscription that does not exist.
+var ErrUnknownID = Refuse(Unknown, "no subscription has this id")
+
+// Refuse returns a *Refusal with a formatted reason.
+func Refuse(fault Fault, reason string, args ...any) error {
+	return &Refusal{fault, fmt.Sprintf(reason, args...)}
+}
+
+func (r *Refusal) Error() string {
+	return r.Reason
+}
+
+// Limits bound one request.
+type Limits struct {
+	Targets int `envconfig:"NCMP_MAX_TARGETS" default:"100000"`
+	Units   int `envconfig:"NCMP_SUBSCRIPTION_MAX_UNITS" default:"200000"`
+}
+
+// LegalID tells whether a subscription can have an id.
+func LegalID(id string) bool {
+	return strings.TrimSpace(id) != "" && len(id) <= maxIDBytes && utf8.ValidString(id) && !strings.ContainsFunc(id, unicode.IsControl)
+}
+
+// Validate returns a *Refusal unless the request can be acted on.
+func Validate(r Request, limits Limits) error {
+	switch {
+	case r.ID == "":
+		return Refuse(Invalid, "the request has no subscription id")
+	case !LegalID(r.ID):
+		return Refuse(Invalid, "a subscription id is not blank, has at most %d bytes and holds no control character", maxIDBytes)
+	case r.Mode != "" && r.Mode != OneStep && r.Mode != TwoStep:
+		return Refuse(Invalid, "the response mode %.80q is neither %s nor %s", r.Mode, OneStep, TwoStep)
+	case r.Delete:
+		return nil
+	case r.Form == DataJob && len(r.Selectors) == 0:
+		return Refuse(Invalid, "dataNodeSelector holds no selector")
+	case r.Form == Merging && len(r.Predicates) == 0:
+		return Refuse(Invalid, "predicates is missing or empty")
+	}
+	if err := validatePaths("dataNodeSelector", r.Selectors); err != nil {
+		return err
+	}
+	units := len(r.Selectors)
+	for i, p := range r.Predicates {
+		if err := validatePredicate(fmt.Sprintf("predicates[%d]", i), p); err != nil {
+			return err
+		}
+		units += len(p.Targets) * len(p.Scope.Paths)
+	}
+	if units > limits.Units {
+		return Refuse(TooLarge, "the request has %d pairs of target and path, and NCMP_SUBSCRIPTION_MAX_UNITS is %d", units, limits.Units)
+	}
+	if targets := len(r.Targets()); targets > limits.Targets {
+		return Refuse(TooLarge, "the request has %d targets, and NCMP_MAX_TARGETS is %d", targets, limits.Targets)
+	}
+	return nil
+}
+
+func validatePredicate(place string, p events.Predicate) error {
+	switch {
+	case len(p.Targets) == 0:
+		return Refuse(Invalid, "%s.targetFilter is missing or empty", place)
+	case p.Scope.Datastore != dmi.Running && p.Scope.Datastore != dmi.Operational:
+		return Refuse(Invalid, "%s.scopeFilter.datastore is %.80q, not %s or %s", place, p.Scope.Datastore, dmi.Running, dmi.Operational)
+	case len(p.Scope.Paths) == 0:
+		return Refuse(Invalid, `%s.scopeFilter.xpathFilter is missing or empty; ["/"] is the whole device`, place)
+	}
+	return validatePaths(place+".scopeFilter.xpathFilter", p.Scope.Paths)
+}
+
+func validatePaths(place string, paths []string) error {
+	for _, path := range paths {
+		if strings.TrimSpace(path) == "" {
+			return Refuse(Invalid, "%s has a blank entry", place)
+		}
+		if len(path) > maxPathBytes {
+			return Refuse(TooLarge, "%s has an entry of %d bytes, and the limit is %d", place, len(path), maxPathBytes)
+		}
+	}
+	return nil
+}

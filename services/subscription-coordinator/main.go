@@ -1,0 +1,86 @@
+// Command subscription-coordinator merges clients' subscriptions, keeps the DMI
+// plugins in step with them, and tells each client the outcome.
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/subscription-coordinator/internal/api"
+	"example.com/ncmp/services/subscription-coordinator/internal/coordinator"
+	"example.com/ncmp/services/subscription-coordinator/internal/outbox"
+	"example.com/ncmp/services/subscription-coordinator/internal/request"
+	"example.com/ncmp/services/subscription-coordinator/internal/store"
+)
+
+const name = "subscription-coordinator"
+
+type settings struct {
+	Service       service.Settings
+	Database      sqldb.Settings
+	Kafka         kafka.Settings
+	Topics        kafka.Topics
+	Plugins       dmi.Settings
+	Subscriptions coordinator.Settings
+	Forms         coordinator.FormSettings
+	Limits        request.Limits
+}
+
+func main() {
+	s := &settings{Service: service.Settings{HTTPAddr: ":8082", GRPCAddr: ":9182"}}
+	service.Main(name, s, &s.Service, s.wire)
+}
+
+func (s *settings) wire(rt *service.Runtime) error {
+	db, err := sqldb.Attach(rt, s.Database, "coordinator", store.Migrations)
+	if err != nil {
+		return err
+	}
+	gateway, err := service.DialReplicas(s.Subscriptions.Gateways)
+	if err != nil {
+		return fmt.Errorf("NCMP_GATEWAY_ADDR: %w", err)
+	}
+	rt.Close("gateway connection", gateway)
+	plugins := dmi.NewPlugins(s.Plugins)
+	rt.Close("plugins", plugins)
+
+	cluster, err := kafka.NewCluster(s.Kafka, name)
+	if err != nil {
+		return err
+	}
+	topics, catalog := s.Topics, cluster.NewCatalog()
+	rt.Close("topic catalog", catalog)
+	// A plugin's own topic is left out: that one is missing must not stop the others.
+	rt.Check("kafka", catalog.Require(topics.Subscriptions, topics.SubscriptionOutcomes, topics.PluginSubscriptions, topics.PluginReplies, topics.DeadLetters))
+	producer := cluster.NewProducer(catalog)
+	rt.Close("producer", producer)
+	deadLetters := kafka.NewDeadLetters(producer, topics.DeadLetters, rt.Metrics)
+
+	stored := store.New(db)
+	letters := outbox.New(outbox.Config{Topics: topics, Store: stored, Catalog: catalog, Producer: producer, DeadLetters: deadLetters})
+	c := coordinator.New(coordinator.Config{
+		Settings: s.Subscriptions, Limits: s.Limits, Topics: topics, Store: stored, Outbox: letters,
+		Inventory: ncmpv1.NewInventoryClient(gateway), Forms: coordinator.NewForms(s.Forms, plugins),
+		Catalog: catalog, DeadLetters: deadLetters, Metrics: rt.Metrics,
+	})
+	rt.Go("outbox", letters.Run)
+	rt.Go("replies", func(ctx context.Context) {
+		cluster.Consume(ctx, coordinator.RepliesGroup, topics.PluginReplies, c.HandleReplies)
+	})
+	rt.Go("requests", func(ctx context.Context) {
+		cluster.Consume(ctx, coordinator.RequestsGroup, topics.Subscriptions, c.HandleRequests)
+	})
+	rt.Go("timers", func(ctx context.Context) { c.RunTimers(ctx, 3*s.Kafka.SessionTimeout) })
+	rt.Go("sweeps", c.RunSweeps)
+	rt.Go("purge", c.RunPurge)
+
+	server := api.New(c, stored)
+	ncmpv1.RegisterSubscriptionsServer(rt.GRPC, server)
+	ncmpv1.RegisterRoutesServer(rt.GRPC, server)
+	return nil
+}
