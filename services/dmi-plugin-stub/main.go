@@ -3,6 +3,8 @@
 package main
 
 import (
+	"context"
+
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
@@ -10,6 +12,7 @@ import (
 	"example.com/ncmp/services/dmi-plugin-stub/internal/device"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/enrol"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/serve"
+	"example.com/ncmp/services/dmi-plugin-stub/internal/watch"
 )
 
 const name = "dmi-plugin-stub"
@@ -21,6 +24,7 @@ type settings struct {
 	Topics    kafka.Topics
 	Enrolment enrol.Settings
 	Behaviour device.Behaviour
+	Watches   watch.Settings
 }
 
 func main() {
@@ -50,7 +54,11 @@ func (s *settings) wire(rt *service.Runtime) error {
 	replies := serve.NewReplies(producer, s.Topics.Results)
 	rt.Go("replies", replies.Run)
 	rt.Go("enrolment", s.Enrolment.Run)
-	plugin := serve.NewPlugin(fleet, replies)
+	watcher := &watch.Watcher{Settings: s.Watches, URLs: s.Enrolment.URLs, Topics: s.Topics, DB: db, Fleet: fleet, Producer: producer}
+	for topic, purpose := range watcher.Groups() {
+		rt.Go("subscriptions", func(ctx context.Context) { cluster.Consume(ctx, purpose, topic, watcher.Handle) })
+	}
+	plugin := serve.NewPlugin(fleet, replies, watcher)
 	plugin.Mount(rt.HTTP)
 	dmiv1.RegisterDmiServer(rt.GRPC, plugin)
 	return nil

@@ -18,13 +18,15 @@ type Options struct {
 	Env []string
 	// OwnBroker uses the embedded broker in any case, so that the test may stop it.
 	OwnBroker bool
+	// Coordinators makes Start run subscription-coordinator too. Without it they are only prepared.
+	Coordinators bool
 }
 
 // Stack is one NCMP, with topics, groups and tables of its own. device-1 to
 // device-10 are READY on the stub: odd ones over gRPC, even ones over REST.
 type Stack struct {
-	Gateways, Forwarders Replicas
-	Stub                 *Process
+	Gateways, Forwarders, Coordinators Replicas
+	Stub                               *Process
 	// Broker is nil on Apache Kafka, and Database on SQLite.
 	Broker   *Process
 	Database *Relay
@@ -42,7 +44,11 @@ type Stack struct {
 func Start(t testing.TB, options Options) *Stack {
 	s := New(t, options)
 	s.Stub.Start()
-	slices.Concat(s.Forwarders, s.Gateways).Start()
+	services := slices.Concat(s.Forwarders, s.Gateways)
+	if options.Coordinators {
+		services = append(services, s.Coordinators...)
+	}
+	services.Start()
 	s.Stub.AwaitReady()
 	s.AwaitState(t, "READY", "device-9", "device-10")
 	return s
@@ -58,11 +64,21 @@ func New(t testing.TB, options Options) *Stack {
 		"NCMP_KAFKA_BROKERS=" + s.Kafka.Address, "NCMP_KAFKA_GROUP_PREFIX=" + s.prefix, "NCMP_KAFKA_SESSION_TIMEOUT=4s",
 	}, options.Env)
 
+	s.Coordinators = s.NewReplicas("subscription-coordinator")
+	s.Env = slices.Insert(s.Env, 0, "NCMP_COORDINATOR_ADDR="+s.Coordinators.grpcAddresses())
 	s.Forwarders = s.NewReplicas("response-forwarder")
 	s.Gateways = s.NewReplicas("ncmp-gateway", "NCMP_FORWARDER_ADDR="+s.Forwarders.grpcAddresses())
-	s.Stub = s.NewService("dmi-plugin-stub", "NCMP_STUB_GATEWAY_URL=http://"+s.Gateways[0].HTTP)
-	s.Stub.Env = append(s.Stub.Env, "NCMP_STUB_URLS=grpc://"+s.Stub.GRPC+",http://"+s.Stub.HTTP)
+	for _, coordinator := range s.Coordinators {
+		coordinator.Env = append(coordinator.Env, "NCMP_GATEWAY_ADDR="+s.Gateways.grpcAddresses())
+	}
+	s.Stub = s.newStub("NCMP_STUB_GATEWAY_URL=http://" + s.Gateways[0].HTTP)
 	return s
+}
+
+func (s *Stack) newStub(env ...string) *Process {
+	stub := s.NewService("dmi-plugin-stub")
+	stub.Env = slices.Concat(stub.Env, []string{"NCMP_STUB_URLS=grpc://" + stub.GRPC + ",http://" + stub.HTTP}, env)
+	return stub
 }
 
 // Real tells whether the tests run on Apache Kafka and PostgreSQL.
@@ -99,5 +115,5 @@ func (s *Stack) NewReplicas(binary string, env ...string) Replicas {
 
 // AddStub starts a further plugin, which registers no devices.
 func (s *Stack) AddStub(env ...string) *Process {
-	return s.NewService("dmi-plugin-stub", append(env, "NCMP_DATABASE_URL=")...).Start().AwaitReady()
+	return s.newStub(append(env, "NCMP_DATABASE_URL=")...).Start().AwaitReady()
 }

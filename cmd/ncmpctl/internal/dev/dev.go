@@ -2,6 +2,7 @@
 package dev
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,10 +23,11 @@ const (
 	clientTopic   = "cps-broadcast"
 	startPatience = 2 * time.Minute
 
-	brokerName = "broker"
-	gateway    = "ncmp-gateway"
-	forwarder  = "response-forwarder"
-	stub       = "dmi-plugin-stub"
+	brokerName  = "broker"
+	gateway     = "ncmp-gateway"
+	forwarder   = "response-forwarder"
+	coordinator = "subscription-coordinator"
+	stub        = "dmi-plugin-stub"
 )
 
 // A service is a binary beside ncmpctl, and the ports that it prefers.
@@ -35,7 +37,7 @@ type service struct {
 }
 
 func services() []service {
-	return []service{{forwarder, 8081, 9181}, {gateway, 8080, 9180}, {stub, 8092, 9192}}
+	return []service{{forwarder, 8081, 9181}, {gateway, 8080, 9180}, {coordinator, 8082, 9182}, {stub, 8092, 9192}}
 }
 
 // Command is `ncmpctl dev`.
@@ -104,11 +106,13 @@ func (c Command) start(ctx context.Context, processes *supervisor, ports ports, 
 		return err
 	}
 
+	graphStream := cmp.Or(os.Getenv("NCMP_GRAPH_STREAM"), "true")
 	for _, s := range services() {
 		processes.start(s.name, []string{
 			"NCMP_HTTP_ADDR=" + ports.http(s.name), "NCMP_GRPC_ADDR=" + ports.grpc(s.name),
 			"NCMP_DATA_DIR=" + filepath.Join(c.Dir, "data"), "NCMP_KAFKA_BROKERS=" + addresses.Kafka,
-			"NCMP_FORWARDER_ADDR=" + ports.grpc(forwarder),
+			"NCMP_FORWARDER_ADDR=" + ports.grpc(forwarder), "NCMP_GATEWAY_ADDR=" + ports.grpc(gateway),
+			"NCMP_COORDINATOR_ADDR=" + ports.grpc(coordinator), "NCMP_GRAPH_STREAM=" + graphStream,
 			"NCMP_STUB_GATEWAY_URL=" + addresses.Gateway, "NCMP_STUB_URLS=" + strings.Join(addresses.Plugins, ","),
 		}, filepath.Join(filepath.Dir(self), s.name))
 	}

@@ -1,9 +1,11 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"example.com/ncmp/pkg/backoff"
@@ -27,11 +29,12 @@ type Behaviour struct {
 // Calls is a kind of call to a plugin.
 type Calls string
 
-// The kinds. The empty one means DataCalls.
+// The kinds. The empty one means DataCalls, which include SubscriptionCalls.
 const (
-	DataCalls   Calls = "data"
-	ModuleCalls Calls = "modules"
-	allCalls    Calls = "all"
+	DataCalls         Calls = "data"
+	SubscriptionCalls Calls = "subscriptions"
+	ModuleCalls       Calls = "modules"
+	allCalls          Calls = "all"
 )
 
 // Duration is written as 250ms, in JSON too.
@@ -53,8 +56,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 func (b Behaviour) Validate() error {
 	isFailure := func(status int) bool { return status == 0 || status >= 400 && status < 600 }
 	switch {
-	case b.Calls != "" && b.Calls != DataCalls && b.Calls != ModuleCalls && b.Calls != allCalls:
-		return errors.New("calls (NCMP_STUB_CALLS) must be data, modules or all")
+	case !slices.Contains([]Calls{"", DataCalls, SubscriptionCalls, ModuleCalls, allCalls}, b.Calls):
+		return errors.New("calls (NCMP_STUB_CALLS) must be data, subscriptions, modules or all")
 	case b.Delay < 0:
 		return errors.New("delay (NCMP_STUB_DELAY) is negative")
 	case !isFailure(b.FailStatus) || !isFailure(b.BatchStatus):
@@ -65,7 +68,7 @@ func (b Behaviour) Validate() error {
 
 // On returns the behaviour as it applies to one kind of call.
 func (b Behaviour) On(calls Calls) Behaviour {
-	if b.Calls != allCalls && (b.Calls == ModuleCalls) != (calls == ModuleCalls) {
+	if set := cmp.Or(b.Calls, DataCalls); set != allCalls && set != calls && (set != DataCalls || calls != SubscriptionCalls) {
 		b.Delay, b.FailStatus, b.Silent = 0, 0, false
 	}
 	return b

@@ -13,7 +13,7 @@ import (
 	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
 )
 
-// Migrations create the fleet's table.
+// Migrations create the stub's tables.
 //
 //go:embed migrations
 var Migrations embed.FS

@@ -14,6 +14,7 @@ import (
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/device"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
+	"example.com/ncmp/services/dmi-plugin-stub/internal/watch"
 )
 
 // Plugin serves dmi.v1.Dmi.
@@ -21,11 +22,12 @@ type Plugin struct {
 	dmiv1.UnimplementedDmiServer
 	fleet   *device.Fleet
 	replies *Replies
+	watcher *watch.Watcher
 }
 
-// NewPlugin returns a Plugin that answers async requests through replies.
-func NewPlugin(fleet *device.Fleet, replies *Replies) *Plugin {
-	return &Plugin{fleet: fleet, replies: replies}
+// NewPlugin returns a Plugin that answers async requests through replies, and reports writes to watcher.
+func NewPlugin(fleet *device.Fleet, replies *Replies, watcher *watch.Watcher) *Plugin {
+	return &Plugin{fleet: fleet, replies: replies, watcher: watcher}
 }
 
 // reach returns a device once it has acted out its behaviour.
@@ -39,7 +41,7 @@ func (p *Plugin) reach(ctx context.Context, handle *dmiv1.Handle, calls device.C
 
 // Describe implements dmiv1.DmiServer.
 func (p *Plugin) Describe(context.Context, *dmiv1.DescribeRequest) (*dmiv1.DescribeResponse, error) {
-	return &dmiv1.DescribeResponse{IdempotentWrites: true, ReadsInPieces: true}, nil
+	return &dmiv1.DescribeResponse{IdempotentWrites: true, ReadsInPieces: true, SubscriptionForms: p.watcher.Forms()}, nil
 }
 
 // Read implements dmiv1.DmiServer.
@@ -84,6 +86,7 @@ func (p *Plugin) Write(ctx context.Context, write *dmiv1.WriteRequest) (*dmiv1.W
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
+	p.watcher.Report(ctx, write)
 	return &dmiv1.WriteResponse{}, nil
 }
 

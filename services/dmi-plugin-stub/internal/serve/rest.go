@@ -27,6 +27,8 @@ func (p *Plugin) Mount(e *echo.Echo) {
 	e.POST("/dmi/v1/data", p.postBatch)
 	e.POST("/dmi/v1/ch/:id/modules", p.postModules)
 	e.POST("/dmi/v1/ch/:id/moduleResources", p.postModuleResources)
+	e.GET("/stub/v1/subscriptions", p.getWatches)
+	e.GET("/stub/v1/devices/:id/subscriptions", p.getWatches)
 	for _, path := range []string{"/stub/v1/behaviour", "/stub/v1/devices/:id/behaviour"} {
 		e.GET(path, p.getBehaviour)
 		e.PUT(path, p.putBehaviour)
