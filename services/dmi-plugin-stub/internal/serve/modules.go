@@ -20,7 +20,7 @@ func (p *Plugin) ListModules(ctx context.Context, request *dmiv1.ListModulesRequ
 		return nil, failed(ctx, err)
 	}
 	response := &dmiv1.ListModulesResponse{}
-	for _, m := range p.fleet.Modules {
+	for _, m := range p.fleet.ModulesOf(request.GetHandle().GetModuleSetTag()) {
 		response.Modules = append(response.Modules, m.Module)
 	}
 	return response, nil
@@ -31,15 +31,15 @@ func (p *Plugin) GetModuleSources(ctx context.Context, request *dmiv1.GetModuleS
 	if _, err := p.reach(ctx, request.GetHandle(), device.ModuleCalls); err != nil {
 		return nil, failed(ctx, err)
 	}
-	response := &dmiv1.GetModuleSourcesResponse{}
+	response, modules := &dmiv1.GetModuleSourcesResponse{}, p.fleet.ModulesOf(request.GetHandle().GetModuleSetTag())
 	for _, wanted := range request.GetModules() {
-		i := slices.IndexFunc(p.fleet.Modules, func(m device.Module) bool {
+		i := slices.IndexFunc(modules, func(m device.Module) bool {
 			return m.GetName() == wanted.GetName() && m.GetRevision() == wanted.GetRevision()
 		})
 		if i < 0 {
 			return nil, failed(ctx, &tree.Error{Status: http.StatusNotFound, Message: "there is no module " + wanted.GetName() + "@" + wanted.GetRevision()})
 		}
-		response.Sources = append(response.Sources, &dmiv1.ModuleSource{Name: wanted.GetName(), Revision: wanted.GetRevision(), Yang: p.fleet.Modules[i].Source})
+		response.Sources = append(response.Sources, &dmiv1.ModuleSource{Name: wanted.GetName(), Revision: wanted.GetRevision(), Yang: modules[i].YANG()})
 	}
 	return response, nil
 }
