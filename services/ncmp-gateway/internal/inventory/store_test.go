@@ -1,0 +1,178 @@
+package inventory
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/ncmp/pkg/sqldb"
+)
+
+func runningStore(t *testing.T) *Store {
+	db, err := sqldb.Open(sqldb.Settings{DataDir: t.TempDir()}, "gateway", Migrations)
+	require.NoError(t, err)
+	require.NoError(t, db.Migrate(t.Context()))
+	s := NewStore(db, Limits{IDBytes: 255, AlternateIDBytes: 255, PropertyBytes: 1000})
+	var running sync.WaitGroup
+	running.Go(func() { s.Run(t.Context()) })
+	t.Cleanup(func() {
+		running.Wait()
+		require.NoError(t, db.Close())
+	})
+	return s
+}
+
+func deltaFor(t *testing.T, s *Store, m *mirror) delta {
+	d, err := loadDelta(t.Context(), s.db, m.head)
+	require.NoError(t, err)
+	return d
+}
+
+func requireSameMirror(t *testing.T, expected, actual *mirror) {
+	t.Helper()
+	require.Equal(t, expected.between(0, math.MaxInt32, math.MaxInt), actual.between(0, math.MaxInt32, math.MaxInt))
+	require.Equal(t,
+		[]any{expected.head, expected.trust, expected.index, expected.setsOfTag, expected.states, expected.dataPlugins},
+		[]any{actual.head, actual.trust, actual.index, actual.setsOfTag, actual.states, actual.dataPlugins})
+}
+
+// syncAll ends the due jobs of a plugin, with one module or, without a name, with a failure.
+func syncAll(t *testing.T, s *Store, plugin, module string) {
+	jobs, err := s.ClaimSyncJobs(t.Context(), plugin, 3, time.Now(), time.Now())
+	require.NoError(t, err)
+	var results []SyncResult
+	for _, job := range jobs {
+		set, err := NewModuleSet([]Module{{Name: module}})
+		if results = append(results, SyncResult{Job: job, Set: set}); err != nil {
+			results[len(results)-1].Failure = "no modules"
+		}
+	}
+	require.NoError(t, s.FinishSyncJobs(t.Context(), results))
+}
+
+func changeAtRandom(t *testing.T, s *Store, random *rand.Rand) {
+	ctx, pick := t.Context(), func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	name := func() string { return "h" + strconv.Itoa(random.IntN(12)) }
+	plugin, tag := pick("p", "q"), pick("", "x", "y")
+	entry := func() Entry {
+		return Entry{ID: name(), AlternateID: pick("", name(), "/"+name()), ModuleSetTag: tag, Public: map[string]*string{"a": new(name())}}
+	}
+	var err error
+	switch random.IntN(9) {
+	case 0, 1:
+		_, err = s.Register(ctx, Registration{
+			Plugins: Plugins{Common: plugin}, Removed: []string{name(), name()}, Created: []Entry{entry(), entry()},
+			Updated: []Entry{entry()}, Upgraded: []string{name(), name()}, UpgradeTag: pick("", "x", "z"),
+		})
+	case 2, 3:
+		syncAll(t, s, plugin, pick("", "m", "n"))
+	case 4:
+		_, err = s.MovePlugin(ctx, Move{From: plugin, To: pick("p", "q")})
+	case 5:
+		err = s.RefreshModules(ctx, []*Handle{{ID: name()}, {ID: name()}})
+	case 6:
+		_, err = s.SetPluginHealth(ctx, plugin, random.IntN(2) == 0)
+	case 7:
+		err = s.RecordHeartbeats(ctx, []Heartbeat{{name(), pick(TrustNone, TrustComplete)}})
+	case 8:
+		_ = s.SetAlternateID(ctx, name(), pick("", "/"+name())) // it may be unknown or taken
+	}
+	require.NoError(t, err)
+}
+
+// replay follows a stream as a client would, and expects each event to start where the last left off.
+func replay(t *testing.T, s *Store, stream Stream, known map[string]string) {
+	for {
+		shipment, err := s.NextShipment(t.Context(), stream)
+		require.NoError(t, err)
+		if len(shipment.Events) == 0 {
+			return
+		}
+		for _, e := range shipment.Events {
+			require.Equal(t, known[e.Handle], string(e.Old.State), e)
+			if known[e.Handle] = string(e.New.State); e.New.State == Deleted {
+				delete(known, e.Handle)
+			}
+		}
+		require.NoError(t, s.Shipped(t.Context(), shipment))
+	}
+}
+
+func TestMemoryRowsJobsAndEventsAgreeAfterAnyChanges(t *testing.T) {
+	s, random := runningStore(t), rand.New(rand.NewPCG(1, 2))
+	var follower mirror
+	var late []delta
+	told := map[string]string{}
+	for range 400 {
+		changeAtRandom(t, s, random)
+		require.NoError(t, s.CatchUp(t.Context()))
+		var loaded mirror
+		loaded.apply(deltaFor(t, s, &loaded))
+		requireSameMirror(t, &loaded, &s.mirror)
+
+		// Another replica's loaders skip versions, and finish in any order.
+		if late = append(late, deltaFor(t, s, &follower)); random.IntN(5) == 0 {
+			random.Shuffle(len(late), func(i, j int) { late[i], late[j] = late[j], late[i] })
+			for _, d := range late {
+				follower.apply(d)
+			}
+			late = nil
+			requireSameMirror(t, &loaded, &follower)
+		}
+
+		jobs, err := sqldb.Column[string](t.Context(), s.db, `SELECT id FROM sync_jobs`)
+		require.NoError(t, err)
+		require.ElementsMatch(t, slices.Collect(maps.Keys(loaded.waiting)), jobs)
+		for tag, sets := range loaded.setsOfTag {
+			require.Len(t, sets, 1, tag)
+		}
+		replay(t, s, LifecycleStream, told)
+		states := map[string]string{}
+		for _, h := range loaded.index {
+			states[h.ID] = string(h.State)
+		}
+		require.Equal(t, states, told)
+	}
+}
+
+func TestALargeTagIsSyncedInSteps(t *testing.T) {
+	var m mirror
+	m.apply(delta{whole: true, head: head{version: 1}, trust: trustWithout(nil)})
+	step := func(decide func(*change) bool) bool {
+		c := newChange(&m, Limits{IDBytes: 255}, time.Now())
+		done, d := decide(c), delta{from: m.head.version, head: c.head}
+		d.head.version++
+		for _, r := range c.revisions {
+			d.handles = append(d.handles, r.next)
+		}
+		m.apply(d)
+		return done
+	}
+	const each = handlesPerStep + 1
+	step(func(c *change) bool {
+		for i := range 2 * each {
+			require.Nil(t, c.create(Entry{ID: strconv.Itoa(i), ModuleSetTag: "x"}, Plugins{Common: strconv.Itoa(i % 2)}))
+		}
+		return true
+	})
+	job, sibling := SyncJob{ID: m.index["0"].syncJob, Tag: "x"}, m.index["1"].syncJob
+	finish := func(result SyncResult) (steps int) {
+		for steps = 1; !step(func(c *change) bool {
+			return c.finish([]SyncResult{result}, map[string][]string{"x": {job.ID, sibling}})
+		}); steps++ {
+			require.Positive(t, m.countWaiting(result.Job.ID), "the job must last until all is done")
+		}
+		return steps
+	}
+	require.Equal(t, 2, finish(SyncResult{Job: job, Failure: "down"}))
+	require.Equal(t, tally[State]{Locked: each, Advised: each}, m.states)
+	require.Equal(t, 3, finish(SyncResult{Job: job, Set: ModuleSet{id: "set"}}))
+	require.Equal(t, tally[State]{Ready: 2 * each}, m.states)
+}
