@@ -31,13 +31,18 @@ func (a Answer) IsJSON() bool {
 	return mediaType == "" || mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")
 }
 
+// ValidJSON tells whether a body is JSON in UTF-8.
+func ValidJSON(body []byte) bool {
+	return json.Valid(body) && utf8.Valid(body)
+}
+
 // checked fails a read whose answer is not the JSON that it claims to be.
 func checked(a Answer, err error) (Answer, error) {
 	if err != nil || !a.IsJSON() {
 		return a, err
 	}
 	a.Body = bytes.TrimSpace(bytes.TrimPrefix(a.Body, []byte("\uFEFF")))
-	if len(a.Body) > 0 && (!json.Valid(a.Body) || !utf8.Valid(a.Body)) {
+	if len(a.Body) > 0 && !ValidJSON(a.Body) {
 		return Answer{}, &Error{Kind: Malformed, cause: errors.New("it is not valid JSON in UTF-8")}
 	}
 	return a, nil
@@ -105,6 +110,11 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error {
 	return e.cause
+}
+
+// NotSent is the failure of a call that was never made.
+func NotSent() *Error {
+	return &Error{Kind: Unreachable, cause: errors.New("the call was not made")}
 }
 
 func tooLarge(limit settings.Bytes) *Error {

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ var errNotUTF8 = errors.New("the value is not UTF-8")
 // CorrelationID is the request id, or the id of the message that made the request.
 type Batch struct {
 	CloudEvent
+	// RequestID is the record's key, where that is not the CorrelationID.
+	RequestID string
 	Responses []Response
 }
 
@@ -61,7 +64,7 @@ func (b Batch) Record(topic string) kafka.Record {
 			value = appendMember(value, "result", result)
 		}
 	}
-	return kafka.Record{Topic: topic, Key: []byte(b.CorrelationID), Headers: b.Headers(), Value: append(value, "]}}"...)}
+	return kafka.Record{Topic: topic, Key: []byte(cmp.Or(b.RequestID, b.CorrelationID)), Headers: b.Headers(), Value: append(value, "]}}"...)}
 }
 
 // DecodeBatch reads a record for which IsBatch holds.

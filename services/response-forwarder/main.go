@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
@@ -15,6 +14,8 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/expiry"
 	"example.com/ncmp/services/response-forwarder/internal/intake"
 	"example.com/ncmp/services/response-forwarder/internal/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/progress"
+	"example.com/ncmp/services/response-forwarder/internal/request"
 	"example.com/ncmp/services/response-forwarder/internal/results"
 	"example.com/ncmp/services/response-forwarder/internal/settle"
 )
@@ -27,6 +28,7 @@ type settings struct {
 	Kafka    kafka.Settings
 	Topics   kafka.Topics
 	Plugins  dmi.Settings
+	Ledger   ledger.Limits
 	Intake   intake.Settings
 	Dispatch dispatch.Settings
 	Streams  streamSettings
@@ -57,10 +59,12 @@ func (s *settings) wire(rt *service.Runtime) error {
 	plugins := dmi.NewPlugins(s.Plugins)
 	rt.Close("plugins", plugins)
 
-	book := ledger.New(db, s.Intake.MaxOpenTargets)
-	publisher := results.NewPublisher(ownProducer, s.Topics.Results)
+	book := ledger.New(db, s.Ledger)
+	publisher := results.NewPublisher(ownProducer, s.Topics.Results, book)
+	reporter := results.NewReporter(publisher)
+	writer := dispatch.NewWriter(s.Plugins, book, plugins, reporter.Wake)
 	dispatcher := dispatch.New(s.Dispatch, s.Plugins, book, plugins, publisher)
-	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results)
+	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results, reporter.Wake)
 	settler := settle.New(settle.Config{
 		Ledger:       book,
 		Clients:      clientProducer,
@@ -71,20 +75,28 @@ func (s *settings) wire(rt *service.Runtime) error {
 		Marked:       sweeper.Wake,
 	})
 	requests := intake.New(intake.Config{
-		Settings: s.Intake, Topics: s.Topics, ChunkSize: s.Dispatch.ChunkSize(),
+		Settings: s.Intake, Limits: s.Ledger, Topics: s.Topics, ChunkSize: s.Dispatch.ChunkSize(),
 		Ledger: book, Catalog: catalog, Metrics: rt.Metrics,
-		Queued: dispatcher.Queued, Refused: sweeper.Wake,
+		Queued: func(chunk request.Chunk) {
+			switch {
+			case chunk.Refused:
+				sweeper.Wake()
+			case chunk.Writes:
+				writer.Queued(chunk.Plugin)
+			default:
+				dispatcher.Queued(chunk.Plugin)
+			}
+		},
 	})
 
 	rt.Go("settling", func(ctx context.Context) { cluster.Consume(ctx, "results", s.Topics.Results, settler.Handle) })
+	rt.Go("completions", settler.Announce)
+	rt.Go("write results", reporter.Run)
 	rt.Go("deadlines", sweeper.Run)
-	rt.Go("purge", func(ctx context.Context) {
-		service.Loop(ctx, min(s.Intake.Retention, 30*time.Second), nil, func(ctx context.Context) error {
-			return book.Purge(ctx, time.Now().Add(-s.Intake.Retention))
-		})
-	})
-	rt.Go("dispatch", dispatcher.Run)
+	rt.Go("purge", book.PurgeForever)
+	rt.Go("reads", dispatcher.Run)
+	rt.Go("writes", writer.Run)
 	rt.Go("intake", requests.Run)
-	ncmpv1.RegisterRequestsServer(rt.GRPC, requests)
+	ncmpv1.RegisterRequestsServer(rt.GRPC, progress.Server{Intake: requests, Cancelled: sweeper.Wake})
 	return s.wireStreams(rt, cluster, catalog, deadLetters)
 }

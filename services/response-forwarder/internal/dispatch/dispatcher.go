@@ -1,4 +1,4 @@
-// Package dispatch takes chunks from the ledger to their plugins.
+// Package dispatch takes reads and writes from the ledger to their plugins.
 package dispatch
 
 import (
@@ -46,7 +46,7 @@ func (s Settings) wantsPlainCalls(plugin string) bool {
 	return slices.Contains(s.PlainCalls, "all") || slices.Contains(s.PlainCalls, plugin)
 }
 
-// Dispatcher claims chunks in one loop, which never waits for a plugin, and
+// Dispatcher claims chunks of reads in one loop, which never waits for a plugin, and
 // gives each a goroutine. The cap on unanswered targets bounds those.
 type Dispatcher struct {
 	settings  Settings
@@ -56,6 +56,7 @@ type Dispatcher struct {
 	publisher *results.Publisher
 
 	leases   *leases
+	running  running
 	wake     service.Signal
 	workers  sync.WaitGroup
 	lastPoll time.Time
@@ -70,7 +71,7 @@ type Dispatcher struct {
 func New(s Settings, calls dmi.Settings, l *ledger.Ledger, plugins *dmi.Plugins, publisher *results.Publisher) *Dispatcher {
 	return &Dispatcher{
 		settings: s, calls: calls, ledger: l, plugins: plugins, publisher: publisher,
-		leases: newLeases(l), wake: service.NewSignal(),
+		leases: newLeases(l), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
 		pools: map[string]*pools{}, woken: map[string]bool{}, crowded: map[string]bool{},
 	}
 }
@@ -152,6 +153,12 @@ func (d *Dispatcher) poll(ctx context.Context) error {
 		d.woken[plugin] = true
 	}
 	d.mu.Unlock()
+
+	cancelled, err := d.ledger.Cancelled(ctx, d.running.requestIDs())
+	if err != nil {
+		return err
+	}
+	d.running.cancel(cancelled)
 
 	due, err := d.ledger.Due(ctx, time.Now())
 	for more := due.Calling; more && err == nil; {

@@ -2,11 +2,11 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync/atomic"
 	"time"
 
-	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
@@ -15,25 +15,47 @@ import (
 	"example.com/ncmp/pkg/events"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/response-forwarder/internal/ledger"
-	"example.com/ncmp/services/response-forwarder/internal/results"
+	"example.com/ncmp/services/response-forwarder/internal/request"
 )
 
 const (
-	// attempts is how often a read is tried on a plugin that cannot be reached.
+	// attempts is how often a call is tried on a plugin that cannot be reached.
 	attempts = 4
 	// settleWithin is when results that the forwarder published itself count as lost.
 	settleWithin = 30 * time.Second
+	// largeAnswers is how many answers of over 1 MiB one plugin may have in memory.
+	largeAnswers = 4
 )
 
 // pools bound the calls to one plugin. A batch's reads have a pool of their
 // own, so that its silent devices never keep another request from starting.
 type pools struct {
-	starts, batchReads *semaphore.Weighted
-	users              atomic.Int64
+	starts, batchReads, large *semaphore.Weighted
+	users                     atomic.Int64
 }
 
 func newPools(maxCalls int) *pools {
-	return &pools{starts: semaphore.NewWeighted(int64(maxCalls)), batchReads: semaphore.NewWeighted(int64(maxCalls))}
+	return &pools{starts: semaphore.NewWeighted(int64(maxCalls)), batchReads: semaphore.NewWeighted(int64(maxCalls)), large: semaphore.NewWeighted(largeAnswers)}
+}
+
+// A slot is a place in a pool that a call may come to need.
+type slot struct {
+	pool *semaphore.Weighted
+	held bool
+}
+
+func (s *slot) acquire(ctx context.Context) (err error) {
+	if !s.held {
+		err = s.pool.Acquire(ctx, 1)
+		s.held = err == nil
+	}
+	return err
+}
+
+func (s *slot) release() {
+	if s.held {
+		s.pool.Release(1)
+	}
 }
 
 // A job sends one chunk.
@@ -42,6 +64,8 @@ type job struct {
 	*Dispatcher
 	pools  *pools
 	client dmi.Client
+	// wanted ends with the request's deadline or cancellation. No call starts after that.
+	wanted context.Context
 }
 
 // run returns the time by which the chunk's results must be on the result topic.
@@ -55,7 +79,10 @@ func (j *job) run(ctx context.Context) (due time.Time, err error) {
 	}
 	inTime, cancel := context.WithDeadline(ctx, j.Request.Deadline)
 	defer cancel()
-	if !j.settings.wantsPlainCalls(j.Plugin) {
+	wanted, done := j.running.add(inTime, j)
+	defer done()
+	j.wanted = wanted
+	if !j.Refetch && !j.settings.wantsPlainCalls(j.Plugin) {
 		if due, supported, err := j.startAsync(ctx, inTime); supported {
 			return due, err
 		}
@@ -69,7 +96,7 @@ func published(err error) (due time.Time, _ error) {
 
 // startAsync asks the plugin to publish the results itself.
 func (j *job) startAsync(ctx, inTime context.Context) (due time.Time, supported bool, err error) {
-	if j.pools.starts.Acquire(inTime, 1) != nil {
+	if j.pools.starts.Acquire(j.wanted, 1) != nil {
 		due, err = published(j.expire(ctx, j.Open))
 		return due, true, err
 	}
@@ -79,9 +106,10 @@ func (j *job) startAsync(ctx, inTime context.Context) (due time.Time, supported 
 	answer, failure := retry(inTime, func() (dmi.Answer, error) {
 		sent = time.Now()
 		if j.Request.Single {
-			return j.client.StartRead(inTime, &dmiv1.StartReadRequest{RequestId: j.Request.ID, Topic: j.Request.Topic, Read: j.read(0)})
+			read := j.Request.ReadCall(j.Open[0], j.Handles[0])
+			return j.client.StartRead(inTime, &dmiv1.StartReadRequest{RequestId: j.Request.ID, Topic: j.Request.PluginsTopic(), Read: read})
 		}
-		return dmi.Answer{}, j.client.StartBatch(inTime, j.batch())
+		return dmi.Answer{}, j.client.StartBatch(inTime, j.Request.BatchCall(j.Open, j.Handles))
 	})
 	switch {
 	case failure == nil && answer.Status != 0:
@@ -122,16 +150,19 @@ func (j *job) readEach(ctx, inTime context.Context) error {
 	var calls errgroup.Group
 	var unreachable atomic.Pointer[dmi.Error]
 	next := 0
-	for ; next < len(j.Open) && pool.Acquire(inTime, 1) == nil; next++ {
+	for ; next < len(j.Open) && pool.Acquire(j.wanted, 1) == nil; next++ {
 		if unreachable.Load() != nil {
 			pool.Release(1)
 			break
 		}
-		read, position := j.read(next), j.Open[next]
+		position := j.Open[next]
+		read := j.Request.ReadCall(position, j.Handles[next])
 		calls.Go(func() error {
-			// The slot is held until the answer has left memory.
+			// The slots are held until the answer has left memory.
 			defer pool.Release(1)
-			answer, failure := retry(inTime, func() (dmi.Answer, error) { return j.client.Read(inTime, read) })
+			large := &slot{pool: j.pools.large}
+			defer large.release()
+			answer, failure := retry(inTime, func() (dmi.Answer, error) { return j.client.ReadInPieces(inTime, read, large.acquire) })
 			if failure == nil {
 				return j.publisher.Data(ctx, j.Request, position, answer)
 			}
@@ -150,57 +181,40 @@ func (j *job) readEach(ctx, inTime context.Context) error {
 	return calls.Wait()
 }
 
-// expire ends the targets whose turn did not come in time.
+// expire ends the targets whose turn did not come while they were wanted.
 func (j *job) expire(ctx context.Context, positions []int) error {
 	if ctx.Err() != nil {
 		return ctx.Err() // cut short by our shutdown, not by their deadline
 	}
-	return j.publisher.Fail(ctx, j.Request, positions, results.Verdict(events.Expired))
+	verdict := events.Expired
+	if errors.Is(context.Cause(j.wanted), errCancelled) {
+		verdict = events.Cancelled
+	}
+	return j.publisher.Fail(ctx, j.Request, positions, request.Verdict(verdict))
 }
 
 func (j *job) fail(ctx context.Context, positions []int, failure *dmi.Error) error {
 	if ctx.Err() != nil {
 		return ctx.Err() // our own shutdown is not the plugin's failure
 	}
-	level := zerolog.WarnLevel
-	if len(positions) <= 1 && !j.Request.Single {
-		level = zerolog.DebugLevel // one of up to 100,000
-	}
-	zerolog.Ctx(ctx).WithLevel(level).Err(failure).Str("plugin", j.Plugin).Int("targets", len(positions)).Msg("plugin call failed")
-	return j.publisher.Fail(ctx, j.Request, positions, results.FailureOf(failure))
+	logFailure(ctx, j.Request, len(positions)).Err(failure).Str("plugin", j.Plugin).Int("targets", len(positions)).Msg("plugin call failed")
+	return j.publisher.Fail(ctx, j.Request, positions, request.ReadFailure(failure))
 }
 
 // retry repeats a read a few times while the connection is at fault.
 func retry(ctx context.Context, call func() (dmi.Answer, error)) (dmi.Answer, *dmi.Error) {
-	pace := backoff.Policy{Min: 150 * time.Millisecond, Max: time.Second}
 	for attempt := 1; ; attempt++ {
 		answer, err := call()
 		if err == nil {
 			return answer, nil
 		}
 		failure := dmi.AsError(err)
-		if failure.Kind != dmi.Unreachable && failure.Kind != dmi.Interrupted || attempt == attempts || !pace.Wait(ctx, attempt) {
+		if failure.Kind != dmi.Unreachable && failure.Kind != dmi.Interrupted || attempt == attempts || !retryPace().Wait(ctx, attempt) {
 			return dmi.Answer{}, failure
 		}
 	}
 }
 
-// read is the call for the i-th open target.
-func (j *job) read(i int) *dmiv1.ReadRequest {
-	operation := j.Request.Operations[j.Request.Targets[j.Open[i]].Operation]
-	return &dmiv1.ReadRequest{Handle: j.Handles[i], Resource: operation.Resource(), Accept: j.Request.Accept}
-}
-
-func (j *job) batch() *dmiv1.StartBatchRequest {
-	r := j.Request
-	batch := &dmiv1.StartBatchRequest{RequestId: r.ID, Topic: r.Topic, Accept: r.Accept}
-	var current *dmiv1.BatchRead
-	for i, position := range j.Open {
-		if operation := r.Operations[r.Targets[position].Operation]; current == nil || current.GetOperationId() != operation.WireID {
-			current = &dmiv1.BatchRead{OperationId: operation.WireID, Resource: operation.Resource()}
-			batch.Reads = append(batch.Reads, current)
-		}
-		current.Handles = append(current.Handles, j.Handles[i])
-	}
-	return batch
+func retryPace() backoff.Policy {
+	return backoff.Policy{Min: 150 * time.Millisecond, Max: time.Second}
 }

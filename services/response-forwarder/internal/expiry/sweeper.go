@@ -10,6 +10,7 @@ import (
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/request"
 	"example.com/ncmp/services/response-forwarder/internal/results"
 )
 
@@ -23,19 +24,23 @@ const (
 
 // Sweeper runs on every replica. The ledger keeps them from doing the same work.
 type Sweeper struct {
-	ledger    *ledger.Ledger
-	publisher *results.Publisher
-	catalog   *kafka.Catalog
-	topic     string
+	ledger      *ledger.Ledger
+	publisher   *results.Publisher
+	catalog     *kafka.Catalog
+	topic       string
+	writesEnded func()
 
 	owner    string
 	wake     service.Signal
 	lastMark time.Time
 }
 
-// NewSweeper returns a Sweeper for the results on topic.
-func NewSweeper(l *ledger.Ledger, publisher *results.Publisher, catalog *kafka.Catalog, topic string) *Sweeper {
-	return &Sweeper{ledger: l, publisher: publisher, catalog: catalog, topic: topic, owner: uuid.NewString(), wake: service.NewSignal()}
+// NewSweeper returns a Sweeper for the results on topic. It calls writesEnded when writes have results to publish.
+func NewSweeper(l *ledger.Ledger, publisher *results.Publisher, catalog *kafka.Catalog, topic string, writesEnded func()) *Sweeper {
+	return &Sweeper{
+		ledger: l, publisher: publisher, catalog: catalog, topic: topic, writesEnded: writesEnded,
+		owner: uuid.NewString(), wake: service.NewSignal(),
+	}
 }
 
 // Wake makes the next sweep come at once.
@@ -54,6 +59,11 @@ func (s *Sweeper) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if due.Requests || due.Writes {
+		if err := s.endWrites(ctx, due, now); err != nil {
+			return err
+		}
+	}
 	if due.Queued {
 		if err := s.ledger.ExpireQueued(ctx, now); err != nil {
 			return err
@@ -64,10 +74,22 @@ func (s *Sweeper) sweep(ctx context.Context) error {
 			return err
 		}
 	}
-	if due.Queued || due.Awaiting || due.Closing {
+	if due.Queued || due.Awaiting || due.Closing || due.Requests {
 		return s.publishVerdicts(ctx, now)
 	}
 	return nil
+}
+
+func (s *Sweeper) endWrites(ctx context.Context, due ledger.Due, now time.Time) (err error) {
+	defer s.writesEnded()
+	defer s.Wake() // there may be more
+	if due.Requests {
+		err = s.ledger.CloseRequests(ctx, now)
+	}
+	if due.Writes && err == nil {
+		err = s.ledger.AbandonWrites(ctx, now)
+	}
+	return err
 }
 
 // timeOut goes by how far settling has come, not by the clock, so that a
@@ -100,7 +122,7 @@ func (s *Sweeper) publishVerdicts(ctx context.Context, now time.Time) error {
 	defer s.Wake() // there may be more
 	published := map[string]time.Time{}
 	for _, work := range closing {
-		if err := s.publisher.Fail(ctx, work.Request, work.Open, results.Verdict(work.Verdict)); err != nil {
+		if err := s.publisher.Fail(ctx, work.Request, work.Open, request.Verdict(work.Verdict)); err != nil {
 			return err
 		}
 		published[work.ChunkID] = time.Now().Add(verdictLease)

@@ -15,27 +15,19 @@ const (
 	maxWaiting = 16 * maxGroup
 )
 
-var (
-	errFull    = errors.New("the ledger is full")
-	errCrowded = errors.New("too many requests are waiting for the ledger")
-)
+var errCrowded = errors.New("too many requests are waiting for the ledger")
 
 // gate records requests in groups, while the ledger has room.
 //
-// Counting the open targets reads every open chunk, so the gate adds to an
+// Counting the open targets reads every running request, so the gate goes by an
 // earlier count. Replicas can together overshoot by what they accept in a second.
 type gate struct {
 	ledger  *ledger.Ledger
-	group   *groupcommit.Group[*applicant]
+	group   *groupcommit.Group[*ledger.Entry]
 	waiting atomic.Int64
 
-	maxOpen, open int
+	maxOpen, room int
 	counted       time.Time
-}
-
-type applicant struct {
-	entry   *ledger.Entry
-	refused bool
 }
 
 func newGate(l *ledger.Ledger, maxOpen int) *gate {
@@ -54,45 +46,34 @@ func (g *gate) pass(ctx context.Context, entry *ledger.Entry) error {
 	if g.waiting.Add(1) > maxWaiting {
 		return errCrowded
 	}
-	a := &applicant{entry: entry}
-	if err := g.group.Do(ctx, a); err != nil {
+	if err := g.group.Do(ctx, entry); err != nil {
 		return err
 	}
-	if a.refused {
-		return errFull
-	}
-	return nil
+	return entry.Refusal
 }
 
-func (g *gate) commit(ctx context.Context, applicants []*applicant) error {
-	entries, wanted := make([]*ledger.Entry, len(applicants)), 0
-	for i, a := range applicants {
-		entries[i] = a.entry
-		wanted += len(a.entry.Request.Targets)
+func (g *gate) commit(ctx context.Context, entries []*ledger.Entry) (err error) {
+	wanted := 0
+	for _, entry := range entries {
+		wanted += entry.Request.Expected
 	}
 	if err := g.recount(ctx, wanted); err != nil {
 		return err
 	}
-	return g.ledger.Accept(ctx, entries, func(i int) bool {
-		targets := len(entries[i].Request.Targets)
-		if applicants[i].refused = g.open+targets > g.maxOpen; applicants[i].refused {
-			return false
-		}
-		g.open += targets
-		return true
-	})
+	g.room, err = g.ledger.Accept(ctx, entries, g.room)
+	return err
 }
 
 // recount comes sooner when the old count would refuse somebody.
 func (g *gate) recount(ctx context.Context, wanted int) error {
 	age := time.Since(g.counted)
-	if age < 50*time.Millisecond || age < time.Second && g.open+wanted <= g.maxOpen {
+	if age < 50*time.Millisecond || age < time.Second && wanted <= g.room {
 		return nil
 	}
 	open, err := g.ledger.OpenTargets(ctx)
 	if err != nil {
 		return err
 	}
-	g.open, g.counted = open, time.Now()
+	g.room, g.counted = g.maxOpen-open, time.Now()
 	return nil
 }

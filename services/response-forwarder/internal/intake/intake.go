@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/ledger"
@@ -25,24 +26,22 @@ import (
 type Settings struct {
 	ClientTopics   string        `envconfig:"NCMP_CLIENT_TOPICS" default:"existing" oneof:"existing create"`
 	RequestTimeout time.Duration `envconfig:"NCMP_REQUEST_TIMEOUT" default:"1h"`
-	MaxOpenTargets int           `envconfig:"NCMP_MAX_OPEN_TARGETS" default:"2000000"`
-	Retention      time.Duration `envconfig:"NCMP_REQUEST_RETENTION" default:"24h"`
 }
 
 // Config holds an Intake's collaborators.
 type Config struct {
 	Settings  Settings
+	Limits    ledger.Limits
 	Topics    kafka.Topics
 	ChunkSize int
 	Ledger    *ledger.Ledger
 	Catalog   *kafka.Catalog
 	Metrics   promauto.Factory
-	// Queued is told of each plugin that has new work, and Refused of targets that need none.
-	Queued  func(plugin string)
-	Refused func()
+	// Queued is told of each chunk that waits for a plugin, or for NCMP's own verdict.
+	Queued func(request.Chunk)
 }
 
-// Intake serves ncmp.v1.Requests. Run must be running.
+// Intake serves the calls of ncmp.v1.Requests that accept. Run must be running.
 type Intake struct {
 	ncmpv1.UnimplementedRequestsServer
 	Config
@@ -54,7 +53,7 @@ type Intake struct {
 func New(config Config) *Intake {
 	return &Intake{
 		Config: config,
-		gate:   newGate(config.Ledger, config.Settings.MaxOpenTargets),
+		gate:   newGate(config.Ledger, config.Limits.OpenTargets),
 		accepted: config.Metrics.NewCounter(prometheus.CounterOpts{
 			Name: "ncmp_targets_accepted_total", Help: "Targets of the requests that were accepted.",
 		}),
@@ -64,30 +63,37 @@ func New(config Config) *Intake {
 // Submit implements ncmpv1.RequestsServer.
 func (in *Intake) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (*ncmpv1.SubmitResponse, error) {
 	if err := validate(submit); err != nil {
-		return nil, refuse(codes.InvalidArgument, "Invalid request", err.Error())
+		return nil, service.Refuse(codes.InvalidArgument, "Invalid request", err.Error())
 	}
 	topic, err := in.clientTopic(ctx, submit.GetTopic())
 	if err != nil {
 		return nil, err
 	}
+	plan := request.NewPlan(submit, in.terms(submit, topic))
+	id, err := in.record(ctx, plan)
+	if err != nil || id != submit.GetRequestId() {
+		return &ncmpv1.SubmitResponse{RequestId: id}, err
+	}
+	for _, chunk := range plan.Chunks {
+		in.Queued(chunk)
+	}
+	in.accepted.Add(float64(plan.Request.Expected))
+	zerolog.Ctx(ctx).Info().Str("topic", submit.GetTopic()).Int("targets", plan.Request.Expected).Msg("accepted")
+	return &ncmpv1.SubmitResponse{RequestId: id}, nil
+}
+
+func (in *Intake) terms(submit *ncmpv1.SubmitRequest, topic kafka.TopicInfo) request.Terms {
 	terms := request.Terms{Now: time.Now(), Timeout: in.Settings.RequestTimeout, MaxRecordBytes: topic.MaxRecordBytes, ChunkSize: in.ChunkSize}
 	if submit.GetTimeout() != nil {
 		terms.Timeout = submit.GetTimeout().AsDuration()
 	}
-	plan := request.NewPlan(submit, terms)
-	if err := in.record(ctx, plan); err != nil {
-		return nil, err
-	}
-	for _, chunk := range plan.Chunks {
-		if chunk.Refused {
-			in.Refused()
-		} else {
-			in.Queued(chunk.Plugin)
-		}
-	}
-	in.accepted.Add(float64(plan.Request.Expected))
-	zerolog.Ctx(ctx).Info().Str("topic", submit.GetTopic()).Int("targets", plan.Request.Expected).Msg("accepted")
-	return &ncmpv1.SubmitResponse{}, nil
+	return terms
+}
+
+// FindRequest implements ncmpv1.RequestsServer.
+func (in *Intake) FindRequest(ctx context.Context, find *ncmpv1.FindRequestRequest) (*ncmpv1.FindRequestResponse, error) {
+	id, err := in.Ledger.Find(ctx, find.GetIdempotency())
+	return &ncmpv1.FindRequestResponse{RequestId: id}, in.refusalOf(ctx, err)
 }
 
 func validate(submit *ncmpv1.SubmitRequest) error {
@@ -96,6 +102,9 @@ func validate(submit *ncmpv1.SubmitRequest) error {
 	}
 	if submit.GetTimeout() != nil && submit.GetTimeout().AsDuration() <= 0 {
 		return errors.New("timeout is not above zero")
+	}
+	if submit.GetTopic() == "" && (!submit.GetKeep() || submit.GetCompletion()) {
+		return errors.New("only a request with keep, and without completion, needs no topic")
 	}
 	ready, all := 0, 0
 	for _, operation := range submit.GetOperations() {
@@ -115,8 +124,12 @@ func validate(submit *ncmpv1.SubmitRequest) error {
 }
 
 func (in *Intake) clientTopic(ctx context.Context, name string) (kafka.TopicInfo, error) {
+	if name == "" {
+		// Kept results are stored in line up to the size that Kafka takes by default.
+		return kafka.TopicInfo{MaxRecordBytes: 1 << 20}, nil
+	}
 	if bad, ok := errors.AsType[*kafka.ClientTopicError](in.Topics.CheckClientTopic(name)); ok {
-		return kafka.TopicInfo{}, refuse(codes.InvalidArgument, bad.Error(), bad.Reason)
+		return kafka.TopicInfo{}, service.Refuse(codes.InvalidArgument, bad.Error(), bad.Reason)
 	}
 	// During a broker outage the ledger holds requests for the topics that it has seen.
 	known, seen := in.Catalog.LastKnown(name)
@@ -138,45 +151,52 @@ func (in *Intake) clientTopic(ctx context.Context, name string) (kafka.TopicInfo
 		return info, nil
 	case !errors.Is(err, kafka.ErrUnreachable):
 		invalid := &kafka.ClientTopicError{Topic: name}
-		return info, refuse(codes.InvalidArgument, invalid.Error(), err.Error())
+		return info, service.Refuse(codes.InvalidArgument, invalid.Error(), err.Error())
 	case seen:
 		return known, nil
 	default:
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot check the client's topic")
-		return info, refuse(codes.Unavailable, "Kafka is unavailable", "The topic cannot be checked, so the request was not accepted.")
+		return info, service.Refuse(codes.Unavailable, "Kafka is unavailable", "The topic cannot be checked, so the request was not accepted.")
 	}
 }
 
-func (in *Intake) record(ctx context.Context, plan request.Plan) error {
-	if targets, limit := len(plan.Request.Targets), in.Settings.MaxOpenTargets; targets > limit {
-		return refuse(codes.OutOfRange, fmt.Sprintf("Request has too many (%d) targets", targets), fmt.Sprintf("NCMP_MAX_OPEN_TARGETS is %d.", limit))
+// record returns the id under which the request is recorded.
+func (in *Intake) record(ctx context.Context, plan request.Plan) (string, error) {
+	if targets, limit := plan.Request.Expected, in.Limits.OpenTargets; targets > limit {
+		return "", service.Refuse(codes.OutOfRange, fmt.Sprintf("Request has too many (%d) targets", targets), fmt.Sprintf("NCMP_MAX_OPEN_TARGETS is %d.", limit))
 	}
 	entry, err := ledger.NewEntry(plan)
 	if err != nil {
-		return refuse(codes.InvalidArgument, "Invalid request", err.Error())
+		return "", service.Refuse(codes.InvalidArgument, "Invalid request", err.Error())
 	}
-	err = in.pass(ctx, entry)
+	if limit := min(in.Limits.RequestBytes, in.Limits.StoredBytes); entry.BodyBytes > int64(limit) {
+		return "", service.Refuse(codes.OutOfRange, "The request's data is too large",
+			fmt.Sprintf("NCMP_MAX_STORED_BYTES and NCMP_MAX_STORED_BYTES_PER_REQUEST allow %s.", limit))
+	}
+	if err := in.pass(ctx, entry); err != nil {
+		return "", in.refusalOf(ctx, err)
+	}
+	return entry.RecordedAs, nil
+}
+
+func (in *Intake) refusalOf(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, errFull):
-		return refuse(codes.ResourceExhausted, "Too many open targets",
-			fmt.Sprintf("The request would exceed NCMP_MAX_OPEN_TARGETS (%d). Send it again later.", in.Settings.MaxOpenTargets))
+	case errors.Is(err, ledger.ErrKeyReused):
+		return service.Refuse(codes.AlreadyExists, "The idempotency key was used for another request", "Send the same request again, or use a new key.")
+	case errors.Is(err, ledger.ErrTooManyOpen):
+		return service.Refuse(codes.ResourceExhausted, "Too many open targets",
+			fmt.Sprintf("The request would exceed NCMP_MAX_OPEN_TARGETS (%d). Send it again later.", in.Limits.OpenTargets))
+	case errors.Is(err, ledger.ErrStorageFull):
+		return service.Refuse(codes.ResourceExhausted, "The storage for results and writes is full",
+			fmt.Sprintf("The request would exceed NCMP_MAX_STORED_BYTES (%s). Send it again later.", in.Limits.StoredBytes))
 	case errors.Is(err, errCrowded):
-		return refuse(codes.ResourceExhausted, "Too many requests are waiting to be recorded", "Send it again later.")
+		return service.Refuse(codes.ResourceExhausted, "Too many requests are waiting to be recorded", "Send it again later.")
 	}
 	zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot record the request")
 	if errors.Is(err, sqldb.ErrUnavailable) && !errors.Is(err, sqldb.ErrCommitUnknown) {
-		return refuse(codes.Unavailable, "The request store is unavailable", "The request was not accepted.")
+		return service.Refuse(codes.Unavailable, "The request store is unavailable", "The request was not accepted.")
 	}
 	return status.Error(codes.Unknown, "the request may have been recorded")
-}
-
-// refuse tells the caller that this call has recorded nothing.
-func refuse(code codes.Code, message, details string) error {
-	s, err := status.New(code, message).WithDetails(&ncmpv1.Refusal{Message: message, Details: details})
-	if err != nil {
-		return err
-	}
-	return s.Err()
 }

@@ -27,6 +27,8 @@ type Work struct {
 	Plugin  string
 	// Verdict is the code for the open targets of a chunk that is closing.
 	Verdict events.Code
+	// Refetch asks for plain calls, since the plugin could not publish a result.
+	Refetch bool
 	// Open holds the positions of the targets without a result, and Handles their handles.
 	Open    []int
 	Handles []*dmiv1.Handle
@@ -76,6 +78,7 @@ func claimRound(ctx context.Context, tx *sqldb.Tx, plugin string, load *request.
 	line, err := sqldb.Select(ctx, tx, func(w *request.Waiting) []any { return []any{&w.RequestID, &w.Number, &w.Size} }, `
 		SELECT request_id, number, size FROM chunks
 		WHERE plugin = $1 AND turn IS NOT NULL AND due_at > $2
+			AND (SELECT cancelled_at FROM requests WHERE requests.id = request_id) IS NULL
 		ORDER BY turn LIMIT $3`+tx.SkipLocked(), plugin, lease.Now.UnixMilli(), sweepLimit)
 	if err != nil {
 		return nil, false, err
@@ -125,6 +128,7 @@ type workRow struct {
 	id, requestID, plugin, verdict string
 	number, size                   int
 	outcomes, input                []byte
+	refetch                        bool
 }
 
 // take returns the work of the chunks that choose has leased.
@@ -136,9 +140,9 @@ func (l *Ledger) take(ctx context.Context, choose func(context.Context, *sqldb.T
 			return err
 		}
 		rows, err = sqldb.Select(ctx, tx, func(r *workRow) []any {
-			return []any{&r.id, &r.requestID, &r.plugin, &r.verdict, &r.number, &r.size, &r.outcomes, &r.input}
+			return []any{&r.id, &r.requestID, &r.plugin, &r.verdict, &r.refetch, &r.number, &r.size, &r.outcomes, &r.input}
 		}, `
-			SELECT id, request_id, plugin, verdict, number, size, outcomes, (SELECT input FROM chunk_inputs WHERE chunk_id = id)
+			SELECT id, request_id, plugin, verdict, refetch, number, size, outcomes, (SELECT input FROM chunk_inputs WHERE chunk_id = id)
 			FROM chunks WHERE `+tx.In("id", 1)+` ORDER BY number`, tx.List(ids))
 		return err
 	})
@@ -163,7 +167,7 @@ func (l *Ledger) take(ctx context.Context, choose func(context.Context, *sqldb.T
 }
 
 func (row workRow) work(r *request.Request) (Work, error) {
-	work := Work{ChunkID: row.id, Request: r, Plugin: row.plugin, Verdict: events.Code(row.verdict)}
+	work := Work{ChunkID: row.id, Request: r, Plugin: row.plugin, Verdict: events.Code(row.verdict), Refetch: row.refetch}
 	if r == nil {
 		return work, nil // finished and purged since it was taken
 	}

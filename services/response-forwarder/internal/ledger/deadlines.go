@@ -30,18 +30,25 @@ func (l *Ledger) closeDue(ctx context.Context, state string, by time.Time, verdi
 	})
 }
 
-// Due says which kinds of chunk have run out of time.
+// Due says what has run out of time.
 type Due struct {
+	// Chunks in these states.
 	Queued, Calling, Awaiting, Closing bool
+	// Requests is those whose unsent targets must be ended, and Writes those whose replica has gone.
+	Requests, Writes bool
 }
 
 // Due is one cheap read, so that an idle sweep needs no transaction.
 func (l *Ledger) Due(ctx context.Context, now time.Time) (Due, error) {
-	due, err := sqldb.Select(ctx, l.db, func(d *Due) []any { return []any{&d.Queued, &d.Calling, &d.Awaiting, &d.Closing} }, `
+	due, err := sqldb.Select(ctx, l.db, func(d *Due) []any {
+		return []any{&d.Queued, &d.Calling, &d.Awaiting, &d.Closing, &d.Requests, &d.Writes}
+	}, `
 		SELECT EXISTS (SELECT 1 FROM chunks WHERE state = 'queued' AND due_at <= $1),
 		       EXISTS (SELECT 1 FROM chunks WHERE state = 'calling' AND due_at <= $1),
 		       EXISTS (SELECT 1 FROM chunks WHERE state = 'awaiting' AND due_at <= $1),
-		       EXISTS (SELECT 1 FROM chunks WHERE state = 'closing' AND due_at <= $1)`, now.UnixMilli())
+		       EXISTS (SELECT 1 FROM chunks WHERE state = 'closing' AND due_at <= $1),
+		       EXISTS (SELECT 1 FROM requests WHERE close_at <= $1),
+		       EXISTS (SELECT 1 FROM writes WHERE state = 'sent' AND due_at <= $1)`, now.UnixMilli())
 	if err != nil {
 		return Due{}, err
 	}

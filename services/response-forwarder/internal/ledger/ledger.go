@@ -1,7 +1,7 @@
 // Package ledger stores requests. Every replica works from it, and none holds
 // anything that another could not rebuild.
 //
-// A chunk of targets moves through these states. Each but the last two runs
+// A chunk of targets moves through these states. Each but the last three runs
 // out at due_at, so that no crash can leave a chunk behind.
 //
 //	state     meaning                          when it runs out
@@ -9,13 +9,26 @@
 //	calling   a replica is calling the plugin  another replica takes over
 //	awaiting  results are due on Kafka         closing, with code 102
 //	closing   NCMP publishes its own verdict   any replica publishes it, then awaiting
+//	writing   its targets are rows of writes   never; they do
 //	answered  every target has its result
 //	done      every result has been delivered
+//
+// A write has a row of its own, whose end is the one truth about it.
+//
+//	behind    waits for its handle's earlier writes  ended, with code 120
+//	ready     waits for room at its plugin           ended, with code 120
+//	sent      may have reached the plugin            ended, with code 122
+//	ended     has a result, which is not settled     any replica publishes it
+//
+// Transactions lock in this order: named locks, chunks, writes, requests,
+// counters. Rows of one table are locked in the order of their ids.
 package ledger
 
 import (
 	"embed"
+	"time"
 
+	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/pkg/sqldb"
 )
 
@@ -27,6 +40,7 @@ var Migrations embed.FS
 const (
 	stateQueued   = "queued"
 	stateClosing  = "closing"
+	stateWriting  = "writing"
 	stateAnswered = "answered"
 	stateDone     = "done"
 )
@@ -34,13 +48,22 @@ const (
 // sweepLimit is the most rows that one transaction of background work takes.
 const sweepLimit = 500
 
-// Ledger is safe for concurrent use.
-type Ledger struct {
-	db    *sqldb.DB
-	plans *planCache
+// Limits bound what the ledger holds.
+type Limits struct {
+	OpenTargets  int            `envconfig:"NCMP_MAX_OPEN_TARGETS" default:"2000000"`
+	RequestBytes settings.Bytes `envconfig:"NCMP_MAX_STORED_BYTES_PER_REQUEST" default:"1GiB"`
+	StoredBytes  settings.Bytes `envconfig:"NCMP_MAX_STORED_BYTES" default:"10GiB"`
+	Retention    time.Duration  `envconfig:"NCMP_REQUEST_RETENTION" default:"24h"`
 }
 
-// New returns a Ledger that keeps the plans of about cachedTargets targets in memory.
-func New(db *sqldb.DB, cachedTargets int) *Ledger {
-	return &Ledger{db: db, plans: newPlanCache(cachedTargets)}
+// Ledger is safe for concurrent use.
+type Ledger struct {
+	db     *sqldb.DB
+	limits Limits
+	plans  *planCache
+}
+
+// New returns a Ledger. It keeps the plans of about as many targets in memory as may be open.
+func New(db *sqldb.DB, limits Limits) *Ledger {
+	return &Ledger{db: db, limits: limits, plans: newPlanCache(limits.OpenTargets)}
 }

@@ -12,6 +12,10 @@ import (
 
 // Requests returns the requests with these ids, leaving out those that it does not hold.
 func (l *Ledger) Requests(ctx context.Context, ids []string) (map[string]*request.Request, error) {
+	return l.requests(ctx, l.db, ids)
+}
+
+func (l *Ledger) requests(ctx context.Context, q sqldb.Querier, ids []string) (map[string]*request.Request, error) {
 	found := make(map[string]*request.Request, len(ids))
 	var missing []string
 	for _, id := range ids {
@@ -24,7 +28,7 @@ func (l *Ledger) Requests(ctx context.Context, ids []string) (map[string]*reques
 	if len(missing) == 0 {
 		return found, nil
 	}
-	plans, err := sqldb.Column[[]byte](ctx, l.db, `SELECT plan FROM request_plans WHERE `+l.db.In("request_id", 1), l.db.List(missing))
+	plans, err := sqldb.Column[[]byte](ctx, q, `SELECT plan FROM request_plans WHERE `+l.db.In("request_id", 1), l.db.List(missing))
 	if err != nil {
 		return nil, err
 	}

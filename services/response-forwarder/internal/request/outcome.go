@@ -14,7 +14,7 @@ const (
 	Open Delivery = iota
 	// Settled has a result, which the client may not have yet.
 	Settled
-	// Delivered is on the client's topic.
+	// Delivered is on the client's topic, or is kept and has no topic to go to.
 	Delivered
 	// Undeliverable is in the dead letters.
 	Undeliverable
@@ -24,6 +24,8 @@ const (
 // the record that won from any other, and to deliver it again identically.
 type Outcome struct {
 	Delivery Delivery
+	// Unstored says that the result needed storage, and there was none left.
+	Unstored bool
 	Code     uint16
 	// Winner is the fingerprint of the record that settled the target.
 	Winner uint64
@@ -34,13 +36,17 @@ type Outcome struct {
 // Outcomes are those of one chunk, in the order of its targets.
 type Outcomes []Outcome
 
-const outcomeBytes = 1 + 2 + 8 + 8
+const outcomeBytes = 1 + 1 + 2 + 8 + 8
 
-// Encode returns the stored form: per target, the four fields in big-endian order.
+// Encode returns the stored form: per target, the fields in their order, big-endian.
 func (outcomes Outcomes) Encode() []byte {
 	data := make([]byte, 0, len(outcomes)*outcomeBytes)
 	for _, o := range outcomes {
-		data = binary.BigEndian.AppendUint16(append(data, byte(o.Delivery)), o.Code)
+		var unstored byte
+		if o.Unstored {
+			unstored = 1
+		}
+		data = binary.BigEndian.AppendUint16(append(data, byte(o.Delivery), unstored), o.Code)
 		data = binary.BigEndian.AppendUint64(data, o.Winner)
 		data = binary.BigEndian.AppendUint64(data, uint64(o.SettledAt))
 	}
@@ -56,9 +62,10 @@ func DecodeOutcomes(data []byte, size int) (Outcomes, error) {
 	for i := 0; len(data) > 0; i, data = i+1, data[outcomeBytes:] {
 		outcomes[i] = Outcome{
 			Delivery:  Delivery(data[0]),
-			Code:      binary.BigEndian.Uint16(data[1:]),
-			Winner:    binary.BigEndian.Uint64(data[3:]),
-			SettledAt: int64(binary.BigEndian.Uint64(data[11:])),
+			Unstored:  data[1] != 0,
+			Code:      binary.BigEndian.Uint16(data[2:]),
+			Winner:    binary.BigEndian.Uint64(data[4:]),
+			SettledAt: int64(binary.BigEndian.Uint64(data[12:])),
 		}
 	}
 	return outcomes, nil

@@ -22,14 +22,18 @@ type Terms struct {
 // Plan is a request and the chunks in which it is dispatched.
 type Plan struct {
 	Request *Request
-	// Chunks of one plugin are adjacent.
+	// One plugin's chunks of reads are adjacent, and so are its chunks of writes.
 	Chunks []Chunk
+	// Bodies has the body of each operation, empty for most.
+	Bodies      [][]byte
+	Idempotency *ncmpv1.Idempotency
 }
 
-// Chunk is some targets that share a ledger row, and a call to their plugin.
+// Chunk is some targets that share a ledger row and, if they are reads, a call to their plugin.
 type Chunk struct {
 	// Refused chunks hold the targets that need no plugin.
 	Refused bool
+	Writes  bool
 	Plugin  string
 	// Handles has one entry per target, unless the chunk is Refused.
 	Handles []*dmiv1.Handle
@@ -42,16 +46,23 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 		ID:             submit.GetRequestId(),
 		Single:         submit.GetForm() == ncmpv1.Form_FORM_SINGLE,
 		Topic:          submit.GetTopic(),
+		Keep:           submit.GetKeep(),
+		Completion:     submit.GetCompletion(),
+		CorrelationID:  submit.GetCorrelationId(),
+		GatewayURL:     submit.GetGatewayUrl(),
+		MaxFailures:    int(submit.GetMaxFailures()),
 		Accept:         submit.GetAccept(),
 		Accepted:       terms.Now,
 		Deadline:       terms.Now.Add(terms.Timeout),
 		MaxRecordBytes: terms.MaxRecordBytes,
 		Operations:     planOperations(submit.GetOperations()),
 	}
+	plan := Plan{Request: r, Idempotency: submit.GetIdempotency()}
 	var groups grouping
 	for i, operation := range submit.GetOperations() {
 		r.Expected += len(operation.GetTargets())
-		groups.addOperation(i, operation.GetTargets(), submit.GetHandles())
+		groups.addOperation(i, r.Operations[i].IsWrite(), operation.GetTargets(), submit.GetHandles())
+		plan.Bodies = append(plan.Bodies, operation.GetWrite().GetData())
 	}
 	if r.Expected == 0 {
 		// A request without targets is answered too: by an event that lists none.
@@ -59,7 +70,6 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 		groups.refused.targets = []Target{{Refusal: events.Success}}
 	}
 
-	plan := Plan{Request: r}
 	plan.addChunks(&groups.refused, terms.ChunkSize)
 	for _, g := range groups.plugins {
 		plan.addChunks(g, terms.ChunkSize)
@@ -75,6 +85,7 @@ func planOperations(submitted []*ncmpv1.Operation) []Operation {
 		operations[i] = Operation{
 			ID: o.GetId(), WireID: o.GetId(),
 			Datastore: resource.GetDatastore(), Identifier: resource.GetIdentifier(), Options: resource.GetOptions(),
+			Write: o.GetWrite().GetOperation(), DataType: o.GetWrite().GetDataType(),
 		}
 		ids[o.GetId()] = true
 	}
@@ -86,20 +97,25 @@ func planOperations(submitted []*ncmpv1.Operation) []Operation {
 	return operations
 }
 
-// A group is the targets of one plugin, or those that are refused.
+type groupKey struct {
+	plugin string
+	writes bool
+}
+
+// A group is the reads or the writes of one plugin, or the targets that are refused.
 type group struct {
-	plugin  string
+	groupKey
 	targets []Target
 	handles []*dmiv1.Handle
 }
 
 type grouping struct {
-	refused  group
-	plugins  []*group // in order of first mention
-	byPlugin map[string]*group
+	refused group
+	plugins []*group // in order of first mention
+	byKey   map[groupKey]*group
 }
 
-func (gs *grouping) addOperation(operation int, targets []*ncmpv1.Target, handles []*ncmpv1.RoutedHandle) {
+func (gs *grouping) addOperation(operation int, writes bool, targets []*ncmpv1.Target, handles []*ncmpv1.RoutedHandle) {
 	type place struct {
 		group *group
 		index int
@@ -112,10 +128,10 @@ func (gs *grouping) addOperation(operation int, targets []*ncmpv1.Target, handle
 		switch submitted.GetResolution() {
 		case ncmpv1.Resolution_RESOLUTION_READY:
 			routed := handles[submitted.GetHandle()]
-			handle, g = routed.GetHandle(), gs.of(routed.GetPluginUrl())
+			handle, g = routed.GetHandle(), gs.of(groupKey{routed.GetPluginUrl(), writes})
 			target.Name = handle.GetId()
 		case ncmpv1.Resolution_RESOLUTION_NOT_READY:
-			target.Refusal = events.NotReady
+			target.Refusal, target.NotReadyID = events.NotReady, submitted.GetHandleId()
 		default:
 			target.Refusal = events.NotFound
 		}
@@ -143,14 +159,14 @@ func (t *Target) mention(reference string) {
 	t.References = append(t.References, reference)
 }
 
-func (gs *grouping) of(plugin string) *group {
-	g, ok := gs.byPlugin[plugin]
+func (gs *grouping) of(key groupKey) *group {
+	g, ok := gs.byKey[key]
 	if !ok {
-		if gs.byPlugin == nil {
-			gs.byPlugin = map[string]*group{}
+		if gs.byKey == nil {
+			gs.byKey = map[groupKey]*group{}
 		}
-		g = &group{plugin: plugin}
-		gs.byPlugin[plugin], gs.plugins = g, append(gs.plugins, g)
+		g = &group{groupKey: key}
+		gs.byKey[key], gs.plugins = g, append(gs.plugins, g)
 	}
 	return g
 }
@@ -159,7 +175,7 @@ func (p *Plan) addChunks(g *group, size int) {
 	r := p.Request
 	for first := 0; first < len(g.targets); first += size {
 		end := min(first+size, len(g.targets))
-		chunk := Chunk{Refused: g.handles == nil, Plugin: g.plugin}
+		chunk := Chunk{Refused: g.handles == nil, Writes: g.writes, Plugin: g.plugin}
 		if !chunk.Refused {
 			chunk.Handles = g.handles[first:end]
 		}

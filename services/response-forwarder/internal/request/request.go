@@ -17,12 +17,19 @@ import (
 // it as JSON, so the tags are a storage format.
 type Request struct {
 	ID string `json:"id"`
-	// Single is one read, answered by a forwardedEvent rather than DataOperationEvents.
-	Single   bool      `json:"single,omitempty"`
-	Topic    string    `json:"topic"`
-	Accept   string    `json:"accept,omitempty"`
-	Accepted time.Time `json:"accepted"`
-	Deadline time.Time `json:"deadline"`
+	// Single is one operation on one handle, answered by a forwardedEvent rather than DataOperationEvents.
+	Single bool `json:"single,omitempty"`
+	// Topic is empty for a request whose results are only kept.
+	Topic      string `json:"topic"`
+	Keep       bool   `json:"keep,omitempty"`
+	Completion bool   `json:"completion,omitempty"`
+	// CorrelationID is the client's own id for a request by message.
+	CorrelationID string    `json:"correlationId,omitempty"`
+	GatewayURL    string    `json:"gatewayUrl,omitempty"`
+	MaxFailures   int       `json:"maxFailures,omitempty"`
+	Accept        string    `json:"accept,omitempty"`
+	Accepted      time.Time `json:"accepted"`
+	Deadline      time.Time `json:"deadline"`
 	// MaxRecordBytes is the topic's limit at acceptance. Being fixed, it makes
 	// every delivery of a result agree on whether that is too large.
 	MaxRecordBytes int `json:"maxRecordBytes"`
@@ -39,7 +46,7 @@ type Request struct {
 	byName    []int32 // positions, sorted by operation and name
 }
 
-// Operation is one read, of any number of targets.
+// Operation is one read or write, of any number of targets.
 type Operation struct {
 	ID string `json:"id"`
 	// WireID is what plugins see. Unlike ID, it is unique within the request.
@@ -47,6 +54,14 @@ type Operation struct {
 	Datastore  string `json:"datastore"`
 	Identifier string `json:"identifier,omitempty"`
 	Options    string `json:"options,omitempty"`
+	// Write is UNSPECIFIED for a read. A write's body is stored apart.
+	Write    dmiv1.WriteOperation `json:"write,omitempty"`
+	DataType string               `json:"dataType,omitempty"`
+}
+
+// IsWrite tells a write from a read.
+func (o Operation) IsWrite() bool {
+	return o.Write != dmiv1.WriteOperation_WRITE_OPERATION_UNSPECIFIED
 }
 
 // Resource is the operation as plugins take it.
@@ -63,11 +78,42 @@ type Target struct {
 	References []string `json:"r,omitempty"`
 	// Refusal is the result of a target that no plugin is asked about.
 	Refusal events.Code `json:"x,omitempty"`
+	// NotReadyID is the handle that a target refused as not ready names.
+	NotReadyID string `json:"h,omitempty"`
+}
+
+// HandleID is empty for a target that names no handle.
+func (t Target) HandleID() string {
+	if t.Refusal != "" {
+		return t.NotReadyID
+	}
+	return t.Name
+}
+
+// Reference is how the client named the target at one of its mentions.
+func (t Target) Reference(mention int) string {
+	if len(t.References) == 0 {
+		return t.Name
+	}
+	return t.References[mention]
 }
 
 // Mentions is how often the client named the target, and so how often its result lists it.
 func (t Target) Mentions() int {
 	return max(1, len(t.References))
+}
+
+// OperationAt returns the operation of the target at a position.
+func (r *Request) OperationAt(position int) Operation {
+	return r.Operations[r.Targets[position].Operation]
+}
+
+// Link leads to a stored result of this request.
+func (r *Request) Link(large Large) events.Link {
+	return events.Link{
+		URL:  r.GatewayURL + "/ncmp/v1/requests/" + r.ID + "/results/" + large.SHA256,
+		Size: len(large.Body), SHA256: large.SHA256, ContentType: large.ContentType,
+	}
 }
 
 // Find returns the position of the target that a plugin's answer names.

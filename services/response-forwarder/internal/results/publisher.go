@@ -3,11 +3,9 @@
 package results
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
-	"net/http"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,129 +13,97 @@ import (
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/services/response-forwarder/internal/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/request"
 )
 
-// Failure is an error result.
-type Failure struct {
-	Code events.Code
-	// Status and Details reach the client of a single request.
-	Status  int
-	Details string
-}
+// ownHeader marks the records that are NCMP's own.
+const ownHeader = "ncmp-own"
 
-// Verdict is the failure that a code alone describes.
-func Verdict(code events.Code) Failure {
-	status := http.StatusGatewayTimeout
-	if code == events.TooLarge {
-		status = http.StatusRequestEntityTooLarge
-	}
-	return Failure{Code: code, Status: status, Details: code.Message()}
-}
-
-// FailureOf is the result of a read that failed.
-func FailureOf(err *dmi.Error) Failure {
-	failure := Failure{Code: events.NotResponding, Status: http.StatusServiceUnavailable, Details: err.Summary()}
-	switch err.Kind {
-	case dmi.Unreachable, dmi.Interrupted:
-	case dmi.TimedOut:
-		failure.Status = http.StatusGatewayTimeout
-	case dmi.TooLarge:
-		failure.Code, failure.Status = events.TooLarge, http.StatusRequestEntityTooLarge
-	case dmi.Malformed:
-		failure.Code, failure.Status = events.ReadFailed, http.StatusBadGateway
-	case dmi.Refused:
-		if failure.Status = err.Status; err.Status != http.StatusRequestTimeout {
-			failure.Code = events.ReadFailed
-		}
-		const maxDetails = 4 << 10
-		if body := strings.TrimSpace(string(err.Body[:min(len(err.Body), maxDetails)])); body != "" {
-			failure.Details += ": " + body
-		}
-	}
-	return failure
-}
-
-// Single is the failure as the result of a single request.
-func (f Failure) Single(envelope events.Envelope) events.Single {
-	envelope.Source = events.LegacySourceNCMP
-	return events.NewSingle(envelope, f.Status, events.ErrorData(f.Details, f.Code))
+// IsOwn tells a record of the forwarder's from a plugin's.
+func IsOwn(record kafka.Record) bool {
+	return record.Header(ownHeader) != ""
 }
 
 // Publisher writes to the result topic. Its methods wait out a broker outage.
 type Publisher struct {
 	producer *kafka.Producer
 	topic    string
+	ledger   *ledger.Ledger
 }
 
 // NewPublisher returns a Publisher for the result topic.
-func NewPublisher(producer *kafka.Producer, topic string) *Publisher {
-	return &Publisher{producer: producer, topic: topic}
+func NewPublisher(producer *kafka.Producer, topic string, l *ledger.Ledger) *Publisher {
+	return &Publisher{producer: producer, topic: topic, ledger: l}
 }
 
-// Data publishes an answer that was fetched by a plain call.
+// Data publishes an answer that was fetched by a plain call or, if it is too large, a link to it.
 func (p *Publisher) Data(ctx context.Context, r *request.Request, position int, answer dmi.Answer) error {
-	err := kafka.ErrTooLarge
 	if len(answer.Body) <= r.MaxRecordBytes {
-		err = p.producer.Publish(ctx, p.dataRecord(r, position, answer))
+		if err := p.Publish(ctx, r, request.Placed{Position: position, Result: request.Answered(answer)}); !errors.Is(err, kafka.ErrTooLarge) {
+			return err
+		}
 	}
-	if errors.Is(err, kafka.ErrTooLarge) {
-		return p.Fail(ctx, r, []int{position}, Verdict(events.TooLarge))
+	large, result := request.NewLarge(answer.Body, answer.ContentType), request.Verdict(events.TooLarge)
+	stored, err := p.ledger.StoreLarge(ctx, r.ID, large)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (p *Publisher) dataRecord(r *request.Request, position int, answer dmi.Answer) kafka.Record {
-	data := events.Wrap(answer.Body, answer.ContentType, answer.IsJSON())
-	if r.Single {
-		return events.NewSingle(envelope(r), answer.Status, data).Record(p.topic)
+	if stored {
+		result = request.Linked(r.Link(large))
 	}
-	response := responseFor(r, r.Targets[position], events.Success)
-	response.Result = data
-	return p.batchRecord(r, events.SourceDMI, []events.Response{response})
+	return p.Fail(ctx, r, []int{position}, result)
 }
 
 // Fail publishes one failure for several targets. A refused target keeps its own code.
-func (p *Publisher) Fail(ctx context.Context, r *request.Request, positions []int, failure Failure) error {
-	if len(positions) == 0 {
+func (p *Publisher) Fail(ctx context.Context, r *request.Request, positions []int, failure request.Result) error {
+	results := make([]request.Placed, len(positions))
+	for i, position := range positions {
+		if results[i] = (request.Placed{Position: position, Result: failure}); r.Targets[position].Refusal != "" {
+			results[i].Result = request.Verdict(r.Targets[position].Refusal)
+		}
+	}
+	return p.Publish(ctx, r, results...)
+}
+
+// Publish writes results of one request, in as few records as the topic allows.
+func (p *Publisher) Publish(ctx context.Context, r *request.Request, results ...request.Placed) error {
+	if len(results) == 0 {
 		return nil
 	}
-	err := p.producer.Publish(ctx, p.failureRecord(r, positions, failure))
-	if half := len(positions) / 2; half > 0 && errors.Is(err, kafka.ErrTooLarge) {
-		return errors.Join(p.Fail(ctx, r, positions[:half], failure), p.Fail(ctx, r, positions[half:], failure))
+	err := p.producer.Publish(ctx, Record(p.topic, r, results, time.Now()))
+	if half := len(results) / 2; half > 0 && errors.Is(err, kafka.ErrTooLarge) {
+		return errors.Join(p.Publish(ctx, r, results[:half]...), p.Publish(ctx, r, results[half:]...))
 	}
 	return err
 }
 
-func (p *Publisher) failureRecord(r *request.Request, positions []int, failure Failure) kafka.Record {
-	if r.Single {
-		return failure.Single(envelope(r)).Record(p.topic)
-	}
-	var responses []events.Response
-	for _, position := range positions {
-		target := r.Targets[position]
-		response := responseFor(r, target, cmp.Or(target.Refusal, failure.Code))
-		if last := len(responses) - 1; last >= 0 && responses[last].OperationID == response.OperationID && responses[last].StatusCode == response.StatusCode {
-			responses[last].IDs = append(responses[last].IDs, target.Name)
-		} else {
-			responses = append(responses, response)
+// Record is results of one request as they go on the result topic.
+func Record(topic string, r *request.Request, results []request.Placed, now time.Time) (record kafka.Record) {
+	if first := results[0].Result; r.Single {
+		record = first.Single(events.Envelope{ID: uuid.NewString(), CorrelationID: r.ID, Time: events.Timestamp(now), Target: r.Topic}).Record(topic)
+	} else {
+		attributes := events.CloudEvent{ID: uuid.NewString(), Source: events.SourceNCMP, CorrelationID: r.ID, Destination: r.Topic, Time: now}
+		if first.FromPlugin && !r.OperationAt(results[0].Position).IsWrite() {
+			attributes.Source = events.SourceDMI
 		}
+		record = events.Batch{CloudEvent: attributes, Responses: responses(r, results)}.Record(topic)
 	}
-	return p.batchRecord(r, events.SourceNCMP, responses)
+	record.Headers = append(record.Headers, kafka.Header{Key: ownHeader, Value: "true"})
+	return record
 }
 
-func responseFor(r *request.Request, target request.Target, code events.Code) events.Response {
-	return events.Response{
-		OperationID: r.Operations[target.Operation].WireID, IDs: []string{target.Name},
-		StatusCode: code, StatusMessage: code.Message(),
+// responses lists neighbours with the same result together.
+func responses(r *request.Request, results []request.Placed) (merged []events.Response) {
+	for _, next := range results {
+		operation, name, result := r.OperationAt(next.Position).WireID, r.Targets[next.Position].Name, next.Result
+		if n := len(merged) - 1; n >= 0 && merged[n].OperationID == operation && merged[n].StatusCode == result.Code && bytes.Equal(merged[n].Result, result.Data) {
+			merged[n].IDs = append(merged[n].IDs, name)
+			continue
+		}
+		merged = append(merged, events.Response{
+			OperationID: operation, IDs: []string{name}, StatusCode: result.Code, StatusMessage: result.Code.Message(), Result: result.Data,
+		})
 	}
-}
-
-func (p *Publisher) batchRecord(r *request.Request, source string, responses []events.Response) kafka.Record {
-	attributes := events.CloudEvent{ID: uuid.NewString(), Source: source, CorrelationID: r.ID, Destination: r.Topic, Time: time.Now()}
-	return events.Batch{CloudEvent: attributes, Responses: responses}.Record(p.topic)
-}
-
-func envelope(r *request.Request) events.Envelope {
-	return events.Envelope{ID: uuid.NewString(), CorrelationID: r.ID, Time: events.Timestamp(time.Now()), Target: r.Topic}
+	return merged
 }

@@ -4,7 +4,6 @@ package settle
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 
 	"github.com/cespare/xxhash/v2"
@@ -12,7 +11,6 @@ import (
 
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
-	"example.com/ncmp/services/response-forwarder/internal/request"
 )
 
 // Answer is a decoded record of the result topic. It is in one of the two forms.
@@ -50,39 +48,4 @@ func (a Answer) fingerprint() uint64 {
 	_, _ = hash.Write(binary.BigEndian.AppendUint64(place, uint64(a.Record.Offset)))
 	_, _ = hash.Write(a.Record.Value)
 	return hash.Sum64()
-}
-
-// Claim is an answer, and the targets that it says it answers.
-type Claim struct {
-	Answer
-	Request *request.Request
-	// Positions has a list for each response of a batch, or one for a single result.
-	Positions [][]int
-}
-
-// Match finds the targets that an answer names. r is nil for an unknown
-// request. An error can come with a claim on the targets that were found.
-func Match(answer Answer, r *request.Request) (Claim, error) {
-	claim := Claim{Answer: answer, Request: r}
-	switch {
-	case r == nil:
-		return claim, fmt.Errorf("there is no request %q", answer.RequestID)
-	case r.Single != (answer.Single != nil):
-		return claim, errors.New("a single read and a batch are answered by different events")
-	case r.Single:
-		claim.Positions = [][]int{{0}}
-		return claim, nil
-	}
-	var stray error
-	claim.Positions = make([][]int, len(answer.Batch.Responses))
-	for i, response := range answer.Batch.Responses {
-		for _, id := range response.IDs {
-			if position, found := r.Find(response.OperationID, id); found {
-				claim.Positions[i] = append(claim.Positions[i], position)
-			} else if stray == nil {
-				stray = fmt.Errorf("the request has no operation %q on %q", response.OperationID, id)
-			}
-		}
-	}
-	return claim, stray
 }

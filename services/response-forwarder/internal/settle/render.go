@@ -8,12 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/google/uuid"
-
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/services/response-forwarder/internal/request"
-	"example.com/ncmp/services/response-forwarder/internal/results"
 )
 
 // Delivery is one record for a client.
@@ -21,31 +18,55 @@ type Delivery struct {
 	Request *request.Request
 	Origin  kafka.Record
 	Record  kafka.Record
-	Targets []Result
+	// Results are what the record says.
+	Results []request.Kept
 }
 
-// Result is the code that a delivery gives to a target.
-type Result struct {
-	Position int
-	Code     uint16
+func (d Delivery) positions(yield func(int) bool) {
+	for _, result := range d.Results {
+		for _, position := range result.Positions {
+			if !yield(position) {
+				return
+			}
+		}
+	}
+}
+
+// An entry is a response for the client, yet without its ids.
+type entry struct {
+	events.Response
+	// mentions holds each target's position, as often as the client named it.
+	mentions []int
+	// replaced says that the response is NCMP's, in place of one that was too large.
+	replaced bool
+}
+
+func newEntry(r *request.Request, response events.Response, positions []int, replaced bool) entry {
+	operation := r.OperationAt(positions[0])
+	response.OperationID, response.ResourceIdentifier, response.Options = operation.ID, operation.Identifier, operation.Options
+	response.StatusMessage = cmp.Or(response.StatusMessage, response.StatusCode.Message())
+	e := entry{Response: response, replaced: replaced}
+	for _, position := range positions {
+		e.mentions = append(e.mentions, slices.Repeat([]int{position}, r.Targets[position].Mentions())...)
+	}
+	return e
+}
+
+func (e entry) with(mentions []int) entry {
+	e.mentions = mentions
+	return e
+}
+
+func tooLarge(response events.Response, link json.RawMessage) events.Response {
+	response.StatusCode, response.StatusMessage, response.Result = events.TooLarge, events.TooLarge.Message(), link
+	return response
 }
 
 // render writes the client's records for the targets that a claim won. It
 // depends on nothing but its arguments, which the ledger has fixed.
-func render(claim Claim, won [][]int, at time.Time) []Delivery {
-	r := renderer{claim: claim, at: at}
-	if claim.Single != nil {
-		r.single()
-		return r.deliveries
-	}
-	var entries []entry
-	for i, positions := range won {
-		if len(positions) > 0 {
-			entries = append(entries, newEntry(claim.Request, claim.Batch.Responses[i], positions))
-		}
-	}
-	r.firstWon = entries[0].mentions[0]
-	r.batch(entries)
+func render(claim Claim, entries []entry, at time.Time) []Delivery {
+	r := renderer{claim: claim, at: at, firstWon: entries[0].mentions[0]}
+	r.split(entries)
 	return r.deliveries
 }
 
@@ -56,118 +77,96 @@ type renderer struct {
 	deliveries []Delivery
 }
 
-// nextID is unique, since no two records win the same target.
-func (r *renderer) nextID() string {
-	name := fmt.Appendf(nil, "urn:ncmp:result:%s:%d:%d", r.claim.RequestID, r.firstWon, len(r.deliveries))
-	return uuid.NewSHA1(uuid.NameSpaceURL, name).String()
+// split keeps entries together if they fit, and otherwise halves them until
+// only a result that is too large by itself is cut down.
+func (r *renderer) split(entries []entry) {
+	record, only := r.record(entries), entries[0]
+	switch {
+	case r.fits(record):
+		r.emit(record, entries)
+	case len(entries) > 1:
+		r.split(entries[:len(entries)/2])
+		r.split(entries[len(entries)/2:])
+	case r.isTooLarge(only):
+		r.split([]entry{r.cutDown(only)})
+	case len(only.mentions) > 1:
+		half := len(only.mentions) / 2
+		r.split([]entry{only.with(only.mentions[:half])})
+		r.split([]entry{only.with(only.mentions[half:])})
+	default:
+		r.emit(record, entries) // the topic takes no event at all; this becomes a dead letter
+	}
 }
 
 func (r *renderer) fits(record kafka.Record) bool {
 	return record.Size() <= r.claim.Request.MaxRecordBytes
 }
 
-func (r *renderer) emit(record kafka.Record, targets []Result) {
-	r.deliveries = append(r.deliveries, Delivery{r.claim.Request, r.claim.Record, record, targets})
+func (r *renderer) isTooLarge(e entry) bool {
+	if e.Result == nil && e.StatusMessage == e.StatusCode.Message() {
+		return false // there is nothing to cut
+	}
+	return !r.fits(r.record([]entry{e.with(e.mentions[:1])}))
 }
 
-func (r *renderer) single() {
-	single, topic := *r.claim.Single, r.claim.Request.Topic
-	record := single.Forwarded(topic, r.nextID(), r.at)
-	if !r.fits(record) {
-		single = results.Verdict(events.TooLarge).Single(events.Envelope{CorrelationID: single.CorrelationID})
-		record = single.Forwarded(topic, r.nextID(), r.at)
-	}
-	r.emit(record, []Result{{0, storedCode(singleCode(single))}})
-}
-
-// singleCode is the code that a batch would have given.
-func singleCode(single events.Single) events.Code {
-	if status, _ := single.Code.Number(); status/100 == 2 {
-		return events.Success
-	}
-	var failure struct {
-		Code events.Code `json:"statusCode"`
-	}
-	if single.Source == events.LegacySourceNCMP && json.Unmarshal(single.Data, &failure) == nil && failure.Code != "" {
-		return failure.Code
-	}
-	return events.ReadFailed
-}
-
-func storedCode(code events.Code) uint16 {
-	number, ok := code.Number()
-	if !ok {
-		number, _ = events.UnknownError.Number()
-	}
-	return uint16(number)
-}
-
-// An entry is a response for the client, yet without its ids.
-type entry struct {
-	events.Response
-	// mentions holds each target's position, as often as the client named it.
-	mentions []int
-}
-
-func newEntry(r *request.Request, response events.Response, positions []int) entry {
-	operation := r.Operations[r.Targets[positions[0]].Operation]
-	response.OperationID, response.ResourceIdentifier, response.Options = operation.ID, operation.Identifier, operation.Options
-	response.StatusMessage = cmp.Or(response.StatusMessage, response.StatusCode.Message())
-	e := entry{Response: response}
-	for _, position := range positions {
-		e.mentions = append(e.mentions, slices.Repeat([]int{position}, r.Targets[position].Mentions())...)
+// cutDown never takes its code from a write: that is what the client must know.
+func (r *renderer) cutDown(e entry) entry {
+	if e.replaced = true; r.claim.Request.OperationAt(e.mentions[0]).IsWrite() {
+		e.Result, e.StatusMessage = nil, e.StatusCode.Message()
+	} else {
+		e.Response = tooLarge(e.Response, nil)
 	}
 	return e
 }
 
-// batch keeps entries together if they fit, and otherwise halves them until
-// only a result that is too large by itself is replaced.
-func (r *renderer) batch(entries []entry) {
-	record, targets := r.batchRecord(entries)
-	only := entries[0]
-	switch {
-	case r.fits(record):
-		r.emit(record, targets)
-	case len(entries) > 1:
-		r.batch(entries[:len(entries)/2])
-		r.batch(entries[len(entries)/2:])
-	case r.resultIsTooLarge(only):
-		only.StatusCode, only.StatusMessage, only.Result = events.TooLarge, events.TooLarge.Message(), nil
-		r.batch([]entry{only})
-	case len(only.mentions) > 1:
-		half := len(only.mentions) / 2
-		r.batch([]entry{{only.Response, only.mentions[:half]}})
-		r.batch([]entry{{only.Response, only.mentions[half:]}})
-	default:
-		r.emit(record, targets) // the topic takes no event at all; this becomes a dead letter
+func (r *renderer) emit(record kafka.Record, entries []entry) {
+	delivery := Delivery{Request: r.claim.Request, Origin: r.claim.Record, Record: record}
+	for _, e := range entries {
+		delivery.Results = append(delivery.Results, request.Kept{
+			Positions: slices.Compact(slices.Clone(e.mentions)), Code: e.StatusCode, Message: e.StatusMessage, Result: e.Result,
+		})
 	}
+	r.deliveries = append(r.deliveries, delivery)
 }
 
-func (r *renderer) resultIsTooLarge(e entry) bool {
-	if e.Result == nil && e.StatusMessage == e.StatusCode.Message() {
-		return false // 112 would save nothing, and hide the real code
+func (r *renderer) record(entries []entry) kafka.Record {
+	// The id is unique, since no two records win the same target.
+	id := events.StableID(fmt.Sprintf("result:%s:%d:%d", r.claim.RequestID, r.firstWon, len(r.deliveries)))
+	if r.claim.Single != nil {
+		return r.single(entries[0]).Forwarded(r.claim.Request.Topic, id, r.at)
 	}
-	alone, _ := r.batchRecord([]entry{{e.Response, e.mentions[:1]}})
-	return !r.fits(alone)
+	return r.batch(entries, id).Record(r.claim.Request.Topic)
 }
 
-func (r *renderer) batchRecord(entries []entry) (kafka.Record, []Result) {
+func (r *renderer) single(e entry) events.Single {
+	if !e.replaced {
+		return *r.claim.Single
+	}
+	result := request.Verdict(e.StatusCode)
+	if result.Data = e.Result; e.StatusCode != events.TooLarge {
+		result.Status, _ = r.claim.Single.Code.Number()
+	}
+	return result.Single(events.Envelope{CorrelationID: r.claim.RequestID})
+}
+
+func (r *renderer) batch(entries []entry, id string) events.Batch {
 	req, theirs := r.claim.Request, r.claim.Batch.CloudEvent
-	extensions := slices.DeleteFunc(slices.Clone(theirs.Extensions), func(h kafka.Header) bool { return h.Key == events.HeaderExpectedResults })
-	batch := events.Batch{CloudEvent: events.CloudEvent{
-		ID: r.nextID(), Source: cmp.Or(theirs.Source, events.SourceDMI), CorrelationID: req.ID, Destination: req.Topic, Time: r.at,
+	extensions := slices.DeleteFunc(slices.Clone(theirs.Extensions), func(h kafka.Header) bool {
+		return h.Key == events.HeaderExpectedResults || h.Key == events.HeaderRequestID
+	})
+	batch := events.Batch{RequestID: req.ID, CloudEvent: events.CloudEvent{
+		ID: id, Source: cmp.Or(theirs.Source, events.SourceDMI), Destination: req.Topic, Time: r.at,
 		Extensions: append(extensions, kafka.Header{Key: events.HeaderExpectedResults, Value: strconv.Itoa(req.Expected)}),
 	}}
-	var targets []Result
+	batch.Correlate(req.ID, req.CorrelationID)
 	for _, e := range entries {
 		e.IDs = make([]string, len(e.mentions))
 		for i, position := range e.mentions {
 			e.IDs[i] = req.Targets[position].Name
-			targets = append(targets, Result{position, storedCode(e.StatusCode)})
 		}
 		if req.Expected > 0 {
 			batch.Responses = append(batch.Responses, e.Response)
 		}
 	}
-	return batch.Record(req.Topic), targets
+	return batch
 }

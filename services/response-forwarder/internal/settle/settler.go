@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/request"
 	"example.com/ncmp/services/response-forwarder/internal/results"
@@ -34,6 +35,7 @@ type Config struct {
 type Settler struct {
 	Config
 	courier                           *courier
+	finished                          service.Signal
 	delivered, undeliverable, dropped prometheus.Counter
 }
 
@@ -45,6 +47,7 @@ func New(config Config) *Settler {
 	}, []string{"fate"})
 	return &Settler{
 		Config:        config,
+		finished:      service.NewSignal(),
 		courier:       &courier{producer: config.Clients, brokerIsWell: config.BrokerIsWell, trouble: map[string]trouble{}},
 		delivered:     fates.WithLabelValues("delivered"),
 		undeliverable: fates.WithLabelValues("undeliverable"),
@@ -67,6 +70,9 @@ func (s *Settler) Handle(ctx context.Context, records []kafka.Record) error {
 	if err != nil {
 		return err
 	}
+	if err := p.storeLarge(ctx, claims); err != nil {
+		return err
+	}
 	deliveries, err := p.decide(ctx, claims)
 	if err != nil {
 		return err
@@ -75,7 +81,7 @@ func (s *Settler) Handle(ctx context.Context, records []kafka.Record) error {
 	if err != nil {
 		return err
 	}
-	if err := p.writeDeadLetters(ctx, deliveries, refusals); err != nil {
+	if err := s.DeadLetters.Write(ctx, append(p.letters, undeliverable(deliveries, refusals)...)...); err != nil {
 		return err
 	}
 	if err := p.note(ctx, deliveries, refusals); err != nil || p.mark.IsZero() {
@@ -123,16 +129,45 @@ func (p *pass) match(ctx context.Context, answers []Answer) ([]Claim, error) {
 	return claims, nil
 }
 
-func (p *pass) decide(ctx context.Context, claims []Claim) ([]Delivery, error) {
-	keys := map[request.PageKey]bool{}
+func (p *pass) storeLarge(ctx context.Context, claims []Claim) (err error) {
 	for _, claim := range claims {
-		for _, position := range slices.Concat(claim.Positions...) {
-			keys[claim.Request.Key(position)] = true
+		for i, part := range claim.Parts {
+			if part.Large == nil {
+				continue
+			}
+			if claim.Parts[i].Stored, err = p.Ledger.StoreLarge(ctx, claim.RequestID, *part.Large); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// edit passes on what an edit of the ledger has set going.
+func (p *pass) edit(ctx context.Context, pages request.Pages, now time.Time, edit func(*request.Book)) error {
+	edited, err := p.Ledger.Edit(ctx, pages, now, edit)
+	if err != nil {
+		return err
+	}
+	p.Answered(edited.Plugins...)
+	if edited.Completed {
+		p.finished.Wake()
+	}
+	return nil
+}
+
+func (p *pass) decide(ctx context.Context, claims []Claim) ([]Delivery, error) {
+	pages := request.Pages{}
+	for _, claim := range claims {
+		for _, part := range claim.Parts {
+			for _, position := range part.Positions {
+				pages[claim.Request.Key(position)] = true
+			}
 		}
 	}
 	var deliveries []Delivery
 	dropped, now := 0, time.Now()
-	plugins, err := p.Ledger.Edit(ctx, keys, now, func(book request.Book) {
+	err := p.edit(ctx, pages, now, func(book *request.Book) {
 		for _, claim := range claims {
 			decision := Decide(claim, book, now)
 			deliveries, dropped = append(deliveries, decision.Deliveries...), dropped+decision.Dropped
@@ -148,37 +183,36 @@ func (p *pass) decide(ctx context.Context, claims []Claim) ([]Delivery, error) {
 		return nil, err
 	}
 	p.dropped.Add(float64(dropped))
-	p.Answered(plugins...)
 	return deliveries, nil
 }
 
-func (p *pass) writeDeadLetters(ctx context.Context, deliveries []Delivery, refusals []error) error {
+func undeliverable(deliveries []Delivery, refusals []error) (letters []kafka.DeadLetter) {
 	for i, refusal := range refusals {
 		if refusal != nil {
-			p.letters = append(p.letters, kafka.DeadLetter{
+			letters = append(letters, kafka.DeadLetter{
 				Origin: deliveries[i].Origin, Outgoing: &deliveries[i].Record, Reason: kafka.Undeliverable, Details: refusal.Error(),
 			})
 		}
 	}
-	return p.DeadLetters.Write(ctx, p.letters...)
+	return letters
 }
 
 func (p *pass) note(ctx context.Context, deliveries []Delivery, refusals []error) error {
-	keys := map[request.PageKey]bool{}
+	pages := request.Pages{}
 	for _, delivery := range deliveries {
-		for _, target := range delivery.Targets {
-			keys[delivery.Request.Key(target.Position)] = true
+		for position := range delivery.positions {
+			pages[delivery.Request.Key(position)] = true
 		}
 	}
 	noted := map[request.Delivery]float64{}
-	_, err := p.Ledger.Edit(ctx, keys, time.Now(), func(book request.Book) {
+	err := p.edit(ctx, pages, time.Now(), func(book *request.Book) {
 		for i, delivery := range deliveries {
 			stage := request.Delivered
 			if refusals[i] != nil {
 				stage = request.Undeliverable
 			}
-			for _, target := range delivery.Targets {
-				if outcome := book.Outcome(delivery.Request, target.Position); outcome != nil && outcome.Delivery == request.Settled {
+			for position := range delivery.positions {
+				if outcome := book.Outcome(delivery.Request, position); outcome != nil && outcome.Delivery == request.Settled {
 					outcome.Delivery = stage
 					noted[stage]++
 				}

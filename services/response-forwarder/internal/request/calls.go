@@ -1,0 +1,38 @@
+package request
+
+import (
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+)
+
+// ReadCall is the plain call that reads the target at a position.
+func (r *Request) ReadCall(position int, handle *dmiv1.Handle) *dmiv1.ReadRequest {
+	return &dmiv1.ReadRequest{Handle: handle, Resource: r.OperationAt(position).Resource(), Accept: r.Accept}
+}
+
+// BatchCall asks a plugin to publish the results of some targets, given the handle of each.
+func (r *Request) BatchCall(positions []int, handles []*dmiv1.Handle) *dmiv1.StartBatchRequest {
+	batch := &dmiv1.StartBatchRequest{RequestId: r.ID, Topic: r.PluginsTopic(), Accept: r.Accept}
+	var current *dmiv1.BatchRead
+	for i, position := range positions {
+		if operation := r.OperationAt(position); current == nil || current.GetOperationId() != operation.WireID {
+			current = &dmiv1.BatchRead{OperationId: operation.WireID, Resource: operation.Resource()}
+			batch.Reads = append(batch.Reads, current)
+		}
+		current.Handles = append(current.Handles, handles[i])
+	}
+	return batch
+}
+
+// WriteCall is the call that writes the target at a position.
+func (r *Request) WriteCall(position int, handle *dmiv1.Handle, body []byte) *dmiv1.WriteRequest {
+	o := r.OperationAt(position)
+	return &dmiv1.WriteRequest{Handle: handle, Operation: o.Write, ResourceIdentifier: o.Identifier, DataType: o.DataType, Data: body, Accept: r.Accept}
+}
+
+// PluginsTopic is what plugins are told of the topic. They only echo it, but take a call without one as synchronous.
+func (r *Request) PluginsTopic() string {
+	if r.Topic == "" {
+		return "none"
+	}
+	return r.Topic
+}
