@@ -1,6 +1,10 @@
 package operation
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -11,14 +15,48 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
+// Batch is the body of a request.
+type Batch struct {
+	Operations []Operation
+	// MaxFailures is zero for no limit.
+	MaxFailures int
+}
+
 // Request is a valid async request.
 type Request struct {
-	ID         string
-	Form       ncmpv1.Form
-	Topic      string
-	Timeout    time.Duration
-	Accept     string
-	Operations []Operation
+	Batch
+	Form             ncmpv1.Form
+	Topic            string
+	Keep, Completion bool
+	Timeout          time.Duration
+	Accept           string
+
+	ID, CorrelationID, GatewayURL string
+	// Key is the parts of the client's idempotency key, or nil.
+	Key []string
+}
+
+// Idempotency is nil without a Key. The ledger stores its digests, so what goes
+// into them must stay the same for the same request from one release to the next.
+func (r Request) Idempotency() *ncmpv1.Idempotency {
+	if r.Key == nil {
+		return nil
+	}
+	asked := []any{r.Form, r.Topic, r.Keep, r.Completion, r.Timeout, r.Accept, r.MaxFailures}
+	for _, o := range r.Operations {
+		var query json.RawMessage
+		if o.Query != nil {
+			query = o.Query.Text
+		}
+		asked = append(asked, o.Write(), o.ID, o.Datastore, o.Identifier, o.Options, o.Targets, query, o.DataType, o.Data)
+	}
+	return &ncmpv1.Idempotency{Key: digest(fmt.Sprintf("%q", r.Key)), Fingerprint: digest(asked)}
+}
+
+func digest(value any) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(value) // it holds nothing that could fail
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // References lists every target.
@@ -32,7 +70,10 @@ func (r Request) References() []string {
 
 // Resolve says of each target what it names, given the handles of References.
 func (r Request) Resolve(handles inventory.Index) *ncmpv1.SubmitRequest {
-	submit := &ncmpv1.SubmitRequest{RequestId: r.ID, Form: r.Form, Topic: r.Topic, Accept: r.Accept}
+	submit := &ncmpv1.SubmitRequest{
+		RequestId: r.ID, Form: r.Form, Topic: r.Topic, Accept: r.Accept, Keep: r.Keep, Completion: r.Completion,
+		MaxFailures: uint32(r.MaxFailures), CorrelationId: r.CorrelationID, GatewayUrl: r.GatewayURL,
+	}
 	if r.Timeout > 0 {
 		submit.Timeout = durationpb.New(r.Timeout)
 	}
@@ -45,7 +86,7 @@ func (r Request) Resolve(handles inventory.Index) *ncmpv1.SubmitRequest {
 			case h == nil:
 				targets[i].Resolution = ncmpv1.Resolution_RESOLUTION_NOT_FOUND
 			case h.State != inventory.Ready:
-				targets[i].Resolution = ncmpv1.Resolution_RESOLUTION_NOT_READY
+				targets[i].Resolution, targets[i].HandleId = ncmpv1.Resolution_RESOLUTION_NOT_READY, h.ID
 			default:
 				if _, ok := listed[h.ID]; !ok {
 					listed[h.ID] = uint32(len(submit.Handles))
@@ -54,7 +95,11 @@ func (r Request) Resolve(handles inventory.Index) *ncmpv1.SubmitRequest {
 				targets[i].Resolution, targets[i].Handle = ncmpv1.Resolution_RESOLUTION_READY, listed[h.ID]
 			}
 		}
-		submit.Operations = append(submit.Operations, &ncmpv1.Operation{Id: o.ID, Resource: o.Resource(), Targets: targets})
+		resolved := &ncmpv1.Operation{Id: o.ID, Resource: o.Resource(), Targets: targets}
+		if o.IsWrite() {
+			resolved.Write = &ncmpv1.Write{Operation: o.Write(), DataType: o.DataType, Data: o.Data}
+		}
+		submit.Operations = append(submit.Operations, resolved)
 	}
 	return submit
 }

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 
@@ -8,34 +9,50 @@ import (
 
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
+	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
-// asyncRequest checks what all async requests share. The forwarder checks that the topic exists.
-func (a *API) asyncRequest(c echo.Context, query url.Values, form ncmpv1.Form) (r operation.Request, err error) {
-	if !query.Has("topic") {
-		return r, missingParameter("topic")
+// isAsync tells whether a single operation asks for anything that only an async one has.
+func isAsync(query url.Values) (bool, error) {
+	keep, err := flagOf(query, "keep")
+	if err != nil || keep || query.Has("topic") {
+		return true, err
 	}
-	r = operation.Request{ID: service.RequestID(c.Request().Context()), Form: form, Topic: query.Get("topic"), Accept: acceptOf(c)}
-	if err := a.Topics.CheckClientTopic(r.Topic); err != nil {
+	completion, err := flagOf(query, "completion")
+	return completion, err
+}
+
+// asyncOptions checks what all async requests share. The forwarder checks that the topic exists.
+func (a *API) asyncOptions(query url.Values, form ncmpv1.Form) (r operation.Request, err error) {
+	r = operation.Request{Form: form, Topic: query.Get("topic")}
+	if r.Keep, err = flagOf(query, "keep"); err != nil {
 		return r, err
 	}
-	r.Timeout, err = operation.ParseTimeout(query.Get("timeout"))
+	if r.Completion, err = flagOf(query, "completion"); err != nil {
+		return r, err
+	}
+	switch {
+	case query.Has("topic"):
+		err = a.Topics.CheckClientTopic(r.Topic)
+	case !r.Keep || r.Completion:
+		err = missingParameter("topic")
+	}
+	if err == nil {
+		r.Timeout, err = operation.ParseTimeout(query.Get("timeout"))
+	}
 	return r, err
 }
 
 func (a *API) submitSingle(c echo.Context, query url.Values, o operation.Operation) error {
-	r, err := a.asyncRequest(c, query, ncmpv1.Form_FORM_SINGLE)
-	if err != nil {
-		return err
-	}
-	h, err := a.readyHandle(c)
+	r, err := a.asyncOptions(query, ncmpv1.Form_FORM_SINGLE)
 	if err != nil {
 		return err
 	}
 	r.Operations = []operation.Operation{o}
-	return a.submit(c, r.Resolve(inventory.Index{o.Targets[0]: h}))
+	return a.acknowledge(c, r)
 }
 
 func (a *API) batch(c echo.Context) error {
@@ -43,7 +60,7 @@ func (a *API) batch(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	r, err := a.asyncRequest(c, query, ncmpv1.Form_FORM_BATCH)
+	r, err := a.asyncOptions(query, ncmpv1.Form_FORM_BATCH)
 	if err != nil {
 		return err
 	}
@@ -51,19 +68,83 @@ func (a *API) batch(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.Operations, err = parseBatch(body, a.Limits.Targets); err != nil {
+	if r.Batch, err = parseBatch(body, a.Limits.Targets); err != nil {
 		return err
 	}
-	handles, err := a.Inventory.Resolve(c.Request().Context(), r.References())
+	return a.acknowledge(c, r)
+}
+
+func (a *API) acknowledge(c echo.Context, r operation.Request) error {
+	ctx := c.Request().Context()
+	r.ID, r.Accept = service.RequestID(ctx), acceptOf(c)
+	if scheme := c.Scheme(); scheme == "http" || scheme == "https" {
+		r.GatewayURL = scheme + "://" + c.Request().Host
+	}
+	if key := headerOf(c, "Idempotency-Key"); key != "" {
+		r.Key = []string{"header", key}
+	}
+	id, err := a.accept(ctx, r)
 	if err != nil {
 		return err
 	}
-	return a.submit(c, r.Resolve(handles))
+	c.Response().Header().Set(echo.HeaderLocation, requestsPath+"/"+id)
+	return c.JSON(http.StatusOK, map[string]string{"requestId": id})
 }
 
-func (a *API) submit(c echo.Context, submit *ncmpv1.SubmitRequest) error {
-	if err := a.Forwarder.Submit(c.Request().Context(), submit); err != nil {
-		return err
+// accept returns the id under which the ledger holds a valid request.
+func (a *API) accept(ctx context.Context, r operation.Request) (string, error) {
+	idempotency := r.Idempotency()
+	// A repeat gets its first answer, even if its handles or its topic have gone since.
+	if idempotency != nil {
+		found, err := forwarder.Ask(ctx, a.Forwarder.FindRequest, &ncmpv1.FindRequestRequest{Idempotency: idempotency})
+		if err != nil || found.GetRequestId() != "" {
+			return found.GetRequestId(), err
+		}
 	}
-	return c.JSON(http.StatusOK, map[string]string{"requestId": submit.GetRequestId()})
+	submit, err := a.resolve(ctx, r)
+	if err != nil {
+		return "", err
+	}
+	submit.Idempotency = idempotency
+	return a.Forwarder.Submit(ctx, submit)
+}
+
+func (a *API) resolve(ctx context.Context, r operation.Request) (*ncmpv1.SubmitRequest, error) {
+	if r.Form == ncmpv1.Form_FORM_SINGLE {
+		reference := r.Operations[0].Targets[0]
+		h, err := a.readyHandle(ctx, reference)
+		if err != nil {
+			return nil, err
+		}
+		return r.Resolve(inventory.Index{reference: h}), nil
+	}
+	if err := a.findTargets(ctx, r.Operations, a.Limits.Targets-len(r.References())); err != nil {
+		return nil, err
+	}
+	handles, err := a.Inventory.Resolve(ctx, r.References())
+	return r.Resolve(handles), err
+}
+
+// findTargets gives each operation with a query the handles that match it now.
+func (a *API) findTargets(ctx context.Context, operations []operation.Operation, room int) error {
+	for i, o := range operations {
+		if o.Query == nil {
+			continue
+		}
+		found, err := a.Inventory.Search(ctx, o.Query.Query, inventory.Page{Limit: room + 1})
+		if err != nil {
+			return err
+		}
+		if room -= len(found); room < 0 {
+			return tooManyTargets(o, a.Limits.Targets)
+		}
+		for _, h := range found {
+			operations[i].Targets = append(operations[i].Targets, h.ID)
+		}
+	}
+	return nil
+}
+
+func tooManyTargets(o operation.Operation, limit int) error {
+	return problem.TooLarge("Operation '"+o.ID+"' affects too many cm handles", "A request takes at most %d targets in all (NCMP_MAX_TARGETS).", limit)
 }

@@ -29,7 +29,7 @@ func limitBodies(limit settings.Bytes, buffer *semaphore.Weighted) echo.Middlewa
 			request := *c.Request() // net/http looks at the original's body once the handler returns
 			body := &limitedBody{ReadCloser: request.Body, limit: limit, buffer: buffer}
 			if request.ContentLength > int64(limit) {
-				return body.tooLarge()
+				return bodyTooLarge(limit)
 			}
 			defer func() { buffer.Release(body.held) }()
 			request.Body = body
@@ -50,7 +50,7 @@ type limitedBody struct {
 func (b *limitedBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
 	if b.held+int64(n) > int64(b.limit) {
-		return 0, b.tooLarge()
+		return 0, bodyTooLarge(b.limit)
 	}
 	if !b.buffer.TryAcquire(int64(n)) {
 		return 0, problem.Overloaded("Too many large requests are under way", "NCMP_MAX_BUFFERED_BYTES")
@@ -59,8 +59,8 @@ func (b *limitedBody) Read(into []byte) (int, error) {
 	return n, err
 }
 
-func (b *limitedBody) tooLarge() error {
-	return problem.TooLarge("The request body is too large", "NCMP_MAX_BODY_BYTES is %s.", b.limit)
+func bodyTooLarge(limit settings.Bytes) error {
+	return problem.TooLarge("The request body is too large", "NCMP_MAX_BODY_BYTES is %s.", limit)
 }
 
 // requireJSON lets a missing Content-Type pass.
@@ -73,8 +73,15 @@ func requireJSON(c echo.Context) error {
 	}
 }
 
-// readText returns the body in UTF-8, without a byte order mark.
 func readText(c echo.Context) ([]byte, error) {
+	body, err := readBytes(c)
+	if err != nil {
+		return nil, err
+	}
+	return decodeText(body)
+}
+
+func readBytes(c echo.Context) ([]byte, error) {
 	connection := http.NewResponseController(c.Response())
 	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout))
 	body, err := io.ReadAll(c.Request().Body)
@@ -88,7 +95,13 @@ func readText(c echo.Context) ([]byte, error) {
 		return nil, unreadable("It broke off.")
 	}
 	_ = connection.SetReadDeadline(time.Time{})
-	if body, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), body); err != nil || !utf8.Valid(body) {
+	return body, checkDigests(c.Request().Header, body)
+}
+
+// decodeText returns a body in UTF-8, without a byte order mark.
+func decodeText(body []byte) ([]byte, error) {
+	body, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), body)
+	if err != nil || !utf8.Valid(body) {
 		return nil, unreadable("It is not UTF-8.")
 	}
 	return body, nil

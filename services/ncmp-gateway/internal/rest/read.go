@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -24,14 +25,16 @@ func (a *API) read(defaultResource string) echo.HandlerFunc {
 		if err := o.ValidateRead(); err != nil {
 			return err
 		}
-		if query.Has("topic") {
+		if async, err := isAsync(query); err != nil {
+			return err
+		} else if async {
 			return a.submitSingle(c, query, o)
 		}
-		h, err := a.readyHandle(c)
+		ctx, accept := c.Request().Context(), acceptOf(c)
+		h, err := a.readyHandle(ctx, o.Targets[0])
 		if err != nil {
 			return err
 		}
-		ctx, accept := c.Request().Context(), acceptOf(c)
 		answer, err := a.Plugins.Call(ctx, h.Plugins.ForData(), "read", func(plugin dmi.Client) (dmi.Answer, error) {
 			return plugin.Read(ctx, &dmiv1.ReadRequest{Handle: h.ForPlugin(), Resource: o.Resource(), Accept: accept})
 		})
@@ -59,8 +62,8 @@ func singleOperation(c echo.Context, defaultResource string) (operation.Operatio
 	return o, query, err
 }
 
-func (a *API) readyHandle(c echo.Context) (*inventory.Handle, error) {
-	h, err := a.Inventory.Get(c.Request().Context(), service.PathParam(c, "ref"))
+func (a *API) readyHandle(ctx context.Context, reference string) (*inventory.Handle, error) {
+	h, err := a.Inventory.Get(ctx, reference)
 	if err != nil {
 		return nil, err
 	}
@@ -82,8 +85,12 @@ func writeAnswer(c echo.Context, answer dmi.Answer, accept string) error {
 	if mediaType := dmi.MediaType(answer.ContentType); answer.IsJSON() && (mediaType == "" || !strings.Contains(accept, mediaType)) {
 		return c.JSONBlob(http.StatusOK, answer.Body)
 	}
-	// A device's text must not run as a page of ours.
-	c.Response().Header().Set(echo.HeaderContentSecurityPolicy, "sandbox; default-src 'none'")
-	c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+	keepFromRunning(c.Response().Header())
 	return c.Blob(http.StatusOK, answer.ContentType, answer.Body)
+}
+
+// keepFromRunning stops a browser from running a device's text as a page of ours.
+func keepFromRunning(header http.Header) {
+	header.Set(echo.HeaderContentSecurityPolicy, "sandbox; default-src 'none'")
+	header.Set(echo.HeaderXContentTypeOptions, "nosniff")
 }

@@ -14,26 +14,30 @@ import (
 
 func (a *API) write(kind dmiv1.WriteOperation) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		o, _, err := singleOperation(c, "")
+		o, query, err := singleOperation(c, "")
 		if err != nil {
 			return err
 		}
+		o.Name, o.Options, o.DataType = dmi.OperationName(kind), "", cmp.Or(headerOf(c, echo.HeaderContentType), echo.MIMEApplicationJSON)
 		if err := o.ValidateWrite(); err != nil {
 			return err
 		}
-		data, err := writeData(c, kind)
-		if err != nil {
+		if o.Data, err = writeData(c, kind); err != nil {
 			return err
 		}
-		h, err := a.readyHandle(c)
-		if err != nil {
+		if async, err := isAsync(query); err != nil {
 			return err
+		} else if async {
+			return a.submitSingle(c, query, o)
 		}
 		ctx := c.Request().Context()
-		answer, err := a.Plugins.Call(ctx, h.Plugins.ForData(), dmi.OperationName(kind), func(plugin dmi.Client) (dmi.Answer, error) {
+		h, err := a.readyHandle(ctx, o.Targets[0])
+		if err != nil {
+			return err
+		}
+		answer, err := a.Plugins.Call(ctx, h.Plugins.ForData(), o.Name, func(plugin dmi.Client) (dmi.Answer, error) {
 			return plugin.Write(ctx, &dmiv1.WriteRequest{
-				Handle: h.ForPlugin(), Operation: kind, ResourceIdentifier: o.Identifier,
-				DataType: cmp.Or(headerOf(c, echo.HeaderContentType), echo.MIMEApplicationJSON), Data: data, Accept: acceptOf(c),
+				Handle: h.ForPlugin(), Operation: kind, ResourceIdentifier: o.Identifier, DataType: o.DataType, Data: o.Data, Accept: acceptOf(c),
 			})
 		})
 		if err != nil {
@@ -48,7 +52,8 @@ func writeData(c echo.Context, kind dmiv1.WriteOperation) ([]byte, error) {
 	read := readJSON
 	switch kind {
 	case dmiv1.WriteOperation_WRITE_OPERATION_DELETE:
-		return nil, nil
+		_, err := readBytes(c) // only to check its digest
+		return nil, err
 	case dmiv1.WriteOperation_WRITE_OPERATION_PATCH:
 		read = readText
 	default:

@@ -91,7 +91,7 @@ func pageSize(asked int32) int {
 }
 
 func badCursor() error {
-	return service.Refuse(codes.InvalidArgument, "Parameter 'after' is invalid", "Give the `next` of the page before.")
+	return service.Refuse(codes.InvalidArgument, "Parameter 'cursor' is invalid", "Give the `next` of the page before.")
 }
 
 func failed(ctx context.Context, err error) error {

@@ -1,0 +1,64 @@
+// Package forwarder is the gateway's side of response-forwarder's gRPC API.
+package forwarder
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/rs/zerolog"
+	"google.golang.org/grpc"
+
+	"example.com/ncmp/pkg/backoff"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+)
+
+const (
+	// outagePatience rides out a restart. A client that is told 503 can wait longer itself.
+	outagePatience = 2 * time.Second
+	callTimeout    = 12 * time.Second
+)
+
+// Settings say where the forwarder is.
+type Settings struct {
+	Addresses []string `envconfig:"NCMP_FORWARDER_ADDR" default:"localhost:9181"`
+}
+
+// Client calls any replica of the forwarder. Give its plain methods to Ask.
+type Client struct {
+	ncmpv1.RequestsClient
+}
+
+// NewClient returns a Client on a connection.
+func NewClient(conn grpc.ClientConnInterface) *Client {
+	return &Client{ncmpv1.NewRequestsClient(conn)}
+}
+
+func retryPace() backoff.Policy {
+	return backoff.Policy{Min: 20 * time.Millisecond, Max: 400 * time.Millisecond}
+}
+
+// Ask makes a call that is safe to repeat, and fails with a *problem.Problem.
+func Ask[In, Out any](ctx context.Context, call func(context.Context, In, ...grpc.CallOption) (Out, error), in In) (Out, error) {
+	start := time.Now()
+	for failures := 1; ; failures++ {
+		attempt, cancel := context.WithTimeout(ctx, callTimeout)
+		out, err := call(attempt, in)
+		cancel()
+		refusal := problem.OfRefusal(err)
+		switch {
+		case err == nil:
+			return out, nil
+		case refusal != nil && refusal.Status != http.StatusServiceUnavailable:
+			return out, refusal
+		// A second try reaches another replica, should the first have been frozen.
+		case (failures == 1 || time.Since(start) < outagePatience) && retryPace().Wait(ctx, failures):
+		case refusal != nil:
+			return out, refusal
+		default:
+			zerolog.Ctx(ctx).Debug().Err(err).Msg("the forwarder does not answer")
+			return out, problem.New(http.StatusServiceUnavailable, "The response forwarder is unavailable", "Send the request again later.")
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package rest
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/ncmp-gateway/internal/deadletters"
+)
+
+// DeadLetters serves the records that could not be handled.
+type DeadLetters struct {
+	Office *deadletters.Office
+}
+
+// Mount adds the routes.
+func (d DeadLetters) Mount(e *echo.Echo) {
+	e.GET("/ncmp/v1/dead-letters", d.list)
+	e.GET("/ncmp/v1/dead-letters/:id", d.get)
+	e.POST("/ncmp/v1/dead-letters/:id/replay", d.replay)
+}
+
+type letterBody struct {
+	ID            string     `json:"id"`
+	Time          time.Time  `json:"time"`
+	Reason        string     `json:"reason"`
+	Details       string     `json:"details"`
+	Origin        originBody `json:"origin,omitzero"`
+	Destination   string     `json:"destination,omitempty"`
+	CorrelationID string     `json:"correlationId,omitempty"`
+	Size          int        `json:"size"`
+	Truncated     bool       `json:"truncated,omitempty"`
+
+	Key         string            `json:"key,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
+	Value       string            `json:"value,omitempty"`
+	ValueBase64 []byte            `json:"valueBase64,omitempty"`
+}
+
+type originBody struct {
+	Topic     string `json:"topic"`
+	Partition int    `json:"partition"`
+	Offset    int    `json:"offset"`
+}
+
+func summaryOf(l deadletters.Letter) letterBody {
+	origin := originBody{Topic: l.Header(kafka.HeaderOriginTopic)}
+	origin.Partition, _ = strconv.Atoi(l.Header(kafka.HeaderOriginPartition))
+	origin.Offset, _ = strconv.Atoi(l.Header(kafka.HeaderOriginOffset))
+	return letterBody{
+		ID: l.ID(), Time: l.Time.UTC(), Reason: l.Header(kafka.HeaderReason), Details: l.Header(kafka.HeaderDetails), Origin: origin,
+		Destination: l.Header(kafka.HeaderDestination), CorrelationID: l.Header(events.HeaderCorrelationID),
+		Size: l.ValueBytes, Truncated: l.Header(kafka.HeaderTruncated) != "",
+	}
+}
+
+func (d DeadLetters) list(c echo.Context) error {
+	page, err := pageOf(c, 1000)
+	if err != nil {
+		return err
+	}
+	letters, next, err := d.Office.List(c.Request().Context(), page.cursor, page.limit)
+	if err != nil {
+		return err
+	}
+	return writePage(c, page, "deadLetters", letters, summaryOf, next)
+}
+
+func (d DeadLetters) get(c echo.Context) error {
+	letter, err := d.Office.Get(c.Request().Context(), service.PathParam(c, "id"))
+	if err != nil {
+		return err
+	}
+	body := summaryOf(letter)
+	body.Key, body.Headers = string(letter.Key), map[string]string{}
+	for _, header := range letter.Headers {
+		body.Headers[header.Key] = header.Value
+	}
+	if utf8.Valid(letter.Value) {
+		body.Value = string(letter.Value)
+	} else {
+		body.ValueBase64 = letter.Value
+	}
+	return c.JSON(http.StatusOK, body)
+}
+
+func (d DeadLetters) replay(c echo.Context) error {
+	topic, err := d.Office.Replay(c.Request().Context(), service.PathParam(c, "id"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, map[string]string{"topic": topic})
+}

@@ -1,0 +1,144 @@
+package rest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+)
+
+// maxMessageIDBytes bounds what the ledger indexes, and every result repeats.
+const maxMessageIDBytes = 1024
+
+// Messages does for a CloudEvent what POST /ncmp/v1/data does for a call.
+type Messages struct {
+	API         *API
+	Producer    *kafka.Producer
+	DeadLetters *kafka.DeadLetters
+}
+
+// A message is a request by message. Its extensions stand for the query.
+type message struct {
+	events.CloudEvent
+	query url.Values
+	body  []byte
+}
+
+// Handle is a kafka.Handler. It takes one request at a time, so writes keep the order of their partition.
+func (m Messages) Handle(ctx context.Context, records []kafka.Record) error {
+	for _, record := range records {
+		// Overload is waited out. A refusal could be followed by an acceptance, should the record be read again.
+		for failures := 1; ; failures++ {
+			err := m.handle(service.WithRequestID(ctx, uuid.NewString()), record)
+			if err == nil {
+				break
+			}
+			zerolog.Ctx(ctx).Warn().Err(err).Int64("offset", record.Offset).Msg("cannot take the request yet")
+			if !backoff.Outage().Wait(ctx, failures) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m Messages) handle(ctx context.Context, record kafka.Record) error {
+	request, err := parseMessage(record)
+	if err == nil {
+		err = m.accept(ctx, request)
+	}
+	if topic, ok := errors.AsType[*kafka.ClientTopicError](err); ok {
+		err = problem.Invalid(topic.Error(), "%s", topic.Reason)
+	}
+	refusal, refused := errors.AsType[*problem.Problem](err)
+	if !refused || problem.IsPassing(err) {
+		return err
+	}
+	if request.ID != "" && m.API.Topics.CheckClientTopic(request.Destination) == nil {
+		err := m.Producer.Send(ctx, refusalRecord(request, record, refusal))[0]
+		if !errors.Is(err, kafka.ErrUnknownTopic) && !kafka.Permanent(err) {
+			return err
+		}
+	}
+	// The request is kept, not its refusal: it can be replayed once its topic exists.
+	return m.DeadLetters.Write(ctx, kafka.DeadLetter{Origin: record, Reason: kafka.Unreadable, Details: refusal.Error()})
+}
+
+func (m Messages) accept(ctx context.Context, request message) error {
+	if limit := m.API.Limits.BodyBytes; len(request.body) > int(limit) {
+		return bodyTooLarge(limit)
+	}
+	r, err := m.API.asyncOptions(request.query, ncmpv1.Form_FORM_BATCH)
+	if err != nil {
+		return err
+	}
+	if r.Batch, err = parseBatch(request.body, m.API.Limits.Targets); err != nil {
+		return err
+	}
+	r.ID, r.CorrelationID, r.Key = service.RequestID(ctx), request.ID, []string{"message", request.Source, request.ID}
+	_, err = m.API.accept(ctx, r)
+	return err
+}
+
+func refusalRecord(request message, record kafka.Record, p *problem.Problem) kafka.Record {
+	body, _ := json.Marshal(errorBody{Status: fmt.Sprintf("%d %s", p.Status, statusName(p.Status)), Message: p.Message, Details: p.Details}) // strings always encode
+	id := events.StableID(fmt.Sprintf("refusal:%d:%d:%s:%s", record.Partition, record.Offset, request.ID, body))
+	return events.RefusalOf(request.CloudEvent, id, record.Time.Truncate(time.Millisecond), body)
+}
+
+// parseMessage reads a CloudEvent in binary or structured mode. With an error it returns the attributes that it found.
+func parseMessage(record kafka.Record) (message, error) {
+	body, err := decodeText(record.Value)
+	var members map[string]json.RawMessage
+	if err == nil {
+		err = decodeBody(body, &members)
+	}
+	attribute := func(name string) string { return record.Header("ce_" + name) }
+	if dmi.MediaType(record.Header("content-type")) == "application/cloudevents+json" {
+		envelope := members
+		attribute = func(name string) string {
+			var value text
+			_ = json.Unmarshal(envelope[name], &value) // anything but a scalar counts as absent
+			return string(value)
+		}
+		body, members = envelope["data"], nil
+		_ = json.Unmarshal(body, &members) // parseBatch names the fault
+	}
+	// Upstream's events wrap their payload once more.
+	if len(members) == 1 && members["data"] != nil {
+		body = members["data"]
+	}
+	m := message{body: body, query: url.Values{}}
+	m.Source, m.Destination = attribute("source"), attribute("destination")
+	for name, value := range map[string]string{"topic": m.Destination, "timeout": attribute("timeout"), "keep": attribute("keep"), "completion": attribute("completion")} {
+		if value != "" {
+			m.query.Set(name, value)
+		}
+	}
+	id := attribute("id")
+	if id == "" || len(id) > maxMessageIDBytes || !utf8.ValidString(id) || strings.ContainsRune(id, 0) {
+		return m, problem.Invalid("The message has no usable ce_id", "It must be text of 1 to %d bytes.", maxMessageIDBytes)
+	}
+	switch m.ID = id; {
+	case m.Source == "":
+		return m, problem.Invalid("The message has no ce_source", "With ce_id, it is the request's idempotency key.")
+	case m.Destination == "" && !m.query.Has("keep"):
+		return m, problem.Invalid("The message has no ce_destination", "It names the topic for the results.")
+	}
+	return m, err
+}
