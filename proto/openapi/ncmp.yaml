@@ -8,6 +8,8 @@ info:
     and each of its targets then gets exactly one result on that topic.
 tags:
   - {name: data, description: "Device data, passed through to plugins."}
+  - {name: requests, description: What becomes of async requests.}
+  - {name: dead letters, description: Kafka records that could not be handled.}
   - {name: inventory, description: The registered devices.}
   - {name: health, description: Probes and metrics.}
 
@@ -21,6 +23,11 @@ paths:
         required: true
         description: The resource, in the plugin's own syntax.
         schema: {type: string, example: "stores:bookstore/categories=01"}
+      - $ref: '#/components/parameters/topic'
+      - $ref: '#/components/parameters/keep'
+      - $ref: '#/components/parameters/completion'
+      - $ref: '#/components/parameters/timeout'
+      - $ref: '#/components/parameters/idempotencyKey'
     get:
       tags: [data]
       operationId: read
@@ -30,16 +37,15 @@ paths:
           in: query
           description: Passed to the plugin as it is. A raw `;` is allowed.
           schema: {type: string, example: "(fields=name;books,depth=2)"}
-        - $ref: '#/components/parameters/topic'
-        - $ref: '#/components/parameters/timeout'
       responses: &readResponses
         "200":
-          description: The device's data, in the plugin's content type unless that is JSON. With `topic`, an `Accepted`.
+          description: The device's data, in the plugin's content type unless that is JSON. For an async read, an `Accepted`.
           content:
             "*/*": {}
         "400": {$ref: '#/components/responses/Invalid'}
         "404": {$ref: '#/components/responses/NotFound'}
         "413": {$ref: '#/components/responses/TooLarge'}
+        "422": {$ref: '#/components/responses/KeyReused'}
         "429": {$ref: '#/components/responses/Overloaded'}
         "500": {$ref: '#/components/responses/NotReady'}
         "501": {$ref: '#/components/responses/NotImplemented'}
@@ -50,8 +56,12 @@ paths:
       tags: [data]
       operationId: create
       summary: Create a child of a resource
+      parameters: &digests
+        - {name: Content-Digest, in: header, description: "sha-256 or sha-512 of the body, as in RFC 9530.", schema: {type: string}}
+        - {name: Content-MD5, in: header, description: The body's MD5 in base64., schema: {type: string}}
       requestBody: {$ref: '#/components/requestBodies/Data'}
       responses:
+        "200": {$ref: '#/components/responses/Accepted'}
         "201": {description: Created.}
         <<: &writeFailures
           "400": {$ref: '#/components/responses/Invalid'}
@@ -59,22 +69,26 @@ paths:
           "408": {$ref: '#/components/responses/Stalled'}
           "413": {$ref: '#/components/responses/TooLarge'}
           "415": {$ref: '#/components/responses/NotJSON'}
+          "422": {$ref: '#/components/responses/KeyReused'}
           "429": {$ref: '#/components/responses/Overloaded'}
           "500": {$ref: '#/components/responses/NotReady'}
           "502": {$ref: '#/components/responses/PluginFailed'}
           "503": {$ref: '#/components/responses/Unavailable'}
+          "504": {$ref: '#/components/responses/InDoubt'}
     put:
       tags: [data]
       operationId: update
       summary: Replace a resource
+      parameters: *digests
       requestBody: {$ref: '#/components/requestBodies/Data'}
       responses:
-        "200": {description: Replaced.}
+        "200": {description: "Replaced, with no body. For an async write, an `Accepted`."}
         <<: *writeFailures
     patch:
       tags: [data]
       operationId: patch
       summary: Change part of a resource
+      parameters: *digests
       requestBody:
         required: true
         description: JSON, under any content type that the plugin understands.
@@ -82,16 +96,17 @@ paths:
           "*/*": {}
       responses:
         "200":
-          description: Changed.
+          description: Changed, or accepted as an async write.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/Patched'}
+              schema: {oneOf: [$ref: '#/components/schemas/Patched', $ref: '#/components/schemas/Accepted']}
         <<: *writeFailures
     delete:
       tags: [data]
       operationId: delete
       summary: Remove a resource
       responses:
+        "200": {$ref: '#/components/responses/Accepted'}
         "204": {description: Removed.}
         <<: *writeFailures
 
@@ -100,6 +115,11 @@ paths:
       - $ref: '#/components/parameters/ref'
       - $ref: '#/components/parameters/datastore'
       - {name: resourceIdentifier, in: query, schema: {type: string, default: /}}
+      - $ref: '#/components/parameters/topic'
+      - $ref: '#/components/parameters/keep'
+      - $ref: '#/components/parameters/completion'
+      - $ref: '#/components/parameters/timeout'
+      - $ref: '#/components/parameters/idempotencyKey'
     get:
       tags: [data]
       operationId: readAtDesignAddress
@@ -111,21 +131,22 @@ paths:
     post:
       tags: [data]
       operationId: batch
-      summary: Read from many devices
+      summary: Read from and write to many devices
+      description: Needs `topic` or `keep`.
       parameters:
-        - {name: topic, in: query, required: true, description: The Kafka topic for the results., schema: {type: string}}
+        - $ref: '#/components/parameters/topic'
+        - $ref: '#/components/parameters/keep'
+        - $ref: '#/components/parameters/completion'
         - $ref: '#/components/parameters/timeout'
+        - $ref: '#/components/parameters/idempotencyKey'
       requestBody:
         required: true
         content:
           application/json:
             schema: {$ref: '#/components/schemas/Batch'}
       responses:
-        "200":
-          description: The request is recorded, and each target will get a result.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Accepted'}
+        "200": {$ref: '#/components/responses/Accepted'}
+        "422": {$ref: '#/components/responses/KeyReused'}
         "400": {$ref: '#/components/responses/Invalid'}
         "408": {$ref: '#/components/responses/Stalled'}
         "413": {$ref: '#/components/responses/TooLarge'}
@@ -133,6 +154,175 @@ paths:
         "429": {$ref: '#/components/responses/Overloaded'}
         "503": {$ref: '#/components/responses/Unavailable'}
         "504": {$ref: '#/components/responses/InDoubt'}
+
+  /ncmp/v1/requests:
+    get:
+      tags: [requests]
+      operationId: listRequests
+      summary: List requests, newest first
+      parameters:
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/RequestState'}}
+        - {name: topic, in: query, schema: {type: string}}
+        - {name: correlationId, in: query, description: The ce_id of a request by message., schema: {type: string}}
+        - {name: since, in: query, description: Accepted at or after this time., schema: {type: string, format: date-time}}
+        - {name: until, in: query, description: Accepted before this time., schema: {type: string, format: date-time}}
+        - $ref: '#/components/parameters/pageLimit'
+        - $ref: '#/components/parameters/pageCursor'
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [requests]
+                properties:
+                  requests: {type: array, items: {$ref: '#/components/schemas/RequestStatus'}}
+                  next: {$ref: '#/components/schemas/NextPage'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/requests/{id}:
+    parameters: [$ref: '#/components/parameters/requestId']
+    get:
+      tags: [requests]
+      operationId: getRequest
+      summary: Show how far a request has come
+      parameters:
+        - {name: wait, in: query, description: "Hold the answer until the request ends, for up to this long. At most 5m.", schema: {type: string, example: 30s}}
+      responses: &statusResponses
+        "200":
+          description: The request's status.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/RequestStatus'}
+        <<: &lookupFailures
+          "400": {$ref: '#/components/responses/Invalid'}
+          "404": {$ref: '#/components/responses/NotFound'}
+          "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/requests/{id}/cancel:
+    parameters: [$ref: '#/components/parameters/requestId']
+    post:
+      tags: [requests]
+      operationId: cancelRequest
+      summary: Cancel the targets that have not been sent
+      description: Safe to repeat. The request is running until those that were sent have their results too.
+      responses: *statusResponses
+  /ncmp/v1/requests/{id}/targets:
+    parameters: [$ref: '#/components/parameters/requestId']
+    get:
+      tags: [requests]
+      operationId: listTargets
+      summary: List a request's targets and their codes
+      parameters:
+        - {name: state, in: query, schema: {type: string, enum: [pending, succeeded, failed, cancelled, unknown, undeliverable]}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+        - $ref: '#/components/parameters/pageCursor'
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [targets]
+                properties:
+                  targets: {type: array, items: {$ref: '#/components/schemas/Target'}}
+                  next: {$ref: '#/components/schemas/NextPage'}
+        <<: *lookupFailures
+  /ncmp/v1/requests/{id}/results:
+    parameters: [$ref: '#/components/parameters/requestId']
+    get:
+      tags: [requests]
+      operationId: streamResults
+      summary: Stream the results of a request with keep=true
+      parameters:
+        - {name: after, in: query, description: The number of the last result that the client has., schema: {type: integer, default: 0}}
+      responses:
+        "200":
+          description: A `Result` on each line, as they arrive. The stream ends with the request; if it must end sooner, the connection is broken.
+          content:
+            application/x-ndjson: {}
+        "409": {$ref: '#/components/responses/Conflict'}
+        <<: *lookupFailures
+  /ncmp/v1/requests/{id}/results/{sha256}:
+    parameters:
+      - $ref: '#/components/parameters/requestId'
+      - {name: sha256, in: path, required: true, schema: {type: string}}
+      - {name: Range, in: header, schema: {type: string, example: bytes=0-1023}}
+    get:
+      tags: [requests]
+      operationId: getLargeResult
+      summary: Fetch a result that was too large for Kafka
+      responses: &largeResponses
+        "200": &largeResult
+          description: The plugin's answer, or the range of it that was asked for.
+          headers:
+            ETag: {required: true, schema: {type: string}}
+            Repr-Digest: {required: true, schema: {type: string}}
+          content:
+            "*/*": {}
+        "206": *largeResult
+        "304": {description: The client has it already.}
+        "412": {description: If-Match names another result.}
+        "416": {description: The range is outside the result.}
+        <<: *lookupFailures
+    head: {tags: [requests], operationId: describeLargeResult, summary: The headers alone, responses: *largeResponses}
+
+  /ncmp/v1/dead-letters:
+    get:
+      tags: [dead letters]
+      operationId: listDeadLetters
+      summary: List dead letters, newest first
+      parameters:
+        - $ref: '#/components/parameters/pageLimit'
+        - $ref: '#/components/parameters/pageCursor'
+      responses:
+        "200":
+          description: A page, without the records' keys, headers and values.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [deadLetters]
+                properties:
+                  deadLetters: {type: array, items: {$ref: '#/components/schemas/DeadLetter'}}
+                  next: {$ref: '#/components/schemas/NextPage'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        <<: *lookupFailures
+  /ncmp/v1/dead-letters/{id}:
+    parameters: &deadLetterId
+      - {name: id, in: path, required: true, schema: {type: string, example: 0-17}}
+    get:
+      tags: [dead letters]
+      operationId: getDeadLetter
+      summary: Show a dead letter whole
+      responses:
+        "200":
+          description: The letter.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/DeadLetter'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        <<: *lookupFailures
+  /ncmp/v1/dead-letters/{id}/replay:
+    parameters: *deadLetterId
+    post:
+      tags: [dead letters]
+      operationId: replayDeadLetter
+      summary: Send an input to its origin again, or an undeliverable record to its destination
+      responses:
+        "200":
+          description: The record is on this topic. The letter stays in the list.
+          content:
+            application/json:
+              schema: {type: object, required: [topic], properties: {topic: {type: string}}}
+        "409": {$ref: '#/components/responses/Conflict'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+        <<: *lookupFailures
 
   /ncmp/v1/ch/{ref}:
     get:
@@ -225,6 +415,24 @@ components:
       in: query
       description: The deadline of an async request, queueing included, up to 24h.
       schema: {type: string, example: 90s}
+    keep:
+      name: keep
+      in: query
+      description: Makes the request async, and stores its results for /ncmp/v1/requests/{id}/results.
+      schema: {type: boolean}
+    completion:
+      name: completion
+      in: query
+      description: Follows the last result on the topic with a summary event.
+      schema: {type: boolean}
+    idempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: Sending the same async request under the same key gives the same request id, and does not run it again.
+      schema: {type: string}
+    requestId: {name: id, in: path, required: true, schema: {type: string, format: uuid}}
+    pageLimit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    pageCursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
 
   requestBodies:
     Data:
@@ -234,12 +442,21 @@ components:
         application/yang-data+json: {}
 
   responses:
+    Accepted:
+      description: The async request is recorded, and each target will get a result.
+      headers:
+        Location: {required: true, description: The request's status., schema: {type: string}}
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Accepted'}
     Invalid:
       description: The request is malformed, or its topic is illegal, reserved or not on the broker.
       content: &error
         application/json:
           schema: {$ref: '#/components/schemas/Error'}
     NotFound: {description: Nothing has that reference., content: *error}
+    Conflict: {description: "It cannot be done, for the reason given.", content: *error}
+    KeyReused: {description: The idempotency key belongs to another request., content: *error}
     Stalled: {description: The body did not arrive within a minute., content: *error}
     TooLarge: {description: The request is past the limit that the error names., content: *error}
     NotJSON: {description: The content type is not JSON., content: *error}
@@ -272,18 +489,90 @@ components:
       type: object
       required: [operations]
       properties:
+        maxFailures: {type: integer, minimum: 1, description: Cancels the request once this many targets have failed.}
         operations:
           type: array
           items:
             type: object
             required: [operation, operationId, datastore]
             properties:
-              operation: {type: string, enum: [read]}
+              operation: {type: string, enum: [read, create, update, patch, delete]}
               operationId: {type: string, description: Returned with each result. It need not be unique.}
               datastore: {$ref: '#/components/schemas/Datastore'}
               resourceIdentifier: {type: string}
               options: {type: string}
               targetIds: {type: array, description: CM handle ids or alternate ids., items: {type: string}}
+              targetQuery: {$ref: '#/components/schemas/Search'}
+              data: {description: "The body of a create, update or patch: a JSON value, or a string that holds the body's text."}
+              dataType: {type: string, default: application/json}
+    RequestState: {type: string, enum: [running, completed, cancelled]}
+    RequestStatus:
+      type: object
+      additionalProperties: false
+      required: [requestId, state, keep, acceptedAt, deadline, counts]
+      properties:
+        requestId: {type: string, format: uuid}
+        state: {$ref: '#/components/schemas/RequestState'}
+        topic: {type: string}
+        correlationId: {type: string, description: The ce_id of a request by message.}
+        keep: {type: boolean}
+        acceptedAt: {type: string, format: date-time}
+        deadline: {type: string, format: date-time}
+        cancelledAt: {type: string, format: date-time}
+        cancelledBy: {type: string, enum: [client, maxFailures]}
+        finishedAt: {type: string, format: date-time}
+        counts:
+          type: object
+          description: total is the sum of pending, succeeded and failed.
+          additionalProperties: false
+          required: [total, pending, succeeded, failed, cancelled, unknown, undeliverable]
+          properties:
+            total: {type: integer}
+            pending: {type: integer}
+            succeeded: {type: integer}
+            failed: {type: integer}
+            cancelled: {type: integer, description: Among the failed.}
+            unknown: {type: integer, description: "Among the failed: writes that may have been applied."}
+            undeliverable: {type: integer, description: Results that went to the dead letters.}
+    Target:
+      type: object
+      additionalProperties: false
+      required: [reference, state]
+      properties:
+        <<: &target
+          operationId: {type: string}
+          reference: {type: string, description: As the client wrote it.}
+          cmHandle: {type: string, description: Absent if the reference names nothing.}
+          statusCode: {type: string, example: "0"}
+        state: {type: string, enum: [pending, succeeded, failed]}
+        undeliverable: {type: boolean}
+    Result:
+      type: object
+      required: [number, reference, statusCode, statusMessage]
+      properties:
+        <<: *target
+        number: {type: integer, description: "From 1, without gaps."}
+        statusMessage: {type: string}
+        result: {}
+    NextPage: {type: string, description: "The cursor of the next page, which a Link header gives too. Absent on the last."}
+    DeadLetter:
+      type: object
+      additionalProperties: false
+      required: [id, time, reason, details, size]
+      properties:
+        id: {type: string}
+        time: {type: string, format: date-time}
+        reason: {type: string, example: undeliverable}
+        details: {type: string}
+        origin: {type: object, properties: {topic: {type: string}, partition: {type: integer}, offset: {type: integer}}}
+        destination: {type: string, description: The topic that an undeliverable record was meant for.}
+        correlationId: {type: string}
+        size: {type: integer}
+        truncated: {type: boolean}
+        key: {type: string}
+        headers: {type: object, additionalProperties: {type: string}}
+        value: {type: string}
+        valueBase64: {type: string, format: byte, description: "In place of value, where that is not UTF-8."}
     Patched:
       type: object
       additionalProperties: false

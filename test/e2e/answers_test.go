@@ -112,7 +112,8 @@ func TestAnswersOnKafka(t *testing.T) {
 
 		s.Do(t, post, stack.DataPath("device-1", "/"), text(5000)).Expect(201)
 		single := readAsync(t, s, small, "device-1", "a", "")
-		assert.Equal(t, []string{"413", `{"errorDetails":"message too large","statusCode":"112"}`}, []string{single.Code, string(single.Data)})
+		assert.Equal(t, "413", single.Code)
+		assert.Equal(t, text(5000), fetchLink(t, s, string(single.Data)))
 
 		assert.Len(t, runBatch(t, s, small, stack.Read("op", "/", stack.IDs("ghost", 2000)...)), 2000, "a long list of ids is split")
 	})

@@ -75,7 +75,7 @@ func TestRefusals(t *testing.T) {
 	t.Run("batches", func(t *testing.T) {
 		for cause, change := range map[string]object{
 			"peek is an invalid operation name":                     {"operation": "peek"},
-			"create operation not yet supported":                    {"operation": "CREATE"},
+			"A create, update or patch needs data":                  {"operation": "CREATE"},
 			"running is an invalid datastore name":                  {"datastore": "running"},
 			"ncmp-datastore:operational datastore is not supported": {"datastore": "ncmp-datastore:operational"},
 			"needs operation, operationId and datastore":            {"operationId": nil},

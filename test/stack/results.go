@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"testing"
@@ -63,7 +64,7 @@ func (r *Results) SoFar() []Result {
 	r.t.Helper()
 	records := r.topic.Records()
 	for ; r.next < len(records); r.next++ {
-		if record := records[r.next]; record.Header("ce_correlationid") == r.requestID && record.Header("ce_type") == batchType {
+		if record := records[r.next]; cmp.Or(record.Header("ce_requestid"), record.Header("ce_correlationid")) == r.requestID && record.Header("ce_type") == batchType {
 			r.add(record)
 		}
 	}

@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/ncmp/test/stack"
+)
+
+// sized gives the full size of a test on the real servers, and a part of it under the race detector.
+func sized(full, embedded int) int {
+	if stack.Real() {
+		return full
+	}
+	return embedded
+}
+
+func TestNumberedWritesWhileForwardersAreKilled(t *testing.T) {
+	s := start(t)
+	topic := s.Kafka.NewTopic(t)
+	count := sized(1000, 200)
+
+	// The first kill comes while the device holds a write, and the others wherever the forwarders are.
+	held, holding := count/4, make(chan struct{})
+	var mu sync.Mutex
+	var arrived []int
+	var inFlight atomic.Int64
+	device := stack.NewPlugin(t, func(w http.ResponseWriter, r *http.Request, _ stack.Call) {
+		defer inFlight.Add(-1)
+		assert.Equal(t, int64(1), inFlight.Add(1), "writes go one at a time")
+		number, _ := strconv.Atoi(r.URL.Query().Get("resourceIdentifier"))
+		mu.Lock()
+		arrived = append(arrived, number)
+		mu.Unlock()
+		if number == held {
+			close(holding)
+			<-r.Context().Done()
+		} else if number%7 == 0 {
+			w.WriteHeader(http.StatusConflict)
+		}
+	})
+	s.CreateReady(t, device.URL, "numbered")
+
+	ids := make([]string, count)
+	send := func(from, to int) {
+		for number := from; number < to; number++ {
+			ids[number] = s.Do(t, put, stack.DataPath("numbered", strconv.Itoa(number))+"&topic="+topic.Name, "{}").RequestID()
+		}
+	}
+	restart := func() {
+		s.Forwarders.Kill()
+		s.Forwarders.Start()
+	}
+	send(0, count/2)
+	<-holding
+	restart()
+	send(count/2, count)
+	for _, reached := range []int{count / 2, count * 3 / 4} {
+		device.AwaitCalls(t, reached)
+		restart()
+	}
+
+	topic.AwaitSingle(t, ids[count-1])
+	mu.Lock()
+	defer mu.Unlock()
+	var known, unknown []int
+	for number, id := range ids {
+		result := topic.AwaitSingle(t, id)
+		var failure struct{ StatusCode string }
+		require.NoError(t, json.Unmarshal(result.Data, &failure))
+		if failure.StatusCode == "122" {
+			unknown = append(unknown, number)
+			continue
+		}
+		known = append(known, number)
+		require.Equal(t, map[bool]string{true: "409", false: "200"}[number%7 == 0], result.Code, "write %d", number)
+	}
+	assert.Contains(t, unknown, held)
+	assert.LessOrEqual(t, len(unknown), 3, "a kill leaves at most one write of a device unknown")
+	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(arrived))), len(arrived), "no write arrives twice")
+	assert.Equal(t, known, slices.DeleteFunc(arrived, func(number int) bool { return slices.Contains(unknown, number) }))
+
+	first := map[string]string{}
+	for _, record := range topic.All(t) {
+		if earlier, repeated := first[string(record.Key)]; repeated {
+			require.Equal(t, earlier, string(record.Value), "a result that comes again is the same")
+		}
+		first[string(record.Key)] = string(record.Value)
+	}
+	t.Logf("%d writes, %d unknown", count, len(unknown))
+}
+
+func TestARollingRestartLeavesNoWriteUnknown(t *testing.T) {
+	s := start(t)
+	s.Stub.Behave(t, "", object{"delay": "300ms"})
+	var operations []object
+	for i := range 8 {
+		operations = append(operations, stack.Write("create", "/", fmt.Sprintf(`{"leaf-%d":1}`, i), stack.IDs("device", 10)...))
+	}
+	id := s.Do(t, post, "/ncmp/v1/data?keep=true", object{"operations": operations}).RequestID()
+	stack.Await(t, "writes to be under way", func() bool { return s.Status(t, id).Counts.Succeeded > 0 })
+	for _, forwarder := range s.Forwarders {
+		forwarder.Stop()
+		forwarder.Start().AwaitReady()
+	}
+	assert.Equal(t, stack.Counts{Total: 80, Succeeded: 80}, s.AwaitEnd(t, id).Counts)
+}
+
+func TestALargeWriteIsCancelledHalfway(t *testing.T) {
+	s := start(t)
+	topic := s.Kafka.NewTopic(t)
+	count := sized(50_000, 2000)
+	devices := slices.Concat(s.CreateReady(t, "grpc://"+s.Stub.GRPC, stack.IDs("odd", count/2)...), s.CreateReady(t, "http://"+s.Stub.HTTP, stack.IDs("even", count/2)...))
+	// One device outlasts the cancellation, however fast the others are.
+	release := make(chan struct{})
+	slow := stack.NewPlugin(t, func(http.ResponseWriter, *http.Request, stack.Call) { <-release })
+	s.CreateReady(t, slow.URL, "slow")
+	s.Stub.Behave(t, "", object{"delay": "50ms"})
+
+	id := s.Batch(t, topic, "&completion=true", stack.Write("create", "/", `{"mark":1}`, append(devices, "slow")...)).RequestID()
+	stack.Await(t, "half of the writes", func() bool { return s.Status(t, id).Counts.Succeeded >= count*2/5 })
+	var cancelled stack.Status
+	s.Do(t, post, stack.RequestPath(id)+"/cancel", nil).Expect(200).Into(&cancelled)
+	assert.Equal(t, []string{"running", "client"}, []string{cancelled.State, cancelled.CancelledBy})
+	close(release)
+
+	status := s.AwaitEnd(t, id)
+	counts := status.Counts
+	require.Equal(t, "cancelled", status.State)
+	require.Equal(t, stack.Counts{Total: count + 1, Succeeded: count + 1 - counts.Failed, Failed: counts.Failed, Cancelled: counts.Failed}, counts)
+	require.Positive(t, counts.Cancelled)
+
+	written := stack.Codes(t, topic.Batch(t, id).Final(s))
+	assert.Equal(t, "0", written["slow"], "a write that was sent is not cancelled")
+	for _, target := range stack.Pages[stack.Target](t, s, stack.RequestPath(id)+"/targets?limit=10000", "targets") {
+		require.Equal(t, written[target.CmHandle], target.StatusCode)
+	}
+	marked := 1
+	for device, code := range stack.Codes(t, topic.Batch(t, s.Batch(t, topic, "", stack.Read("op", "mark", devices...)).RequestID()).Complete()) {
+		require.Equal(t, map[string]string{"0": "0", "103": "121"}[code], written[device], device)
+		if code == "0" {
+			marked++
+		}
+	}
+	assert.Equal(t, counts.Succeeded, marked)
+	t.Logf("%d written, %d cancelled", counts.Succeeded, counts.Cancelled)
+}
