@@ -21,8 +21,8 @@ func (s *settings) wireInventory(rt *service.Runtime, db *sqldb.DB, plugins *dmi
 	rt.Check("inventory", store.Loaded)
 	rt.Check("inventory topics", link.requireTopics(s.Topics.Lifecycle, s.Topics.Trust, s.Topics.Heartbeats, s.Topics.DeadLetters))
 
-	lifecycle := outbox.NewRelay(inventory.LifecycleStream, s.Topics.Lifecycle, s.Events.Lifecycle, store, link.producer, link.deadLetters, rt.Metrics)
-	trustChanges := outbox.NewRelay(inventory.TrustStream, s.Topics.Trust, outbox.TrustChange, store, link.producer, link.deadLetters, rt.Metrics)
+	lifecycle := outbox.NewRelay(inventory.LifecycleStream, s.Topics.Lifecycle, s.Events.Lifecycle, store, link.cluster, link.deadLetters, rt.Metrics)
+	trustChanges := outbox.NewRelay(inventory.TrustStream, s.Topics.Trust, outbox.TrustChange, store, link.cluster, link.deadLetters, rt.Metrics)
 	poller := trust.Poller{Settings: s.Health, Store: store, Plugins: plugins}
 	rt.Go("inventory leader", func(ctx context.Context) { store.Lead(ctx, lifecycle.Run, trustChanges.Run, poller.Run) })
 

@@ -32,6 +32,9 @@ func BenchmarkInventory(b *testing.B) {
 	})
 }
 
+// followed is how many single registrations are timed on their way to the other replica.
+const followed = 10
+
 type inventoryRun struct {
 	*stack.Stack
 	b       *testing.B
@@ -42,9 +45,7 @@ func measureInventory(b *testing.B, handles int) (costs map[string]float64) {
 	r := inventoryRun{stack.New(b, stack.Options{Env: []string{"NCMP_STUB_DEVICES=0"}}), b, handles}
 	b.Cleanup(func() {
 		r.Gateways.Stop()
-		r.Kafka.Admin(b, func(_ sarama.Client, admin sarama.ClusterAdmin) {
-			require.NoError(b, admin.DeleteTopic(r.Topics.Lifecycle))
-		})
+		r.Kafka.Delete(b, r.Topics.Lifecycle)
 	})
 	append(r.Gateways, r.Stub).Start()
 
@@ -55,7 +56,8 @@ func measureInventory(b *testing.B, handles int) (costs map[string]float64) {
 			`"publicCmHandleProperties":{"Color":"yellow","Size":"small","Shape":"cube","systemName":"ncmp"}}`, n, 'A'+n%5)
 	})
 	costs["search"] = r.searchAll()
-	costs["remove"] = r.change("remove", 0, 4*handles, `{"removedCmHandles":[%s]}`, func(n int) string { return fmt.Sprintf(`"ch-%d"`, n) })
+	r.follow()
+	costs["remove"] = r.change("remove", followed, 4*handles+2*followed, `{"removedCmHandles":[%s]}`, func(n int) string { return fmt.Sprintf(`"ch-%d"`, n) })
 	for _, gateway := range r.Gateways {
 		costs["memory"] = max(costs["memory"], gateway.PeakResidentMB())
 	}
@@ -109,6 +111,21 @@ func (r inventoryRun) change(name string, ready, events int, envelope string, en
 	took := time.Since(began).Seconds()
 	r.b.ReportMetric(float64(r.handles)/took, name+"-with-events/s")
 	return took
+}
+
+// follow reports the longest that a change took to reach the memory of a replica which nobody asked for it.
+func (r inventoryRun) follow() {
+	var worst time.Duration
+	for n := range followed {
+		r.post(0, "/ncmpInventory/v1/ch", fmt.Appendf(nil, `{"createdCmHandles":[{"cmHandle":"extra-%d","moduleSetTag":"tagA"}]}`, n), io.Discard)
+		began := time.Now()
+		stack.Await(r.b, "the last replica to follow", func() bool {
+			last := r.Gateways[len(r.Gateways)-1:]
+			return last.Metric(`cps_ncmp_inventory_cm_handles_by_state{state="READY"}`) == float64(r.handles+n+1)
+		})
+		worst = max(worst, time.Since(began))
+	}
+	r.b.ReportMetric(float64(worst.Milliseconds()), "follow-ms")
 }
 
 // searchAll reports the search that comes closest to its allowance, and returns the seconds that all took.

@@ -3,7 +3,6 @@ package outbox
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +22,7 @@ type Relay struct {
 	topic       string
 	format      Format
 	store       *inventory.Store
-	producer    *kafka.Producer
+	cluster     *kafka.Cluster
 	deadLetters *kafka.DeadLetters
 
 	changed service.Signal
@@ -35,8 +34,8 @@ type Relay struct {
 type Format func(inventory.Event) kafka.Record
 
 // NewRelay must be called before the store runs.
-func NewRelay(stream inventory.Stream, topic string, format Format, store *inventory.Store, producer *kafka.Producer, deadLetters *kafka.DeadLetters, metrics promauto.Factory) *Relay {
-	r := &Relay{stream: stream, topic: topic, format: format, store: store, producer: producer, deadLetters: deadLetters, changed: store.Watch()}
+func NewRelay(stream inventory.Stream, topic string, format Format, store *inventory.Store, cluster *kafka.Cluster, deadLetters *kafka.DeadLetters, metrics promauto.Factory) *Relay {
+	r := &Relay{stream: stream, topic: topic, format: format, store: store, cluster: cluster, deadLetters: deadLetters, changed: store.Watch()}
 	metrics.NewGaugeFunc(prometheus.GaugeOpts{
 		Name:        "ncmp_inventory_outbox_delay_seconds",
 		Help:        "The age of the oldest event that this replica has still to publish.",
@@ -53,10 +52,22 @@ func NewRelay(stream inventory.Stream, topic string, format Format, store *inven
 // Run publishes until ctx ends.
 func (r *Relay) Run(ctx context.Context) {
 	defer r.oldest.Store(0)
-	service.Loop(ctx, 5*time.Second, r.changed, r.turn)
+	// Finishing a shipment spares clients its repeat after a shutdown.
+	writing, cancel := service.WithGrace(ctx, time.Second)
+	defer cancel()
+	writer := r.cluster.NewWriter(writing)
+	defer func() { writer.Close() }()
+	service.Loop(ctx, 5*time.Second, r.changed, func(context.Context) error {
+		err := r.ship(writing, writer)
+		if err != nil {
+			writer.Close()
+			writer = r.cluster.NewWriter(writing)
+		}
+		return err
+	})
 }
 
-func (r *Relay) turn(ctx context.Context) error {
+func (r *Relay) ship(ctx context.Context, writer *kafka.Writer) error {
 	shipment, err := r.store.NextShipment(ctx, r.stream)
 	if err != nil {
 		return err
@@ -66,58 +77,31 @@ func (r *Relay) turn(ctx context.Context) error {
 		return nil
 	}
 	r.oldest.Store(shipment.Events[0].Time.UnixMilli())
-	// Finishing a shipment spares clients its repeat after a shutdown.
-	ctx, cancel := service.WithGrace(ctx, time.Second)
-	defer cancel()
-	for _, wave := range waves(shipment.Events) {
-		if err := r.publish(ctx, wave); err != nil {
-			return err
-		}
-	}
-	r.changed.Wake() // there may be more
-	return r.store.Shipped(ctx, shipment)
-}
-
-// waves puts each handle's nth event in the nth wave. Kafka can fail one record
-// and take a later one, so a handle's next event waits until its last is written.
-func waves(events []inventory.Event) (waves [][]inventory.Event) {
-	seen := map[string]int{}
-	for _, event := range events {
-		nth := seen[event.Handle]
-		if seen[event.Handle]++; nth == len(waves) {
-			waves = append(waves, nil)
-		}
-		waves[nth] = append(waves[nth], event)
-	}
-	return waves
-}
-
-// publish rides out an outage here, so that the earlier waves are not sent again.
-func (r *Relay) publish(ctx context.Context, wave []inventory.Event) error {
-	records := make([]kafka.Record, len(wave))
-	for i, event := range wave {
+	records := make([]kafka.Record, len(shipment.Events))
+	for i, event := range shipment.Events {
 		records[i] = r.format(event)
 		records[i].Topic = r.topic
 	}
-	for failures := 1; ; failures++ {
-		var again []kafka.Record
-		var cause error
-		for i, err := range r.producer.Send(ctx, records...) {
-			if errors.Is(err, kafka.ErrTooLarge) {
-				err = r.deadLetters.Write(ctx, kafka.DeadLetter{Outgoing: &records[i], Reason: kafka.Undeliverable, Details: err.Error()})
+	refusals, err := writer.Write(records, nil)
+	if err != nil {
+		return err
+	}
+	letters := make([]kafka.DeadLetter, len(refusals))
+	for i, refusal := range refusals {
+		letters[i] = kafka.DeadLetter{Outgoing: &records[refusal.Index], Reason: kafka.Undeliverable, Details: refusal.Cause.Error()}
+	}
+	// Each step rides out an outage by itself, so that the records are not written again.
+	for _, step := range []func() error{
+		func() error { return r.deadLetters.Write(ctx, letters...) },
+		func() error { return r.store.Shipped(ctx, shipment) },
+	} {
+		for failures, err := 1, step(); err != nil; failures, err = failures+1, step() {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot finish a shipment of events; will try again")
+			if !backoff.Outage().Wait(ctx, failures) {
+				return err
 			}
-			if err != nil {
-				again, cause = append(again, records[i]), err
-			}
-		}
-		if records = again; cause == nil {
-			return nil
-		}
-		if failures == 2 {
-			zerolog.Ctx(ctx).Warn().Err(cause).Str("topic", r.topic).Msg("cannot publish; events wait in the outbox")
-		}
-		if !backoff.Outage().Wait(ctx, failures) {
-			return cause
 		}
 	}
+	r.changed.Wake() // there may be more
+	return nil
 }

@@ -2,7 +2,6 @@ package trust
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,19 +44,17 @@ func (h Heartbeats) Handle(ctx context.Context, records []kafka.Record) error {
 
 // readHeartbeat takes a CloudEvent whose id is the handle's, in binary or structured mode.
 func readHeartbeat(record kafka.Record) (inventory.Heartbeat, error) {
-	type payload struct {
-		Level string `json:"trustLevel"`
+	record, err := events.InBinaryMode(record)
+	if err != nil {
+		return inventory.Heartbeat{}, err
 	}
 	var value struct {
-		// A structured event has its id here, and the whole value of a binary one as its data.
-		ID   string `json:"id"`
 		Data struct {
-			payload
-			Data payload `json:"data"`
+			Level string `json:"trustLevel"`
 		} `json:"data"`
 	}
-	err := json.Unmarshal(bytes.TrimPrefix(record.Value, []byte("\uFEFF")), &value)
-	beat := inventory.Heartbeat{ID: cmp.Or(record.Header(events.HeaderID), value.ID), Level: cmp.Or(value.Data.Level, value.Data.Data.Level)}
+	err = json.Unmarshal(bytes.TrimPrefix(record.Value, []byte("\uFEFF")), &value)
+	beat := inventory.Heartbeat{ID: record.Header(events.HeaderID), Level: value.Data.Level}
 	switch {
 	case err != nil || beat.Level != inventory.TrustComplete && beat.Level != inventory.TrustNone:
 		return beat, errors.New(`the value must be {"data":{"trustLevel":"COMPLETE"}}, or the same with NONE`)
