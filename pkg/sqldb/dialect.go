@@ -52,13 +52,13 @@ func (d Dialect) SkipLocked() string {
 
 // DistinctQuery selects the values of a text column in the rows that meet
 // condition. Given an index on the column, it costs one probe per value where
-// SELECT DISTINCT would read every row.
+// SELECT DISTINCT would read every row. So can MIN, on stale statistics.
 func DistinctQuery(table, column, condition string) string {
 	return fmt.Sprintf(`
 		WITH RECURSIVE found (value) AS (
-			SELECT MIN(%[2]s) FROM %[1]s WHERE %[3]s
+			SELECT (SELECT %[2]s FROM %[1]s WHERE %[3]s ORDER BY %[2]s LIMIT 1)
 			UNION ALL
-			SELECT (SELECT MIN(%[2]s) FROM %[1]s WHERE %[3]s AND %[2]s > found.value) FROM found WHERE value IS NOT NULL
+			SELECT (SELECT %[2]s FROM %[1]s WHERE %[3]s AND %[2]s > found.value ORDER BY %[2]s LIMIT 1) FROM found WHERE value IS NOT NULL
 		)
 		SELECT value FROM found WHERE value IS NOT NULL`, table, column, condition)
 }

@@ -91,7 +91,7 @@ func (db *DB) openPostgres(s Settings) error {
 	db.pool = stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		// A frozen replica must not keep its locks. Queue tables go from empty
 		// to huge between two ANALYZE runs, so a plan must not trust their size.
-		_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '10s'; SET enable_seqscan = off; SET jit = off`)
+		_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '10s'; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`)
 		return err
 	}))
 	db.pool.SetMaxOpenConns(s.Connections)

@@ -55,10 +55,10 @@ func TestALargeResultIsFetchedInRanges(t *testing.T) {
 	s := start(t)
 	topic := s.Kafka.NewTopic(t)
 	whole := bulk(sized(50<<20, 5<<20))
-	half, release := len(whole)/2, make(chan struct{})
-	plugin := stack.NewPlugin(t, func(w http.ResponseWriter, _ *http.Request, _ stack.Call) {
+	half, release := len(whole)/2, make(gate)
+	plugin := stack.NewPlugin(t, func(w http.ResponseWriter, r *http.Request, _ stack.Call) {
 		_, _ = io.WriteString(w, whole[:half])
-		<-release
+		release.wait(r)
 		_, _ = io.WriteString(w, whole[half:])
 	})
 	s.CreateReady(t, plugin.URL, "huge")
@@ -128,11 +128,11 @@ func TestWhatAPluginCannotPublishIsFetched(t *testing.T) {
 func TestStorageLimitsAndPurging(t *testing.T) {
 	s := start(t, "NCMP_MAX_STORED_BYTES=5MB", "NCMP_MAX_STORED_BYTES_PER_REQUEST=3MB", "NCMP_REQUEST_RETENTION=1s", "NCMP_PLAIN_CALLS=all")
 	topic := s.Kafka.NewTopic(t)
-	release := make(chan struct{})
+	release := make(gate)
 	plugin := stack.NewPlugin(t, func(w http.ResponseWriter, r *http.Request, _ stack.Call) {
 		var size int
 		if _, err := fmt.Sscan(r.URL.Query().Get("resourceIdentifier"), &size); err != nil {
-			<-release
+			release.wait(r)
 		}
 		_, _ = io.WriteString(w, bulk(size))
 	})

@@ -45,3 +45,13 @@ func assertRefused(t *testing.T, response stack.Response, status int, cause stri
 func deadPlugin(scheme string) string {
 	return scheme + "://" + stack.FreeAddress()
 }
+
+// gate holds a scripted plugin's calls until it is opened, or their caller has gone.
+type gate chan struct{}
+
+func (g gate) wait(r *http.Request) {
+	select {
+	case <-g:
+	case <-r.Context().Done():
+	}
+}

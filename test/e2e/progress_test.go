@@ -70,13 +70,13 @@ func TestProgress(t *testing.T) {
 	})
 
 	t.Run("cancelling reaches reads that wait for a plain call", func(t *testing.T) {
-		release := make(chan struct{})
+		release := make(gate)
 		plugin := stack.NewPlugin(t, func(w http.ResponseWriter, r *http.Request, _ stack.Call) {
 			if r.URL.Path == "/dmi/v1/data" {
 				w.WriteHeader(501)
 				return
 			}
-			<-release
+			release.wait(r)
 		})
 		id := s.Batch(t, topic, "", stack.Read("op", "a", s.CreateReady(t, plugin.URL, stack.IDs("plain", 100)...)...)).RequestID()
 		plugin.AwaitCalls(t, 5)

@@ -116,18 +116,21 @@ func TestARollingRestartLeavesNoWriteUnknown(t *testing.T) {
 }
 
 func TestALargeWriteIsCancelledHalfway(t *testing.T) {
-	s := start(t)
+	s := start(t, "NCMP_PLUGIN_TIMEOUT=10m")
 	topic := s.Kafka.NewTopic(t)
 	count := sized(50_000, 2000)
 	devices := slices.Concat(s.CreateReady(t, "grpc://"+s.Stub.GRPC, stack.IDs("odd", count/2)...), s.CreateReady(t, "http://"+s.Stub.HTTP, stack.IDs("even", count/2)...))
 	// One device outlasts the cancellation, however fast the others are.
-	release := make(chan struct{})
-	slow := stack.NewPlugin(t, func(http.ResponseWriter, *http.Request, stack.Call) { <-release })
+	release := make(gate)
+	slow := stack.NewPlugin(t, func(_ http.ResponseWriter, r *http.Request, _ stack.Call) { release.wait(r) })
 	s.CreateReady(t, slow.URL, "slow")
 	s.Stub.Behave(t, "", object{"delay": "50ms"})
 
 	id := s.Batch(t, topic, "&completion=true", stack.Write("create", "/", `{"mark":1}`, append(devices, "slow")...)).RequestID()
-	stack.Await(t, "half of the writes", func() bool { return s.Status(t, id).Counts.Succeeded >= count*2/5 })
+	results := topic.Batch(t, id)
+	for tenths := range 5 {
+		results.AtLeast(count * (1 + tenths) / 10)
+	}
 	var cancelled stack.Status
 	s.Do(t, post, stack.RequestPath(id)+"/cancel", nil).Expect(200).Into(&cancelled)
 	assert.Equal(t, []string{"running", "client"}, []string{cancelled.State, cancelled.CancelledBy})
@@ -139,7 +142,7 @@ func TestALargeWriteIsCancelledHalfway(t *testing.T) {
 	require.Equal(t, stack.Counts{Total: count + 1, Succeeded: count + 1 - counts.Failed, Failed: counts.Failed, Cancelled: counts.Failed}, counts)
 	require.Positive(t, counts.Cancelled)
 
-	written := stack.Codes(t, topic.Batch(t, id).Final(s))
+	written := stack.Codes(t, results.Final(s))
 	assert.Equal(t, "0", written["slow"], "a write that was sent is not cancelled")
 	for _, target := range stack.Pages[stack.Target](t, s, stack.RequestPath(id)+"/targets?limit=10000", "targets") {
 		require.Equal(t, written[target.CmHandle], target.StatusCode)

@@ -133,9 +133,9 @@ func TestAsyncWrites(t *testing.T) {
 	})
 
 	t.Run("a plugin cannot answer a write on Kafka", func(t *testing.T) {
-		release := make(chan struct{})
-		plugin := stack.NewPlugin(t, func(w http.ResponseWriter, _ *http.Request, _ stack.Call) {
-			<-release
+		release := make(gate)
+		plugin := stack.NewPlugin(t, func(w http.ResponseWriter, r *http.Request, _ stack.Call) {
+			release.wait(r)
 			w.WriteHeader(400)
 		})
 		write := stack.Write("update", "a", `{"a":1}`, s.CreateReady(t, plugin.URL, "forged")...)
@@ -217,10 +217,10 @@ func TestMaxFailures(t *testing.T) {
 func TestWritesThatWait(t *testing.T) {
 	s := start(t, "NCMP_PLUGIN_MAX_CALLS=8")
 	topic := s.Kafka.NewTopic(t)
-	release := make(chan struct{})
+	release := make(gate)
 	plugin := stack.NewPlugin(t, func(_ http.ResponseWriter, r *http.Request, _ stack.Call) {
 		if strings.Contains(r.URL.Path, "/stuck-") {
-			<-release
+			release.wait(r)
 		}
 	})
 	stuck := s.CreateReady(t, plugin.URL, stack.IDs("stuck", 40)...)

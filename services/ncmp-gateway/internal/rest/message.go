@@ -14,7 +14,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/pkg/backoff"
-	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -103,22 +102,16 @@ func refusalRecord(request message, record kafka.Record, p *problem.Problem) kaf
 
 // parseMessage reads a CloudEvent in binary or structured mode. With an error it returns the attributes that it found.
 func parseMessage(record kafka.Record) (message, error) {
+	record, err := events.InBinaryMode(record)
+	if err != nil {
+		return message{}, unreadable("It is %v.", err)
+	}
 	body, err := decodeText(record.Value)
 	var members map[string]json.RawMessage
 	if err == nil {
 		err = decodeBody(body, &members)
 	}
 	attribute := func(name string) string { return record.Header("ce_" + name) }
-	if dmi.MediaType(record.Header("content-type")) == "application/cloudevents+json" {
-		envelope := members
-		attribute = func(name string) string {
-			var value text
-			_ = json.Unmarshal(envelope[name], &value) // anything but a scalar counts as absent
-			return string(value)
-		}
-		body, members = envelope["data"], nil
-		_ = json.Unmarshal(body, &members) // parseBatch names the fault
-	}
 	// Upstream's events wrap their payload once more.
 	if len(members) == 1 && members["data"] != nil {
 		body = members["data"]

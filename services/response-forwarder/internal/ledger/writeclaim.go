@@ -93,15 +93,18 @@ func (line *WriteLine) next(ctx context.Context, tx *sqldb.Tx, now time.Time) ([
 	after := func(id string) ([]row, error) {
 		return sqldb.Select(ctx, tx, func(r *row) []any { return []any{&r.RequestID, &r.BodyBytes, &r.credit, &r.closeAt, &r.Count} }, `
 			WITH RECURSIVE line (waiting, place) AS (
-				SELECT MIN(request_id), 1 FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id > $2
+				SELECT (SELECT request_id FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id > $2 ORDER BY request_id LIMIT 1), 1
 				UNION ALL
-				SELECT (SELECT MIN(request_id) FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id > line.waiting), place + 1
+				SELECT (SELECT request_id FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id > waiting ORDER BY request_id LIMIT 1), place + 1
 				FROM line WHERE waiting IS NOT NULL AND place < $3
 			)
-			SELECT id, largest_body, write_credit, close_at, (
-				SELECT COUNT(*) FROM (
-					SELECT 1 FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id = line.waiting ORDER BY seq LIMIT $4) AS first_few)
-			FROM line JOIN requests ON id = waiting ORDER BY place`, line.Plugin, id, limit, line.Load.Room())
+			SELECT waiting,
+				(SELECT largest_body FROM requests WHERE id = waiting),
+				(SELECT write_credit FROM requests WHERE id = waiting),
+				(SELECT close_at FROM requests WHERE id = waiting),
+				(SELECT COUNT(*) FROM (
+					SELECT 1 FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id = waiting ORDER BY seq LIMIT $4) AS first_few)
+			FROM line WHERE waiting IS NOT NULL ORDER BY place`, line.Plugin, id, limit, line.Load.Room())
 	}
 	rows, err := after(line.served)
 	if err == nil && len(rows) < limit && line.served != "" {
@@ -128,7 +131,7 @@ func (l *Ledger) claimed(ctx context.Context, tx *sqldb.Tx, claim string, bodyBy
 		input         []byte
 	}
 	rows, err := sqldb.Select(ctx, tx, func(r *row) []any { return []any{&r.id, &r.requestID, &r.position, &r.input} },
-		`SELECT id, request_id, position, input FROM writes WHERE claim = $1 AND state = 'sent'`, claim)
+		`SELECT id, request_id, position, input FROM writes WHERE claim = $1`, claim)
 	if err != nil {
 		return nil, err
 	}

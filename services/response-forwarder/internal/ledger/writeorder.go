@@ -48,7 +48,7 @@ func enqueueWrites(ctx context.Context, tx *sqldb.Tx, entries []*Entry) error {
 		return err
 	}
 	heads, err := sqldb.Column[string](ctx, tx, `
-		SELECT handle_id FROM writes WHERE (state = 'ready' OR state = 'sent') AND `+tx.In("handle_id", 1), tx.List(slices.Collect(maps.Keys(busy))))
+		SELECT handle_id FROM writes WHERE code IS NULL AND state <> 'behind' AND `+tx.In("handle_id", 1), tx.List(slices.Collect(maps.Keys(busy))))
 	if err != nil {
 		return err
 	}

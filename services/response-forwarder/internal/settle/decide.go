@@ -75,7 +75,7 @@ func (d *decider) win(part Part) (won []int) {
 		case outcome.Delivery == request.Open:
 			*outcome, d.fresh[position] = d.winning, true
 		}
-		if outcome.Winner != d.winning.Winner || d.seen[position] {
+		if part.Unpublished || outcome.Winner != d.winning.Winner || d.seen[position] {
 			d.Dropped++
 			continue
 		}

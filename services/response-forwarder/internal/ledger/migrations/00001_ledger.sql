@@ -105,11 +105,13 @@ CREATE TABLE writes (
     -- A request.Result as JSON, where the code does not say it all.
     result     BYTEA
 );
+-- No query implies the condition of an index that is not meant for it: the planner could take
+-- that index for empty, and read all of it.
 CREATE INDEX writes_behind ON writes (handle_id, seq) WHERE state = 'behind';
-CREATE INDEX writes_heads ON writes (handle_id) WHERE state = 'ready' OR state = 'sent';
+CREATE INDEX writes_heads ON writes (handle_id) WHERE code IS NULL AND state <> 'behind';
 CREATE INDEX writes_line ON writes (plugin, request_id, seq) WHERE state = 'ready';
 CREATE INDEX writes_unsent ON writes (request_id) WHERE claim IS NULL AND due_at IS NULL;
-CREATE INDEX writes_claimed ON writes (claim) WHERE state = 'sent';
+CREATE INDEX writes_claimed ON writes (claim) WHERE claim IS NOT NULL;
 CREATE INDEX writes_due ON writes (state, due_at, seq) WHERE due_at IS NOT NULL;
 
 -- Deleted when the request finishes.
