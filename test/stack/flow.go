@@ -53,11 +53,15 @@ func (k *Kafka) AwaitMembers(t testing.TB, purpose string, members int) {
 	})
 }
 
-// Delete removes topics.
+// Delete removes topics, and waits until the broker has forgotten them.
 func (k *Kafka) Delete(t testing.TB, topics ...string) {
 	k.Admin(t, func(_ sarama.Client, admin sarama.ClusterAdmin) {
 		for _, topic := range topics {
 			require.NoError(t, admin.DeleteTopic(topic))
+			Await(t, "the end of "+topic, func() bool {
+				found, err := admin.DescribeTopics([]string{topic})
+				return err == nil && found[0].Err == sarama.ErrUnknownTopicOrPartition
+			})
 		}
 	})
 }
