@@ -46,6 +46,11 @@ func (c *Claim) Commit(next int64, note string) {
 	c.session.MarkOffset(c.Topic, c.Partition, next, note)
 }
 
+// End returns the offset that the partition's next record will have.
+func (c *Claim) End() (int64, error) {
+	return c.client.GetOffset(c.Topic, c.Partition, sarama.OffsetNewest)
+}
+
 // Note returns what the last commit, by any process, stored beside its offset.
 func (c *Claim) Note() (string, error) {
 	coordinator, err := c.client.Coordinator(c.group)

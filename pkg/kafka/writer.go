@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,15 +95,17 @@ func (w *Writer) Write(records []Record, patience *Patience) ([]Refusal, error) 
 	return refusals, nil
 }
 
-// diagnose learns where a failed lane's leader is now, or that its topic is gone.
+// diagnose learns where a failed lane's leader is now, and returns the failure's cause.
 func (w *Writer) diagnose(l *lane) error {
 	if l.partition != nowhere {
-		if err := w.client.RefreshMetadata(l.topic); err != nil {
-			l.failure = err
+		err := w.client.RefreshMetadata(l.topic)
+		// A broker that has just started may not know a partition. Only the metadata says that a topic is gone.
+		if err == nil && !errors.Is(l.failure, sarama.ErrTopicAuthorizationFailed) {
+			return l.failure
 		}
+		l.failure = cmp.Or(err, l.failure)
 	}
-	switch code, _ := errors.AsType[sarama.KError](l.failure); code {
-	case sarama.ErrUnknownTopicOrPartition, sarama.ErrInvalidTopic, sarama.ErrTopicAuthorizationFailed:
+	if code, answered := errors.AsType[sarama.KError](l.failure); answered {
 		l.failure = topicError(l.topic, code)
 	}
 	return l.failure

@@ -96,7 +96,7 @@ func (s *settings) routingStream(rt *service.Runtime, catalog *kafka.Catalog) (s
 	return stream.Stream[changes.Change]{
 		Name: "routing", Topic: s.Topics.ChangesIn, Stages: table.Stages(),
 		Window: s.Streams.window(s.Streams.ChangesHold), ExactlyOnce: s.Streams.ChangesExactlyOnce,
-		Admit:    routing.NewFollower(table, ncmpv1.NewRoutesClient(coordinator), rt.Metrics).Confirm,
+		Gate:     routing.NewFollower(table, ncmpv1.NewRoutesClient(coordinator), rt.Metrics).Confirm,
 		Patience: kafka.NewPatience(catalog.Require(s.Topics.DeadLetters)),
 	}, nil
 }

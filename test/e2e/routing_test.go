@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -81,6 +82,15 @@ func testRouting(t *testing.T, setting string) {
 	change := func(id, handle string, targets ...string) kafka.Record {
 		return changeOf(s, id, handle, time.Now(), targets...)
 	}
+
+	t.Run("a flood that nobody wants is skipped, but not the first change that is wanted", func(t *testing.T) {
+		feed(slices.Repeat([]kafka.Record{change("unwanted", "z", "/node")}, 1500)...)
+		s.Kafka.AwaitCommitted(t, "routing", s.Topics.ChangesIn)
+		topic := s.Kafka.NewTopic(t)
+		routes.put("first", topic.Name, "z", "/")
+		feed(change("wanted", "z", "/node"))
+		assert.Equal(t, []string{"wanted"}, changeIDs(topic.First(t, 1)))
+	})
 
 	t.Run("a subscription gets the changes on its handles and paths, once and whole", func(t *testing.T) {
 		cells, everything := s.Kafka.NewTopic(t), s.Kafka.NewTopic(t)

@@ -2,9 +2,7 @@
 // It does no I/O, and is given the clock.
 package order
 
-import (
-	"time"
-)
+import "time"
 
 // Window says how long events are held, and how many.
 type Window struct {
@@ -12,8 +10,8 @@ type Window struct {
 	Hold time.Duration
 	// Skew is how far ahead of its record an event's time may be and still be believed.
 	Skew time.Duration
-	// MaxRecords and MaxBytes cap all that was read since the oldest event still held.
-	// That bounds memory, as events share the buffers they were fetched in, and what a crash repeats.
+	// MaxRecords and MaxBytes cap the oldest event still held and all added since, gone
+	// or not. That bounds memory, and also what a crash repeats.
 	MaxRecords, MaxBytes int
 }
 
@@ -95,14 +93,6 @@ func (b *Buffer[T]) Add(e Event[T], now time.Time) {
 		b.ranks.push(rank{at, b.first + int64(len(b.slots))})
 	}
 	b.slots, b.bytes = append(b.slots, s), b.bytes+e.Size
-}
-
-// Pass counts a record that was read and is not held.
-func (b *Buffer[T]) Pass(size int) {
-	if b.head < len(b.slots) {
-		b.slots[len(b.slots)-1].size += size
-		b.bytes += size
-	}
 }
 
 // Next returns an event that is to leave now.

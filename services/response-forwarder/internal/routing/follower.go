@@ -19,7 +19,7 @@ const (
 	longestCall  = 30 * time.Second
 )
 
-// Follower keeps a Table up with the coordinator. It asks only when there are changes to route.
+// Follower keeps a Table up with the coordinator. It asks only when Confirm is called.
 type Follower struct {
 	table  *Table
 	feed   ncmpv1.RoutesClient
@@ -45,28 +45,29 @@ func NewFollower(table *Table, feed ncmpv1.RoutesClient, metrics promauto.Factor
 }
 
 // Confirm returns once the table has all that the coordinator knew when it was
-// called, or false when ctx ends. Callers that wait together share an update.
-func (f *Follower) Confirm(ctx context.Context) bool {
+// called, and tells whether that is any subscription. Callers that wait together
+// share an update. It fails only when ctx ends.
+func (f *Follower) Confirm(ctx context.Context) (subscribed bool, err error) {
 	stale := f.begun.Load()
 	select {
 	case f.turn <- struct{}{}:
 		defer func() { <-f.turn }()
 	case <-ctx.Done():
-		return false
+		return false, ctx.Err()
 	}
 	for f.confirmed <= stale {
 		number := f.begun.Add(1)
 		err := f.update(ctx)
 		if ctx.Err() != nil {
-			return false
+			return false, ctx.Err()
 		}
 		if f.report(ctx, err); err == nil {
 			f.confirmed = number
 		} else if !backoff.Outage().Wait(ctx, f.failures) {
-			return false
+			return false, ctx.Err()
 		}
 	}
-	return true
+	return f.table.Len() > 0, nil
 }
 
 // update applies nothing until it has every page, since held changes are routed meanwhile.

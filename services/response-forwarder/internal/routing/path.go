@@ -69,17 +69,17 @@ func readPath(path []step, text string, filter bool) (_ []step, rest string) {
 func readStep(text, stops string) (s step, rest string) {
 	name, rest := cutBefore(text, stops+"=[")
 	s.name = strings.TrimSpace(name[strings.LastIndexByte(name, ':')+1:])
+	var key []byte
 	if keys, isEntry := strings.CutPrefix(rest, "="); isEntry {
 		keys, rest = cutBefore(keys, stops)
 		for value := range strings.SplitSeq(strings.TrimSpace(keys), ",") {
 			if plain, err := url.PathUnescape(value); err == nil {
 				value = plain
 			}
-			s.key += "\x00" + value
+			key = append(append(key, 0), value...)
 		}
-		return s, rest
+		return step{s.name, string(key)}, rest
 	}
-	var key []byte
 	understood := true
 	for strings.HasPrefix(rest, "[") {
 		end := closingBracket(rest)

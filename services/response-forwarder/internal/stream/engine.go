@@ -34,8 +34,8 @@ type Stream[T any] struct {
 	Window order.Window
 	// ExactlyOnce stores each Output with its offset in one transaction. It needs a window without Hold.
 	ExactlyOnce bool
-	// Admit, if set, is called after each fetch and may hold it back. It returns false once ctx has ended.
-	Admit func(ctx context.Context) bool
+	// Gate, if set, is asked after each fetch.
+	Gate Gate
 	// Patience, if set, sends a failing topic's records to the dead letters. Without it they wait.
 	Patience *kafka.Patience
 }
@@ -62,7 +62,7 @@ func (s Stream[T]) work(ctx context.Context, claim *kafka.Claim, out *outlet) er
 	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for batches, open := s.admitted(claim), true; open; {
+	for batches, open := s.Gate.admitted(claim), true; open; {
 		var batch []kafka.Record
 		select {
 		case batch, open = <-batches:
@@ -88,6 +88,9 @@ func (s Stream[T]) work(ctx context.Context, claim *kafka.Claim, out *outlet) er
 			timer.Reset(max(time.Until(due), releaseTick-time.Since(start)))
 		}
 	}
+	if s.Gate != nil {
+		s.Gate.skip(claim)
+	}
 	return nil
 }
 
@@ -107,26 +110,4 @@ func (s Stream[T]) resume(claim *kafka.Claim) (*Pipeline[T], error) {
 		}
 	}
 	return NewPipeline(s.Stages, window, watermark), nil
-}
-
-// admitted waits for Admit beside the main loop, so that held events still leave on time.
-func (s Stream[T]) admitted(claim *kafka.Claim) <-chan []kafka.Record {
-	if s.Admit == nil {
-		return claim.Batches
-	}
-	admitted := make(chan []kafka.Record)
-	go func() {
-		defer close(admitted)
-		for batch := range claim.Batches {
-			if !s.Admit(claim.Owned) {
-				return
-			}
-			select {
-			case admitted <- batch:
-			case <-claim.Owned.Done():
-				return
-			}
-		}
-	}()
-	return admitted
 }

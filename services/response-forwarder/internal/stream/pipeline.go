@@ -3,6 +3,7 @@
 package stream
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"time"
@@ -51,6 +52,7 @@ type Output struct {
 type Pipeline[T any] struct {
 	stages    Stages[T]
 	buffer    *order.Buffer[T]
+	holds     bool
 	partition int32
 	letters   []kafka.DeadLetter
 	// read and reported are the offset after the last record taken, and the last Output's Next.
@@ -60,7 +62,7 @@ type Pipeline[T any] struct {
 
 // NewPipeline returns a Pipeline in which events before watermark, which may be zero, are late.
 func NewPipeline[T any](stages Stages[T], window order.Window, watermark time.Time) *Pipeline[T] {
-	return &Pipeline[T]{stages: stages, buffer: order.NewBuffer[T](window, watermark)}
+	return &Pipeline[T]{stages: stages, holds: window.Hold > 0, buffer: order.NewBuffer[T](window, watermark)}
 }
 
 // Take decodes the partition's next records.
@@ -70,13 +72,13 @@ func (p *Pipeline[T]) Take(records []kafka.Record, now time.Time) {
 			p.partition, p.reported = record.Partition, record.Offset
 		}
 		p.read = record.Offset + 1
-		event, at, err := p.stages.Decode(record)
-		if err == nil {
-			p.buffer.Add(order.Event[T]{Value: event, Time: at, Published: record.Time, Offset: record.Offset, Size: record.Size()}, now)
-			continue
+		if p.holds {
+			// A record is a slice of its whole fetch, which would stay in memory with it.
+			record.Key, record.Value = bytes.Clone(record.Key), bytes.Clone(record.Value)
 		}
-		p.buffer.Pass(record.Size())
-		if !errors.Is(err, ErrIgnored) {
+		if event, at, err := p.stages.Decode(record); err == nil {
+			p.buffer.Add(order.Event[T]{Value: event, Time: at, Published: record.Time, Offset: record.Offset, Size: record.Size()}, now)
+		} else if !errors.Is(err, ErrIgnored) {
 			p.letters = append(p.letters, kafka.DeadLetter{Origin: record, Reason: reasonOf(err), Details: err.Error()})
 		}
 	}

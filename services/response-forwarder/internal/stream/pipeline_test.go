@@ -111,11 +111,13 @@ func simulate(t *testing.T, window order.Window, arrivals []arrival) (o outcome)
 		runUntil(a.read)
 		p.Take([]kafka.Record{{Offset: int64(i * stride), Time: cmp.Or(a.published, a.read), Value: make([]byte, a.padding)}}, a.read)
 		release(a.read)
-		bytes := 0
+		count, bytes := 0, 0
 		for _, since := range arrivals[oldest : i+1] {
-			bytes += since.padding
+			if !since.bad {
+				count, bytes = count+1, bytes+since.padding
+			}
 		}
-		require.LessOrEqual(t, i+1-oldest-len(o.letters), window.MaxRecords)
+		require.LessOrEqual(t, count, window.MaxRecords)
 		require.LessOrEqual(t, bytes, window.MaxBytes)
 	}
 	runUntil(epoch.AddDate(1, 0, 0))
