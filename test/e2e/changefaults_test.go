@@ -98,6 +98,12 @@ func TestNumberedChangesSurviveKillAndRebalance(t *testing.T) {
 				38: func() { s.Kafka.AwaitMembers(t, "changes", 2) },
 				44: second.Stop,
 			}
+			if s.Broker != nil {
+				faults[4] = func() {
+					s.Broker.Stop()
+					s.Broker.Start()
+				}
+			}
 			for round := range rounds {
 				changes.await(t, (round-2)*perRound)
 				feed(numberedChanges(s.Topics.ChangesIn, round*perRound, perRound, base)...)

@@ -154,3 +154,31 @@ func testRouting(t *testing.T, setting string) {
 		assert.Equal(t, []string{"created again"}, changeIDs(s.Kafka.Follow(t, doomed.Name).First(t, 1)))
 	})
 }
+
+func TestAWriteReachesTheTopicsOfItsSubscribers(t *testing.T) {
+	s, client := startSubscribing(t)
+	overKafka, overREST := s.Kafka.NewTopic(t), s.Kafka.NewTopic(t)
+	enable := func(device, cell string) {
+		s.Do(t, put, stack.DataPath(device, "radio:node/cell="+cell+"/enabled"), `{"radio:enabled":true}`).Expect(200)
+	}
+	client.Create(t, "one cell", stack.Predicate(targets("device-1"), "/radio:node/cell[id='2']"), "ce_destination", overKafka.Name)
+	s.Do(t, post, stack.SubscriptionsPath, object{
+		"subscriptionId": "all cells", "topic": overREST.Name, "predicates": []object{stack.Predicate(targets("device-1", "device-2"), "/node/cell")},
+	})
+	s.AwaitSubscription(t, "one cell", "ACCEPTED")
+	s.AwaitSubscription(t, "all cells", "ACCEPTED")
+
+	enable("device-2", "2")
+	enable("device-1", "1")
+	enable("device-1", "2")
+	got := overKafka.First(t, 1)[0]
+	assert.Equal(t, []string{"device-1", "one cell"}, []string{string(got.Key), got.Header("ce_subscriptionid")})
+	assert.Contains(t, string(got.Value), "cell=2/enabled")
+	assert.ElementsMatch(t, changeIDs(s.Kafka.Follow(t, s.Topics.ChangesOut).First(t, 3)), changeIDs(overREST.First(t, 3)))
+
+	s.Coordinators.Kill()
+	enable("device-1", "2")
+	s.Kafka.Follow(t, s.Topics.ChangesOut).First(t, 4)
+	s.Coordinators.Start()
+	overKafka.First(t, 2)
+}

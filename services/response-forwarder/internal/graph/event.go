@@ -13,9 +13,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/google/uuid"
 	"github.com/tidwall/gjson"
 
+	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
 )
 
@@ -90,13 +90,13 @@ func readOperation(name string) (string, error) {
 	return "", fmt.Errorf("the operation is %.40q, not STORE, REPLACE or DELETE", name)
 }
 
-// readMillis returns 0 for what is no whole number.
+// readMillis takes a number in any spelling, and returns 0 for what is no time.
 func readMillis(value gjson.Result) int64 {
-	millis, err := strconv.ParseInt(text(value), 10, 64)
-	if err != nil {
-		return 0
+	const largestExact = 1 << 53
+	if millis, err := strconv.ParseFloat(text(value), 64); err == nil && millis > 0 && millis < largestExact {
+		return int64(millis)
 	}
-	return millis
+	return 0
 }
 
 func readEntity(what string, raw gjson.Result) (*Entity, error) {
@@ -141,6 +141,5 @@ func text(value gjson.Result) string {
 
 // stableID is the same each time a record is read, so that consumers can drop a repeat.
 func stableID(record kafka.Record) string {
-	name := fmt.Appendf(nil, "kafka:%s/%d/%d#%s", record.Topic, record.Partition, record.Offset, record.Value)
-	return uuid.NewSHA1(uuid.NameSpaceURL, name).String()
+	return events.StableID(fmt.Sprintf("graph:%s/%d/%d#%s", record.Topic, record.Partition, record.Offset, record.Value))
 }

@@ -74,6 +74,12 @@ func TestProperties(t *testing.T) {
 	}
 }
 
+func TestTimestamps(t *testing.T) {
+	for text, want := range map[string]int64{`1704164645001`: 1704164645001, `1.704164645001E12`: 1704164645001, `-1`: 0, `1e99`: 0, `"NaN"`: 0, `{}`: 0} {
+		assert.Equal(t, want, readMillis(gjson.Parse(text)), text)
+	}
+}
+
 func TestAMissingTransactionIDIsTheSameOnEachRead(t *testing.T) {
 	idAt := func(offset int64) string {
 		n, _, err := Spike{}.Decode(kafka.Record{Offset: offset, Value: []byte(vertex("a", "{}"))})
