@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -116,44 +117,44 @@ func TestARollingRestartLeavesNoWriteUnknown(t *testing.T) {
 }
 
 func TestALargeWriteIsCancelledHalfway(t *testing.T) {
-	s := start(t, "NCMP_PLUGIN_TIMEOUT=10m")
+	s := start(t)
 	topic := s.Kafka.NewTopic(t)
 	count := sized(50_000, 2000)
-	devices := slices.Concat(s.CreateReady(t, "grpc://"+s.Stub.GRPC, stack.IDs("odd", count/2)...), s.CreateReady(t, "http://"+s.Stub.HTTP, stack.IDs("even", count/2)...))
-	// One device outlasts the cancellation, however fast the others are.
-	release := make(gate)
-	slow := stack.NewPlugin(t, func(_ http.ResponseWriter, r *http.Request, _ stack.Call) { release.wait(r) })
-	s.CreateReady(t, slow.URL, "slow")
-	s.Stub.Behave(t, "", object{"delay": "50ms"})
 
-	id := s.Batch(t, topic, "&completion=true", stack.Write("create", "/", `{"mark":1}`, append(devices, "slow")...)).RequestID()
-	results := topic.Batch(t, id)
-	for tenths := range 5 {
-		results.AtLeast(count * (1 + tenths) / 10)
-	}
+	// Past the half, devices take their write only after the cancellation.
+	release := make(gate)
+	var arrived atomic.Int64
+	var written sync.Map
+	plugin := stack.NewPlugin(t, func(_ http.ResponseWriter, r *http.Request, _ stack.Call) {
+		if arrived.Add(1) > int64(count/2) {
+			release.wait(r)
+		}
+		_, twice := written.LoadOrStore(strings.Split(r.URL.Path, "/")[4], true)
+		assert.False(t, twice)
+	})
+	devices := s.CreateReady(t, plugin.URL, stack.IDs("node", count)...)
+
+	id := s.Batch(t, topic, "", stack.Write("create", "/", `{"mark":1}`, devices...)).RequestID()
+	plugin.AwaitCalls(t, count/4)
+	plugin.AwaitCalls(t, count/2+1)
 	var cancelled stack.Status
 	s.Do(t, post, stack.RequestPath(id)+"/cancel", nil).Expect(200).Into(&cancelled)
 	assert.Equal(t, []string{"running", "client"}, []string{cancelled.State, cancelled.CancelledBy})
 	close(release)
 
 	status := s.AwaitEnd(t, id)
-	counts := status.Counts
+	sent := int(arrived.Load())
 	require.Equal(t, "cancelled", status.State)
-	require.Equal(t, stack.Counts{Total: count + 1, Succeeded: count + 1 - counts.Failed, Failed: counts.Failed, Cancelled: counts.Failed}, counts)
-	require.Positive(t, counts.Cancelled)
+	require.Equal(t, stack.Counts{Total: count, Succeeded: sent, Failed: count - sent, Cancelled: count - sent}, status.Counts)
+	require.Less(t, sent, count/2+300)
 
-	written := stack.Codes(t, results.Final(s))
-	assert.Equal(t, "0", written["slow"], "a write that was sent is not cancelled")
-	for _, target := range stack.Pages[stack.Target](t, s, stack.RequestPath(id)+"/targets?limit=10000", "targets") {
-		require.Equal(t, written[target.CmHandle], target.StatusCode)
+	results := stack.Codes(t, topic.Batch(t, id).Final(s))
+	targets := stack.Pages[stack.Target](t, s, stack.RequestPath(id)+"/targets?limit=10000", "targets")
+	require.Len(t, targets, count)
+	for _, target := range targets {
+		_, changed := written.Load(target.CmHandle)
+		require.Equal(t, map[bool]string{true: "0", false: "121"}[changed], target.StatusCode, target.CmHandle)
+		require.Equal(t, target.StatusCode, results[target.CmHandle])
 	}
-	marked := 1
-	for device, code := range stack.Codes(t, topic.Batch(t, s.Batch(t, topic, "", stack.Read("op", "mark", devices...)).RequestID()).Complete()) {
-		require.Equal(t, map[string]string{"0": "0", "103": "121"}[code], written[device], device)
-		if code == "0" {
-			marked++
-		}
-	}
-	assert.Equal(t, counts.Succeeded, marked)
-	t.Logf("%d written, %d cancelled", counts.Succeeded, counts.Cancelled)
+	t.Logf("%d written, %d cancelled", sent, count-sent)
 }
