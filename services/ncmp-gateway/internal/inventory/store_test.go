@@ -43,15 +43,17 @@ func requireSameMirror(t *testing.T, expected, actual *mirror) {
 		[]any{actual.head, actual.trust, actual.index, actual.setsOfTag, actual.states, actual.dataPlugins})
 }
 
-// syncAll ends the due jobs of a plugin, with one module or, without a name, with a failure.
-func syncAll(t *testing.T, s *Store, plugin, module string) {
-	jobs, err := s.ClaimSyncJobs(t.Context(), plugin, 3, time.Now(), time.Now())
-	require.NoError(t, err)
+// syncSome ends due jobs of both plugins at once, each with one module or with a failure.
+func syncSome(t *testing.T, s *Store, pick func(...string) string) {
 	var results []SyncResult
-	for _, job := range jobs {
-		set, err := NewModuleSet([]Module{{Name: module}})
-		if results = append(results, SyncResult{Job: job, Set: set}); err != nil {
-			results[len(results)-1].Failure = "no modules"
+	for _, plugin := range []string{"p", pick("q", "none")} {
+		jobs, err := s.ClaimSyncJobs(t.Context(), plugin, 3, time.Now(), time.Now())
+		require.NoError(t, err)
+		for _, job := range jobs {
+			set, err := NewModuleSet([]Module{{Name: pick("", "m", "n", "o")}})
+			if results = append(results, SyncResult{Job: job, Set: set}); err != nil {
+				results[len(results)-1].Failure = "no modules"
+			}
 		}
 	}
 	require.NoError(t, s.FinishSyncJobs(t.Context(), results))
@@ -72,11 +74,11 @@ func changeAtRandom(t *testing.T, s *Store, random *rand.Rand) {
 			Updated: []Entry{entry()}, Upgraded: []string{name(), name()}, UpgradeTag: pick("", "x", "z"),
 		})
 	case 2, 3:
-		syncAll(t, s, plugin, pick("", "m", "n"))
+		syncSome(t, s, pick)
 	case 4:
 		_, err = s.MovePlugin(ctx, Move{From: plugin, To: pick("p", "q")})
 	case 5:
-		err = s.RefreshModules(ctx, []*Handle{{ID: name()}, {ID: name()}})
+		err = s.RefreshModules(ctx, s.mirror.between(0, math.MaxInt32, random.IntN(12)))
 	case 6:
 		_, err = s.SetPluginHealth(ctx, plugin, random.IntN(2) == 0)
 	case 7:
@@ -175,4 +177,36 @@ func TestALargeTagIsSyncedInSteps(t *testing.T) {
 	require.Equal(t, tally[State]{Locked: each, Advised: each}, m.states)
 	require.Equal(t, 3, finish(SyncResult{Job: job, Set: ModuleSet{id: "set"}}))
 	require.Equal(t, tally[State]{Ready: 2 * each}, m.states)
+
+	// Two plugins that disagree on a tag must not undo each other's steps for ever.
+	step(func(c *change) bool {
+		c.enter(c.find("0"), Ready, refreshing, "")
+		c.enter(c.find("1"), Ready, refreshing, "")
+		return true
+	})
+	var results []SyncResult
+	for _, id := range []string{"0", "1"} {
+		results = append(results, SyncResult{Job: SyncJob{ID: m.index[id].syncJob, Tag: "x", Refresh: true}, Set: ModuleSet{id: "set of " + id}})
+	}
+	for steps := 1; !step(func(c *change) bool { return c.finish(results, nil) }); steps++ {
+		require.Less(t, steps, 3)
+	}
+	require.Equal(t, tally[string]{"set of 0": 2 * each}, m.setsOfTag["x"])
+	require.Empty(t, m.waiting)
+}
+
+func TestAMirrorFollowsADatabaseThatWasRestored(t *testing.T) {
+	live, backup := runningStore(t), runningStore(t)
+	for _, id := range []string{"a", "b"} {
+		_, err := live.Register(t.Context(), Registration{Created: []Entry{{ID: id}}})
+		require.NoError(t, err)
+	}
+	_, err := backup.Register(t.Context(), Registration{Created: []Entry{{ID: "a"}}})
+	require.NoError(t, err)
+
+	var m mirror
+	m.apply(deltaFor(t, live, &m))
+	require.Len(t, m.index, 2)
+	m.apply(deltaFor(t, backup, &m))
+	require.Equal(t, []string{"a"}, slices.Collect(maps.Keys(m.index)))
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/bits"
@@ -124,9 +125,7 @@ func (c *change) finish(results []SyncResult, jobsByTag map[string][]string) (do
 			continue
 		}
 		if job.Tag != "" {
-			if known := c.setOf(job.Tag); known != "" && !job.Refresh {
-				set = known
-			}
+			set = cmp.Or(c.setOf(job.Tag), set)
 			c.learned[job.Tag] = set
 		}
 		others := slices.DeleteFunc(slices.Clone(jobsByTag[job.Tag]), func(id string) bool { return id == job.ID })
@@ -154,12 +153,15 @@ func (c *change) visit(handles []*Handle, visit func(*Handle)) bool {
 	return true
 }
 
-// spreadRefreshes gives a tag's new modules to all that have the tag, whether their refresh was asked for or not.
+// spreadRefreshes gives a tag's new modules to all that have the tag, whether
+// their refresh was asked for or not. Where plugins disagree, the first counts.
 func (c *change) spreadRefreshes(results []SyncResult) bool {
 	sets := map[string]string{}
 	for _, r := range results {
-		if r.Job.Refresh && r.Job.Tag != "" && r.Failure == "" && !slices.Equal(c.base.setsOf(r.Job.Tag), []string{r.Set.id}) {
-			sets[r.Job.Tag] = r.Set.id
+		if tag := r.Job.Tag; r.Job.Refresh && tag != "" && r.Failure == "" && c.learned[tag] == "" {
+			if c.learned[tag] = r.Set.id; !slices.Equal(c.base.setsOf(tag), []string{r.Set.id}) {
+				sets[tag] = r.Set.id
+			}
 		}
 	}
 	return len(sets) == 0 || c.visit(c.stored(), func(h *Handle) {

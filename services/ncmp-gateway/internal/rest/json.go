@@ -23,8 +23,11 @@ func readJSON(c echo.Context) ([]byte, error) {
 // decodeBody reads a whole body, and points at the place where it is not JSON.
 func decodeBody(body []byte, into any) error {
 	err := json.Unmarshal(body, into)
-	if len(bytes.TrimSpace(body)) == 0 {
+	switch string(bytes.TrimSpace(body)) {
+	case "":
 		return unreadable("It is empty.")
+	case "null":
+		return unreadable("It cannot be a JSON null.")
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		before := body[:min(int(syntax.Offset), len(body))]

@@ -42,8 +42,11 @@ func readSearch(c echo.Context, api audience) (inventory.Query, error) {
 	return api.parseSearch(body)
 }
 
-// parseSearch reads a search body with the conditions of /ncmp.
+// parseSearch reads a search that picks targets. It takes no unknown member, since a misspelt one would pick them all.
 func parseSearch(body []byte) (inventory.Query, error) {
+	if err := onlyMembers(body, "cmHandleQueryParameters", "conditions"); err != nil {
+		return inventory.Query{}, err
+	}
 	return forClients.parseSearch(body)
 }
 

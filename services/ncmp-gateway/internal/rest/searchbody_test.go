@@ -11,6 +11,13 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
+func TestASlipDoesNotPickEveryHandleAsATarget(t *testing.T) {
+	for body, cause := range map[string]string{`{"cmHandleQueryParameter":[]}`: `"cmHandleQueryParameter"`, "null": "null", "[]": "array"} {
+		_, err := parseSearch([]byte(body))
+		require.ErrorContains(t, err, cause)
+	}
+}
+
 func FuzzParseSearch(f *testing.F) {
 	for _, condition := range [][2]string{
 		{"hasAllModules", `{"moduleName":"m"}`}, {"hasAllProperties", `{"a":7},{"":null}`}, {"hasAllAdditionalProperties", `{"a":"b"}`},
