@@ -71,7 +71,7 @@ type subscriptionBody[T any] struct {
 
 // Value is the record's value.
 func (s PluginSubscription) Value() []byte {
-	return appendJSON(nil, subscriptionBody[PluginSubscription]{s})
+	return asData(s)
 }
 
 // DecodePluginSubscription reads a record's value.
@@ -122,7 +122,7 @@ func (r SubscriptionReply) Record(topic string, request CloudEvent, id string, n
 	if request.Type == SubscriptionDeleteRequest {
 		attributes.Type = SubscriptionDeleteResponse
 	}
-	return kafka.Record{Topic: topic, Key: []byte(request.ID), Headers: attributes.Headers(), Value: appendJSON(nil, subscriptionBody[SubscriptionReply]{r})}
+	return kafka.Record{Topic: topic, Key: []byte(request.ID), Headers: attributes.Headers(), Value: asData(r)}
 }
 
 // DecodeSubscriptionReply reads a record's value.

@@ -41,7 +41,7 @@ func (w *Watcher) Report(ctx context.Context, write *dmiv1.WriteRequest) {
 func changeEvent(topic string, write *dmiv1.WriteRequest, resource tree.Path) kafka.Record {
 	handle, id := write.GetHandle().GetId(), uuid.NewString()
 	if key := write.GetIdempotencyKey(); key != "" { // a repeated write repeats its event
-		id = uuid.NewSHA1(uuid.NameSpaceURL, []byte(handle+" "+key)).String()
+		id = events.StableID(handle + " " + key)
 	}
 	type object = map[string]any
 	edit := object{

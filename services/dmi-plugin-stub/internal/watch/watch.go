@@ -63,8 +63,8 @@ func watchesOf(request events.PluginSubscription) (watches []Watch) {
 
 var (
 	// A step ends at a slash outside its predicates.
-	stepPattern  = regexp.MustCompile(`/?((?:[^/\[]|\[(?:[^\]'"]|'[^']*'|"[^"]*")*\])*)`)
-	valuePattern = regexp.MustCompile(`=\s*(?:'([^']*)'|"([^"]*)"|([^\s\]]+))`)
+	stepPattern = regexp.MustCompile(`/?((?:[^/\[]|\[(?:[^\]'"]|'[^']*'|"[^"]*")*\])*)`)
+	keyPattern  = regexp.MustCompile(`\[\s*@?[\w:.-]+\s*=\s*(?:'([^']*)'|"([^"]*)"|(\d+))\s*\]`)
 )
 
 // touches tells whether a write to a resource can change what is watched: the
@@ -80,23 +80,30 @@ func (w Watch) touches(resource tree.Path) bool {
 
 func overlap(path string, resource tree.Path) bool {
 	for i, step := range stepPattern.FindAllStringSubmatch(path, len(resource)) {
-		name, condition := step[1], ""
-		if at := strings.IndexAny(name, "[="); at >= 0 {
-			name, condition = name[:at], name[at:]
-		}
+		name, keys := readStep(step[1])
 		if name == "" { // "//" is any depth
 			return true
 		}
 		if name != "*" && unprefixed(name) != unprefixed(resource[i].Name) {
 			return false
 		}
-		values := valuePattern.FindAllStringSubmatch(condition, -1)
-		differs := func(value []string) bool { return !slices.Contains(resource[i].Keys, value[1]+value[2]+value[3]) }
-		if len(values) == len(resource[i].Keys) && slices.ContainsFunc(values, differs) {
+		if len(keys) == len(resource[i].Keys) && slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(resource[i].Keys, key) }) {
 			return false
 		}
 	}
 	return true
+}
+
+// readStep takes keys as RESTCONF writes them, or as XPath does.
+func readStep(step string) (name string, keys []string) {
+	if path, err := tree.ParsePath(step); err == nil && len(path) == 1 {
+		return path[0].Name, path[0].Keys
+	}
+	for _, key := range keyPattern.FindAllStringSubmatch(step, -1) {
+		keys = append(keys, key[1]+key[2]+key[3])
+	}
+	name, _, _ = strings.Cut(step, "[")
+	return name, keys
 }
 
 func unprefixed(name string) string {

@@ -52,7 +52,7 @@ func (w *Watcher) Groups() map[string]string {
 	groups := map[string]string{}
 	for _, name := range w.URLs {
 		topic := w.Topics.ForPlugin(strings.TrimSpace(name))
-		groups[topic] = "stub-" + uuid.NewSHA1(uuid.NameSpaceURL, []byte(topic+strings.Join(w.URLs, ","))).String()[:8]
+		groups[topic] = "stub-" + events.StableID(topic + strings.Join(w.URLs, ","))[:8]
 	}
 	return groups
 }

@@ -29,7 +29,7 @@ type Settings struct {
 	Timeout          time.Duration `envconfig:"NCMP_SUBSCRIPTION_TIMEOUT" default:"30s"`
 	MaxResendDelay   time.Duration `envconfig:"NCMP_SUBSCRIPTION_MAX_RESEND_DELAY" default:"2m"`
 	Mode             string        `envconfig:"NCMP_SUBSCRIPTION_RESPONSE_MODE" default:"one-step" oneof:"one-step two-step"`
-	MaxSubscriptions int           `envconfig:"NCMP_MAX_SUBSCRIPTIONS" default:"100000"`
+	MaxSubscriptions int           `envconfig:"NCMP_MAX_SUBSCRIPTIONS" default:"10000"`
 	ClientTopics     string        `envconfig:"NCMP_CLIENT_TOPICS" default:"existing" oneof:"existing create"`
 }
 

@@ -16,8 +16,8 @@ import (
 
 const (
 	handlesPerCall = 2000
-	// handlesPerStep bounds the work of one transaction when a whole network is removed.
-	handlesPerStep = 500
+	// These bound the work of one transaction when a whole network is removed.
+	handlesPerStep, subscriptionsPerStep = 2000, 100
 	// sweepInterval is how old stored private properties may get. It also catches
 	// a handle that was removed between a create's look-up and its commit.
 	sweepInterval = time.Minute
@@ -90,15 +90,14 @@ func (c *Coordinator) sweep(ctx context.Context) error {
 			current[h.ID] = h
 		}
 		changed := slices.DeleteFunc(stored, func(h subscription.Handle) bool { return h.Equal(current[h.ID]) })
-		if len(changed) == 0 {
-			continue
-		}
-		err = c.decide(ctx, func(d *subscription.Draft) error {
-			d.Reconcile(changed, current)
-			return nil
-		})
-		if err != nil {
-			return err
+		for complete := len(changed) == 0; !complete; {
+			err := c.decide(ctx, func(d *subscription.Draft) error {
+				complete = d.Reconcile(changed, current, subscriptionsPerStep)
+				return nil
+			})
+			if err != nil {
+				return err
+			}
 		}
 	}
 }

@@ -75,7 +75,10 @@ func (i *id) UnmarshalJSON(data []byte) error {
 // FromRecord reads a request from Kafka. Beside a *Refusal it returns what it
 // could read, so that the client can be told.
 func FromRecord(record kafka.Record) (Request, error) {
-	record = Binary(record)
+	record, err := events.InBinaryMode(record)
+	if err != nil {
+		return Request{}, Refuse(Invalid, "%v", err)
+	}
 	b, unreadable := parse(record.Value)
 	r, err := b.event()
 	r.Topic, r.Mode = record.Header(events.HeaderDestination), record.Header(headerMode)
@@ -168,25 +171,4 @@ func (o olderName) refuse(predicates json.RawMessage) (Request, error) {
 	_ = json.Unmarshal(predicates, &named) // they are only for the refusal to list
 	r := Request{ID: o.Client + o.Name, Wish: Wish{Predicates: []events.Predicate{{Targets: named.Targets}}}}
 	return r, Refuse(Invalid, "the form of ONAP's London and Montreal releases is not supported; %s", supportedForms)
-}
-
-// Binary returns a CloudEvent in structured mode as one in binary mode, and any other record as it is.
-func Binary(record kafka.Record) kafka.Record {
-	var members map[string]json.RawMessage
-	if !strings.HasPrefix(record.Header("content-type"), "application/cloudevents") || json.Unmarshal(record.Value, &members) != nil {
-		return record
-	}
-	record.Value, record.Headers = members["data"], nil
-	for name, member := range members {
-		var text string
-		if json.Unmarshal(member, &text) != nil {
-			continue
-		}
-		if name == "data_base64" {
-			_ = json.Unmarshal(member, &record.Value) // if it is broken, the value is found to be missing
-		} else {
-			record.Headers = append(record.Headers, kafka.Header{Key: "ce_" + name, Value: text})
-		}
-	}
-	return record
 }

@@ -1,10 +1,14 @@
 package subscription
 
-import "maps"
+import (
+	"maps"
+	"math"
+)
 
 // Reconcile brings stored handles up to date. asked are as they were stored
 // when the inventory was asked about them, and current is its answer, by id.
-func (d *Draft) Reconcile(asked []Handle, current map[string]Handle) {
+// It edits at most limit subscriptions, and tells whether that was enough.
+func (d *Draft) Reconcile(asked []Handle, current map[string]Handle, limit int) (complete bool) {
 	d.loadHandles(IDs(asked))
 	var removed []string
 	for _, before := range asked {
@@ -18,7 +22,7 @@ func (d *Draft) Reconcile(asked []Handle, current map[string]Handle) {
 			removed = append(removed, before.ID)
 		}
 	}
-	d.evict(removed)
+	return d.evict(removed, limit)
 }
 
 // adopt stores a create's handles. It returns those that the create knows only an earlier registration of.
@@ -33,7 +37,7 @@ func (d *Draft) adopt(handles []Handle) (outdated map[string]bool) {
 			replaced = append(replaced, h.ID)
 		}
 	}
-	d.evict(replaced)
+	d.evict(replaced, math.MaxInt)
 	for _, h := range handles {
 		if !outdated[h.ID] {
 			d.keep(h)
@@ -48,17 +52,18 @@ func (d *Draft) keep(h Handle) {
 	}
 }
 
-// evict takes loaded handles out of every subscription.
-func (d *Draft) evict(ids []string) {
+// evict takes loaded handles out of up to limit subscriptions. A handle stays stored until the last has let go.
+func (d *Draft) evict(ids []string, limit int) (complete bool) {
 	if len(ids) == 0 {
-		return
+		return true
 	}
 	gone := map[string]bool{}
 	for _, id := range ids {
 		h := d.stored[id]
 		gone[id], d.departed[pluginHandle{h.Plugin, id}], d.stored[id] = true, *h, nil
 	}
-	for _, id := range read(d, func() ([]string, error) { return d.source.Subscribers(ids) }) {
+	subscribers := read(d, func() ([]string, error) { return d.source.Subscribers(ids) })
+	for _, id := range subscribers[:min(limit, len(subscribers))] {
 		e := d.subscription(id)
 		if e == nil {
 			continue
@@ -72,6 +77,7 @@ func (d *Draft) evict(ids []string) {
 		}
 		d.reject(e, targets, reasonRemoved)
 	}
+	return len(subscribers) <= limit
 }
 
 // Equal tells whether two handles are alike in every field.

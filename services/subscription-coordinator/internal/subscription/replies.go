@@ -7,7 +7,6 @@ import (
 
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
-	"example.com/ncmp/services/subscription-coordinator/internal/request"
 )
 
 // maxRefusals is how often a plugin may refuse a delete before it is taken not to hold the units.
@@ -23,7 +22,10 @@ type Reply struct {
 
 // ReadReply reads a record from a plugin.
 func ReadReply(record kafka.Record) (Reply, error) {
-	record = request.Binary(record)
+	record, err := events.InBinaryMode(record)
+	if err != nil {
+		return Reply{}, err
+	}
 	verdict, err := events.DecodeSubscriptionReply(record.Value)
 	return Reply{
 		Key: string(record.Key), Correlation: record.Header(events.HeaderCorrelationID),
