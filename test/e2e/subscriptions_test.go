@@ -234,7 +234,7 @@ func TestSubscribing(t *testing.T) {
 				Subscriptions []struct{ SubscriptionID string }
 				Next          string
 			}
-			s.Do(t, get, stack.SubscriptionsPath+"?limit=2&after="+url.QueryEscape(after), nil).Expect(200).Into(&page)
+			s.Do(t, get, stack.SubscriptionsPath+"?limit=2&cursor="+url.QueryEscape(after), nil).Expect(200).Into(&page)
 			require.Len(t, page.Subscriptions, 2-pages)
 			for _, subscription := range page.Subscriptions {
 				listed = append(listed, subscription.SubscriptionID)
@@ -247,7 +247,7 @@ func TestSubscribing(t *testing.T) {
 		assertRefused(t, s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "z4", "predicates": 7}), 400, "predicates cannot be a JSON number")
 		assertRefused(t, s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "z4", "dataNodeSelector": "/" + strings.Repeat("a", 5000)}), 413, "4096")
 		assertRefused(t, s.Do(t, get, stack.SubscriptionsPath+"?limit=many", nil), 400, "limit")
-		assertRefused(t, s.Do(t, get, stack.SubscriptionsPath+"?after=%00", nil), 400, "after")
+		assertRefused(t, s.Do(t, get, stack.SubscriptionsPath+"?cursor=%01", nil), 400, "cursor")
 		s.Do(t, get, stack.SubscriptionPath("\x00"), nil).Expect(404)
 		s.Do(t, del, stack.SubscriptionPath("\xff"), nil).Expect(400)
 

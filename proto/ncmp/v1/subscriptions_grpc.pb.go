@@ -31,8 +31,8 @@ const (
 //
 // Subscriptions is served by subscription-coordinator, for the gateway's REST
 // routes. Every call may be repeated. An error with a Refusal detail means that
-// the call changed nothing; beside the codes listed there it may be NOT_FOUND
-// or ALREADY_EXISTS. No answer holds private properties.
+// the call changed nothing; FAILED_PRECONDITION is an id in use.
+// No answer holds private properties.
 type SubscriptionsClient interface {
 	// CreateSubscription returns once the subscription is stored, without waiting
 	// for plugins. Its outcomes go to Kafka, as those of a request from there do.
@@ -98,8 +98,8 @@ func (c *subscriptionsClient) DeleteSubscription(ctx context.Context, in *Delete
 //
 // Subscriptions is served by subscription-coordinator, for the gateway's REST
 // routes. Every call may be repeated. An error with a Refusal detail means that
-// the call changed nothing; beside the codes listed there it may be NOT_FOUND
-// or ALREADY_EXISTS. No answer holds private properties.
+// the call changed nothing; FAILED_PRECONDITION is an id in use.
+// No answer holds private properties.
 type SubscriptionsServer interface {
 	// CreateSubscription returns once the subscription is stored, without waiting
 	// for plugins. Its outcomes go to Kafka, as those of a request from there do.

@@ -41,7 +41,7 @@ paths:
       summary: List subscriptions, without their targets
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
-        - {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
       responses:
         "200":
           description: A page, in order of id.

@@ -8,9 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
-	"google.golang.org/grpc/status"
 
 	"example.com/ncmp/pkg/backoff"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
@@ -38,7 +36,7 @@ func (c Conn) Invoke(ctx context.Context, method string, request, response any, 
 		if err == nil {
 			return nil
 		}
-		if refusal := refusalOf(err); refusal != nil {
+		if refusal := problem.OfRefusal(err); refusal != nil {
 			return refusal
 		}
 		if reached.Addr == nil && time.Since(start) < outagePatience && backoff.Outage().Wait(ctx, min(failures, 3)) {
@@ -50,16 +48,4 @@ func (c Conn) Invoke(ctx context.Context, method string, request, response any, 
 		}
 		return problem.New(http.StatusServiceUnavailable, "The subscription coordinator is unavailable", "Nothing was done. Send the request again later.")
 	}
-}
-
-func refusalOf(err error) *problem.Problem {
-	s := status.Convert(err)
-	for _, detail := range s.Details() {
-		if refusal, ok := detail.(*ncmpv1.Refusal); ok {
-			return &problem.Problem{Status: map[codes.Code]int{
-				codes.InvalidArgument: 400, codes.NotFound: 404, codes.AlreadyExists: 409, codes.OutOfRange: 413, codes.ResourceExhausted: 429, codes.Unavailable: 503,
-			}[s.Code()], Message: refusal.GetMessage(), Details: refusal.GetDetails()}
-		}
-	}
-	return nil
 }

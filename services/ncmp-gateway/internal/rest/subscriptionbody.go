@@ -11,11 +11,6 @@ import (
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
 
-type subscriptionPage struct {
-	Subscriptions []subscriptionBody `json:"subscriptions"`
-	Next          string             `json:"next,omitempty"`
-}
-
 type subscriptionBody struct {
 	ID      string    `json:"subscriptionId"`
 	Form    string    `json:"form"`

@@ -3,7 +3,6 @@ package rest
 import (
 	"net/http"
 	"net/url"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -47,25 +46,19 @@ func (s Subscriptions) create(c echo.Context) error {
 }
 
 func (s Subscriptions) list(c echo.Context) error {
-	query, err := queryOf(c)
+	page, err := pageOf(c, 1000)
 	if err != nil {
 		return err
 	}
-	limit := uint64(100)
-	if query.Has("limit") {
-		limit, _ = strconv.ParseUint(query.Get("limit"), 10, 32)
-	}
-	answer, err := s.Coordinator.ListSubscriptions(c.Request().Context(), &ncmpv1.ListSubscriptionsRequest{After: query.Get("after"), Limit: uint32(limit)})
+	answer, err := s.Coordinator.ListSubscriptions(c.Request().Context(), &ncmpv1.ListSubscriptionsRequest{After: page.cursor, Limit: uint32(page.limit)})
 	if err != nil {
 		return err
 	}
-	page := subscriptionPage{Subscriptions: []subscriptionBody{}}
-	for _, subscription := range answer.GetSubscriptions() {
-		if page.Subscriptions = append(page.Subscriptions, subscriptionBodyOf(subscription)); answer.GetMore() {
-			page.Next = subscription.GetId()
-		}
+	found, next := answer.GetSubscriptions(), ""
+	if answer.GetMore() {
+		next = found[len(found)-1].GetId()
 	}
-	return c.JSON(http.StatusOK, page)
+	return writePage(c, page, "subscriptions", found, subscriptionBodyOf, next)
 }
 
 func (s Subscriptions) get(c echo.Context) error {

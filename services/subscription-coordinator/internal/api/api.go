@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/subscription-coordinator/internal/coordinator"
@@ -108,7 +109,7 @@ func (s *Server) ListSubscriptions(ctx context.Context, call *ncmpv1.ListSubscri
 		return nil, failed(ctx, request.Refuse(request.Invalid, "limit must be from 1 to %d", maxPage))
 	}
 	if call.GetAfter() != "" && !request.LegalID(call.GetAfter()) {
-		return nil, failed(ctx, request.Refuse(request.Invalid, "after is not a subscription id"))
+		return nil, failed(ctx, request.Refuse(request.Invalid, "cursor is not one that a page gave"))
 	}
 	page, err := s.store.Summaries(ctx, call.GetAfter(), limit+1)
 	if err != nil {
@@ -130,7 +131,7 @@ func (s *Server) ListRoutes(ctx context.Context, call *ncmpv1.ListRoutesRequest)
 func failed(ctx context.Context, err error) error {
 	if refusal, ok := errors.AsType[*request.Refusal](err); ok {
 		code, message := headline(refusal.Fault)
-		return refuse(code, message, strings.TrimSuffix(refusal.Reason, ".")+".")
+		return service.Refuse(code, message, strings.TrimSuffix(refusal.Reason, ".")+".")
 	}
 	zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot serve a call")
 	const nothingDone = "Nothing was done. Send the request again later."
@@ -138,11 +139,11 @@ func failed(ctx context.Context, err error) error {
 	case errors.Is(err, sqldb.ErrCommitUnknown):
 		return status.Error(codes.Unavailable, "the commit was not confirmed")
 	case errors.Is(err, sqldb.ErrUnavailable):
-		return refuse(codes.Unavailable, "The subscription store is unavailable", nothingDone)
+		return service.Refuse(codes.Unavailable, "The subscription store is unavailable", nothingDone)
 	case errors.Is(err, coordinator.ErrInventory):
-		return refuse(codes.Unavailable, "The inventory is unavailable", nothingDone)
+		return service.Refuse(codes.Unavailable, "The inventory is unavailable", nothingDone)
 	case errors.Is(err, kafka.ErrUnreachable):
-		return refuse(codes.Unavailable, "Kafka is unavailable", nothingDone)
+		return service.Refuse(codes.Unavailable, "Kafka is unavailable", nothingDone)
 	default:
 		return status.Error(codes.Internal, "the coordinator's log has the cause")
 	}
@@ -153,7 +154,7 @@ func headline(fault request.Fault) (codes.Code, string) {
 	case request.TooLarge:
 		return codes.OutOfRange, "The subscription is too large"
 	case request.Conflict:
-		return codes.AlreadyExists, "The subscription id is in use"
+		return codes.FailedPrecondition, "The subscription id is in use"
 	case request.Unknown:
 		return codes.NotFound, "Subscription not found"
 	case request.Full:
@@ -161,12 +162,4 @@ func headline(fault request.Fault) (codes.Code, string) {
 	default:
 		return codes.InvalidArgument, "Invalid subscription request"
 	}
-}
-
-func refuse(code codes.Code, message, details string) error {
-	plain := status.New(code, message)
-	if detailed, err := plain.WithDetails(&ncmpv1.Refusal{Message: message, Details: details}); err == nil {
-		return detailed.Err()
-	}
-	return plain.Err()
 }

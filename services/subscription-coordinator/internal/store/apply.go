@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -144,6 +146,7 @@ func (w *writer) saveUnits(units []subscription.UnitEffect) {
 			alike[h] = append(alike[h], keys.of(u.Unit))
 		}
 	}
+	slices.SortFunc(added, func(a, b []any) int { return strings.Compare(a[0].(string), b[0].(string)) }) // so that the index is written in order
 	w.insert("subscription_units", "id, subscribers, held, change_id, parked", added)
 	w.remove("subscription_units", "id", alike[none])
 	delete(alike, none)
@@ -167,7 +170,7 @@ func (w *writer) saveChanges(e subscription.Effects) {
 	w.remove("subscription_waits", "change_id", e.Ended)
 
 	// An attempt that has not left yet is out of date now.
-	outdated := append([]string{}, e.Ended...)
+	outdated := slices.Clone(e.Ended)
 	for _, c := range e.Changes {
 		outdated = append(outdated, c.ID)
 	}

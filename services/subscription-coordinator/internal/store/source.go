@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"example.com/ncmp/pkg/sqldb"
@@ -58,6 +59,7 @@ func (s source) Holdings(units []subscription.Unit) ([]subscription.Holding, err
 		keys[i] = known.of(u)
 		places[keys[i]] = i
 	}
+	slices.Sort(keys) // so that the index is read in order
 	rows, err := sqldb.Select(s.ctx, s.q, func(r *row) []any { return []any{&r.id, &r.Subscribers, (*int)(&r.Held), &r.Change, &r.Parked} },
 		`SELECT id, subscribers, held, change_id, parked FROM subscription_units WHERE `+s.In("id", 1), s.List(keys))
 	holdings := make([]subscription.Holding, len(units))

@@ -14,12 +14,15 @@ func (d *Draft) askForWanted(e *edit) {
 	}
 	targets := e.where((*Target).undecided)
 	slots := d.slotsOf(e, targets)
+	for i := range slots {
+		slots[i] = slices.DeleteFunc(slots[i], func(s *slot) bool { return s.Held == Yes || s.Change != "" && !s.Parked })
+	}
 	d.loadHandlesOf(slices.Concat(slots...))
 	template := Change{Form: e.Form, Subscription: e.ID, Owner: e.Nonce, Data: e.Data}
 	byPlugin, taken := map[string][]*slot{}, map[*slot]bool{}
 	var tooLarge []*Target
 	for i, t := range targets {
-		needed := slices.DeleteFunc(slices.Clone(slots[i]), func(s *slot) bool { return taken[s] || s.Held == Yes || s.Change != "" && !s.Parked })
+		needed := slices.DeleteFunc(slots[i], func(s *slot) bool { return taken[s] })
 		if len(needed) == 0 {
 			continue
 		}
