@@ -30,7 +30,8 @@ func (c *Cluster) consumerConfig() *sarama.Config {
 	consumer.Offsets.Initial = sarama.OffsetOldest // see startAtNewest
 	consumer.Group.Session.Timeout = c.settings.SessionTimeout
 	consumer.Group.Heartbeat.Interval = 500 * time.Millisecond // also how soon a rebalance is noticed
-	consumer.Group.Rebalance.Timeout = 20 * time.Second        // below Net.ReadTimeout, which a join must fit in
+	// Above handoverGrace. A member that dies while joining can cost two of these, and a join must fit in Net.ReadTimeout.
+	consumer.Group.Rebalance.Timeout = 10 * time.Second
 	consumer.Group.Rebalance.Retry.Backoff = 250 * time.Millisecond
 	return config
 }

@@ -93,13 +93,12 @@ func (w *Writer) ship(leader *sarama.Broker, s *shipment) {
 
 // settle applies the leader's answer to a lane. Its error ends a transaction.
 func (w *Writer) settle(l *lane, s *shipment) error {
-	if s.err != nil {
-		l.failure = s.err
-		return nil
+	var block *sarama.ProduceResponseBlock
+	if s.response != nil {
+		block = s.response.GetBlock(l.topic, l.partition)
 	}
-	block := s.response.GetBlock(l.topic, l.partition)
 	if block == nil {
-		l.failure = sarama.ErrIncompleteResponse
+		l.failure = cmp.Or(s.err, sarama.ErrIncompleteResponse)
 		return nil
 	}
 	switch block.Err {
