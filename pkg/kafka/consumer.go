@@ -81,7 +81,10 @@ func (c *Cluster) Share(ctx context.Context, purpose, topic string, work Worker)
 
 // join is one membership of a group, through any number of rebalances.
 func (c *Cluster) join(ctx context.Context, name, topic string, work Worker) (sessions int, err error) {
-	client, err := sarama.NewClient(c.brokers, c.consumerConfig())
+	// sarama waits for the answer to a join even once ctx has ended.
+	connected, disconnect := service.WithGrace(ctx, handoverGrace+2*time.Second)
+	defer disconnect()
+	client, err := sarama.NewClient(c.brokers, dialWithin(connected, c.consumerConfig()))
 	if err != nil {
 		return 0, err
 	}

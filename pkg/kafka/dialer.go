@@ -4,10 +4,17 @@ import (
 	"context"
 	"net"
 	"time"
+
+	"github.com/IBM/sarama"
 )
 
-// A contextDialer's connections close when its context ends. That is the one
+// dialWithin makes a client's connections close when ctx ends. That is the one
 // way to interrupt a sarama call that waits for a broker.
+func dialWithin(ctx context.Context, config *sarama.Config) *sarama.Config {
+	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, contextDialer{ctx, config.Net.DialTimeout}
+	return config
+}
+
 type contextDialer struct {
 	ctx     context.Context
 	timeout time.Duration

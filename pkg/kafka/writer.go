@@ -114,9 +114,7 @@ func (w *Writer) diagnose(l *lane) error {
 // prepare makes sure of a connection and an identity.
 func (w *Writer) prepare() error {
 	if w.client == nil {
-		config := w.cluster.baseConfig()
-		config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, contextDialer{w.ctx, config.Net.DialTimeout}
-		client, err := sarama.NewClient(w.cluster.brokers, config)
+		client, err := sarama.NewClient(w.cluster.brokers, dialWithin(w.ctx, w.cluster.baseConfig()))
 		if err != nil {
 			return w.cluster.unreachable(err)
 		}
