@@ -85,6 +85,7 @@ func ParseURL(text string) (*url.URL, error) {
 type Plugins struct {
 	settings Settings
 	http     *http.Client
+	meters   *meters
 
 	mu   sync.Mutex
 	grpc map[string]*grpcClient
@@ -97,6 +98,14 @@ func NewPlugins(s Settings) *Plugins {
 
 // At returns the plugin at a URL. Without a usable URL, it is Unreachable.
 func (p *Plugins) At(pluginURL string) (Client, error) {
+	client, err := p.connect(pluginURL)
+	if err != nil {
+		return nil, err
+	}
+	return p.meters.wrap(client, pluginURL), nil
+}
+
+func (p *Plugins) connect(pluginURL string) (Client, error) {
 	if pluginURL == "" {
 		return nil, &Error{Kind: Unreachable, cause: errors.New("the cm handle was registered without a plugin")}
 	}

@@ -13,7 +13,7 @@ import (
 // CheckHealth returns nil if the plugin at a URL says that it is up: a REST
 // plugin at /actuator/health, and a gRPC plugin through grpc.health.v1.
 func (p *Plugins) CheckHealth(ctx context.Context, pluginURL string) error {
-	client, err := p.At(pluginURL)
+	client, err := p.connect(pluginURL)
 	if err != nil {
 		return err
 	}

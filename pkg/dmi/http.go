@@ -13,7 +13,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/tracing"
 )
 
 const (
@@ -45,7 +48,10 @@ func (c *restClient) post(ctx context.Context, target, accept string, body any) 
 	return c.call(ctx, http.MethodPost, target, accept, encoded)
 }
 
-func (c *restClient) call(ctx context.Context, method, target, accept string, body []byte) (Answer, error) {
+func (c *restClient) call(ctx context.Context, method, target, accept string, body []byte) (_ Answer, err error) {
+	ctx, span := tracing.Step(ctx, trace.SpanKindClient, method)
+	defer func() { span.End(err != nil) }()
+	span.Text("ncmp.plugin", c.base)
 	ctx, cancel := context.WithTimeout(ctx, c.settings.Timeout)
 	defer cancel()
 	var connected atomic.Bool
@@ -57,6 +63,9 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", cmp.Or(accept, "application/json"))
+	for name, value := range tracing.Of(ctx).Headers {
+		request.Header.Set(name, value)
+	}
 	if id := service.RequestID(ctx); id != "" {
 		request.Header.Set("X-Request-Id", id)
 	}
@@ -69,6 +78,7 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 		return Answer{}, transportError(ctx, connected.Load(), errors.Unwrap(err))
 	}
 	defer response.Body.Close()
+	span.Number("http.response.status_code", response.StatusCode)
 	return c.readAnswer(ctx, response)
 }
 

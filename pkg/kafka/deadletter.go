@@ -56,10 +56,14 @@ type DeadLetters struct {
 
 // NewDeadLetters returns the one DeadLetters of a service.
 func NewDeadLetters(producer *Producer, topic string, metrics promauto.Factory) *DeadLetters {
-	return &DeadLetters{producer: producer, topic: topic, written: metrics.NewCounterVec(prometheus.CounterOpts{
+	written := metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "ncmp_dead_letters_total",
 		Help: "Records written to the dead-letter topic, by reason.",
-	}, []string{"reason"})}
+	}, []string{"reason"})
+	for _, reason := range []Reason{Unreadable, Unmatched, Undeliverable} {
+		written.WithLabelValues(string(reason)) // an alert sees no increase in a series' first value
+	}
+	return &DeadLetters{producer: producer, topic: topic, written: written}
 }
 
 // Write makes one attempt, and returns nil only if every letter is stored.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -61,6 +62,8 @@ type Cluster struct {
 	brokers  []string
 	clientID string
 	tls      *tls.Config
+
+	topicsByPurpose sync.Map // of the groups that this process has joined
 }
 
 // NewCluster reads the TLS files, and does not connect.

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/dns"
 	"google.golang.org/grpc/resolver/manual"
 	"google.golang.org/grpc/status"
 )
@@ -27,8 +28,11 @@ const MaxMessageBytes = 128 << 20
 
 const requestIDMetadata = "x-request-id"
 
-func newGRPCServer(log zerolog.Logger) *grpc.Server {
-	return grpc.NewServer(
+// A name is otherwise resolved at most every 30 s, in which a rollout can replace every replica.
+func init() { dns.SetMinResolutionInterval(time.Second) }
+
+func newGRPCServer(log zerolog.Logger, options ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(options,
 		grpc.MaxRecvMsgSize(MaxMessageBytes),
 		// Clients resolve a name again only on reconnecting, and so find new replicas.
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: time.Minute}),
@@ -46,7 +50,7 @@ func newGRPCServer(log zerolog.Logger) *grpc.Server {
 			}()
 			return handler(ctx, request)
 		}),
-	)
+	)...)
 }
 
 // Dial returns a lazy connection that spreads calls over all of a target's
@@ -63,7 +67,8 @@ func Dial(target string, security credentials.TransportCredentials, options ...g
 			Backoff:           grpcbackoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 400 * time.Millisecond},
 			MinConnectTimeout: 5 * time.Second,
 		}),
-		grpc.WithChainUnaryInterceptor(passRequestID),
+		grpc.WithChainUnaryInterceptor(passRequestID, traceCall),
+		grpc.WithChainStreamInterceptor(traceStream),
 	}, options...)...)
 }
 

@@ -16,12 +16,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/tracing"
 )
 
-func newEcho(log zerolog.Logger, metrics promauto.Factory) *echo.Echo {
+func newEcho(log zerolog.Logger, metrics promauto.Factory, spans *tracing.Exporter) *echo.Echo {
 	e := echo.New()
 	e.Pre(routeOnEscapedPath)
-	e.Use(identify(log), observe(metrics), recoverPanic)
+	e.Use(identify(log), traceHTTP(spans), observe(metrics), recoverPanic)
 	return e
 }
 

@@ -22,6 +22,7 @@ import (
 
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/settings"
+	"example.com/ncmp/pkg/tracing"
 )
 
 // Settings are common to all services. Each presets its own default addresses.
@@ -41,6 +42,7 @@ type Runtime struct {
 	GRPC    *grpc.Server
 
 	settings Settings
+	spans    *tracing.Exporter
 	health   *health
 	parts    []part
 	draining chan struct{}
@@ -60,7 +62,7 @@ func Main(name string, sections any, common *Settings, wire func(*Runtime) error
 	}
 	zerolog.TimeFieldFormat = time.RFC3339Nano
 	log := zerolog.New(os.Stderr).With().Timestamp().Str("service", name).Logger()
-	if err := run(log, sections, common, wire); err != nil {
+	if err := run(name, log, sections, common, wire); err != nil {
 		log.Fatal().Err(err).Msg("cannot run")
 	}
 }
@@ -77,7 +79,7 @@ func usage(name string, sections any, argument string) (exitCode int) {
 	return exitCode
 }
 
-func run(log zerolog.Logger, sections any, common *Settings, wire func(*Runtime) error) error {
+func run(name string, log zerolog.Logger, sections any, common *Settings, wire func(*Runtime) error) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	if err := settings.Load(sections); err != nil {
@@ -87,19 +89,27 @@ func run(log zerolog.Logger, sections any, common *Settings, wire func(*Runtime)
 	if err != nil {
 		return err
 	}
-	rt := newRuntime(log.Level(level), *common)
+	spans, err := tracing.NewExporter(name, Version(), log)
+	if err != nil {
+		return err
+	}
+	rt := newRuntime(log.Level(level), *common, spans)
+	measureBuild(rt.Metrics, name)
+	if spans != nil {
+		rt.Close("tracing", spans)
+	}
 	if err := wire(rt); err != nil {
 		return err
 	}
 	return rt.serve(ctx)
 }
 
-func newRuntime(log zerolog.Logger, common Settings) *Runtime {
+func newRuntime(log zerolog.Logger, common Settings, spans *tracing.Exporter) *Runtime {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, health: newHealth(), draining: make(chan struct{})}
-	rt.HTTP = newEcho(log, rt.Metrics)
-	rt.GRPC = newGRPCServer(log)
+	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, spans: spans, health: newHealth(), draining: make(chan struct{})}
+	rt.HTTP = newEcho(log, rt.Metrics, spans)
+	rt.GRPC = newGRPCServer(log, append(traceServer(spans), measureCalls(rt.Metrics))...)
 	rt.health.mount(rt.HTTP, rt.GRPC)
 	mountMetrics(rt.HTTP, registry)
 	return rt
@@ -126,6 +136,7 @@ func (rt *Runtime) Close(name string, resource io.Closer) {
 // once a second. Its error's text is shown on the health routes.
 func (rt *Runtime) Check(name string, probe func(context.Context) error) {
 	rt.health.report(name, errStarting)
+	rt.health.measure(rt.Metrics, name)
 	rt.Go(name+" check", func(ctx context.Context) { rt.health.watch(ctx, name, probe) })
 }
 
@@ -141,7 +152,7 @@ func (rt *Runtime) serve(ctx context.Context) error {
 	}
 	stops := make([]func(), len(rt.parts))
 	for i, p := range rt.parts {
-		stops[i] = p.start(rt.Log)
+		stops[i] = p.start(rt.spans.Into(context.Background()), rt.Log)
 	}
 	rt.Log.Info().Str("http", rt.settings.HTTPAddr).Str("grpc", rt.settings.GRPCAddr).Msg("listening")
 
@@ -176,8 +187,8 @@ func (rt *Runtime) drain(listeners *listeners, stops []func()) error {
 	}
 }
 
-func (p part) start(log zerolog.Logger) (stop func()) {
-	ctx, cancel := context.WithCancel(log.With().Str("part", p.name).Logger().WithContext(context.Background()))
+func (p part) start(ctx context.Context, log zerolog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(log.With().Str("part", p.name).Logger().WithContext(ctx))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

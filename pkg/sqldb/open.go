@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +39,7 @@ type DB struct {
 	owner      string
 	migrations fs.FS
 	migrated   chan struct{}
+	tooOld     atomic.Pointer[error]
 	fileLock   *os.File
 }
 
@@ -138,8 +140,15 @@ func (db *DB) Migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	if err = db.createOldestTable(ctx); err == nil {
+		_, err = provider.Up(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("migrating the %s tables: %w", db.owner, err)
+	}
+	known := provider.ListSources()
+	if err := db.checkOldest(ctx, known[len(known)-1].Version); err != nil {
+		return err
 	}
 	close(db.migrated)
 	return nil
@@ -159,6 +168,9 @@ func (db *DB) awaitTables(ctx context.Context) error {
 func (db *DB) ping(ctx context.Context) error {
 	switch {
 	case db.awaitTables(ctx) != nil:
+		if tooOld := db.tooOld.Load(); tooOld != nil {
+			return *tooOld
+		}
 		return errNotMigrated
 	case !db.postgres:
 		return nil // a ping would only queue for the one connection

@@ -60,6 +60,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	rt.Close("forwarder connection", forwarderConn)
 	plugins := dmi.NewPlugins(s.Plugins)
+	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
 
 	cluster, err := kafka.NewCluster(s.Kafka, name)
@@ -68,6 +69,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	catalog := cluster.NewCatalog()
 	rt.Close("topic catalog", catalog)
+	cluster.MeasureLag(rt)
 	producer := cluster.NewProducer(catalog)
 	rt.Close("producer", producer)
 	link := kafkaLink{cluster, catalog, producer, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics)}

@@ -50,6 +50,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	catalog := cluster.NewCatalog()
 	rt.Close("topic catalog", catalog)
+	cluster.MeasureLag(rt)
 	ownTopicsExist := catalog.Require(s.Topics.Results, s.Topics.DeadLetters)
 	rt.Check("kafka", ownTopicsExist)
 	ownProducer, clientProducer := cluster.NewProducer(catalog), cluster.NewProducer(catalog)
@@ -57,9 +58,11 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Close("client producer", clientProducer)
 	deadLetters := kafka.NewDeadLetters(ownProducer, s.Topics.DeadLetters, rt.Metrics)
 	plugins := dmi.NewPlugins(s.Plugins)
+	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
 
 	book := ledger.New(db, s.Ledger)
+	book.Measure(rt)
 	publisher := results.NewPublisher(ownProducer, s.Topics.Results, book)
 	reporter := results.NewReporter(publisher)
 	writer := dispatch.NewWriter(s.Plugins, book, plugins, reporter.Wake)

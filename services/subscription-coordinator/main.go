@@ -47,6 +47,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	rt.Close("gateway connection", gateway)
 	plugins := dmi.NewPlugins(s.Plugins)
+	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
 
 	cluster, err := kafka.NewCluster(s.Kafka, name)
@@ -55,6 +56,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	topics, catalog := s.Topics, cluster.NewCatalog()
 	rt.Close("topic catalog", catalog)
+	cluster.MeasureLag(rt)
 	// A plugin's own topic is left out: that one is missing must not stop the others.
 	rt.Check("kafka", catalog.Require(topics.Subscriptions, topics.SubscriptionOutcomes, topics.PluginSubscriptions, topics.PluginReplies, topics.DeadLetters))
 	producer := cluster.NewProducer(catalog)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"example.com/ncmp/pkg/tracing"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/device"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
@@ -100,7 +101,7 @@ func (p *Plugin) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (
 		response, err := p.Read(ctx, start.GetRead())
 		return &dmiv1.StartReadResponse{Answer: response.GetAnswer()}, err
 	}
-	if err := p.replies.single(start, devices[0]); err != nil {
+	if err := p.replies.single(tracing.Of(ctx), start, devices[0]); err != nil {
 		return nil, failed(ctx, err)
 	}
 	return &dmiv1.StartReadResponse{}, nil
@@ -119,7 +120,7 @@ func (p *Plugin) StartBatch(ctx context.Context, batch *dmiv1.StartBatchRequest)
 		err = &tree.Error{Status: devices[i].Behaviour.BatchStatus, Message: "the plugin is set to refuse batches"}
 	}
 	if err == nil {
-		err = p.replies.batch(batch, devices)
+		err = p.replies.batch(tracing.Of(ctx), batch, devices)
 	}
 	if err != nil {
 		return nil, failed(ctx, err)

@@ -16,6 +16,7 @@ import (
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/tracing"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/device"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
@@ -50,19 +51,19 @@ func NewReplies(producer *kafka.Producer, topic string) *Replies {
 	return &Replies{producer: producer, topic: topic, room: semaphore.NewWeighted(maxPending), accepted: make(chan []reply)}
 }
 
-func (r *Replies) single(start *dmiv1.StartReadRequest, d device.Device) error {
+func (r *Replies) single(call tracing.Parent, start *dmiv1.StartReadRequest, d device.Device) error {
 	query, invalid := device.NewQuery(start.GetRead().GetResource(), start.GetRead().GetAccept())
 	return r.accept([]reply{{d, query, invalid, func(answer dmi.Answer, f *failure) kafka.Record {
 		envelope := events.Envelope{ID: uuid.NewString(), CorrelationID: start.GetRequestId(), Time: events.Timestamp(time.Now()), Target: start.GetTopic()}
 		if f != nil {
-			return events.NewSingle(envelope, f.Status, events.ErrorData(f.Message, "")).Record(r.topic)
+			return events.NewSingle(envelope, f.Status, events.ErrorData(f.Message, "")).Record(r.topic).Traced(call)
 		}
-		return events.NewSingle(envelope, answer.Status, events.Wrap(answer.Body, answer.ContentType, answer.IsJSON())).Record(r.topic)
+		return events.NewSingle(envelope, answer.Status, events.Wrap(answer.Body, answer.ContentType, answer.IsJSON())).Record(r.topic).Traced(call)
 	}}})
 }
 
 // batch takes one device for each handle of each read, in order.
-func (r *Replies) batch(batch *dmiv1.StartBatchRequest, devices []device.Device) error {
+func (r *Replies) batch(call tracing.Parent, batch *dmiv1.StartBatchRequest, devices []device.Device) error {
 	replies := make([]reply, 0, len(devices))
 	for _, read := range batch.GetReads() {
 		query, invalid := device.NewQuery(read.GetResource(), batch.GetAccept())
@@ -71,7 +72,7 @@ func (r *Replies) batch(batch *dmiv1.StartBatchRequest, devices []device.Device)
 				attributes := events.CloudEvent{
 					ID: uuid.NewString(), Source: events.SourceDMI, CorrelationID: batch.GetRequestId(), Destination: batch.GetTopic(), Time: time.Now(),
 				}
-				return events.Batch{CloudEvent: attributes, Responses: []events.Response{response(read, handle, answer, f)}}.Record(r.topic)
+				return events.Batch{CloudEvent: attributes, Responses: []events.Response{response(read, handle, answer, f)}}.Record(r.topic).Traced(call)
 			}})
 		}
 	}

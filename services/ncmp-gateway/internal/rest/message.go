@@ -12,11 +12,13 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
+	"go.opentelemetry.io/otel/trace"
 
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/tracing"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
@@ -56,7 +58,10 @@ func (m Messages) Handle(ctx context.Context, records []kafka.Record) error {
 	return nil
 }
 
-func (m Messages) handle(ctx context.Context, record kafka.Record) error {
+func (m Messages) handle(ctx context.Context, record kafka.Record) (err error) {
+	ctx, span := tracing.Begin(ctx, tracing.Read(record.Header), trace.SpanKindConsumer, "process "+record.Topic)
+	defer func() { span.End(err != nil) }()
+	span.Text("ncmp.request_id", service.RequestID(ctx))
 	request, err := parseMessage(record)
 	if err == nil {
 		err = m.accept(ctx, request)

@@ -186,7 +186,7 @@ func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 		p.users.Add(1)
 		d.workers.Go(func() {
 			defer p.users.Add(-1)
-			ctx := service.WithRequestID(ctx, work.Request.ID)
+			ctx := service.WithRequestID(work.Request.Trace.Into(ctx), work.Request.ID)
 			job := &job{Work: work, Dispatcher: d, pools: p}
 			due, err := job.run(ctx)
 			if err != nil && ctx.Err() == nil {

@@ -159,7 +159,7 @@ func (w *Writer) claimFor(ctx context.Context, plugin string) error {
 		line.Load.Add(write.Request.ID, 1, write.BodyBytes)
 		w.out[write.ID] = line
 		go func() {
-			result := sendWrite(service.WithRequestID(ctx, write.Request.ID), w.plugins, plugin, write, lease.Until)
+			result := sendWrite(service.WithRequestID(write.Request.Trace.Into(ctx), write.Request.ID), w.plugins, plugin, write, lease.Until)
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.ends = append(w.ends, ledger.WriteEnd{Write: write, Result: result})

@@ -17,6 +17,7 @@ import (
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/pkg/tracing"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/request"
@@ -70,6 +71,7 @@ func (in *Intake) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (*nc
 		return nil, err
 	}
 	plan := request.NewPlan(submit, in.terms(submit, topic))
+	plan.Request.Trace = tracing.Of(ctx)
 	id, err := in.record(ctx, plan)
 	if err != nil || id != submit.GetRequestId() {
 		return &ncmpv1.SubmitResponse{RequestId: id}, err

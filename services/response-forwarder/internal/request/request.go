@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/tracing"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
 
@@ -33,6 +34,8 @@ type Request struct {
 	// MaxRecordBytes is the topic's limit at acceptance. Being fixed, it makes
 	// every delivery of a result agree on whether that is too large.
 	MaxRecordBytes int `json:"maxRecordBytes"`
+	// Trace is the span of the acceptance. Every result names it.
+	Trace tracing.Parent `json:"trace,omitzero"`
 	// Expected counts the targets as the client wrote them, repeats included.
 	Expected   int         `json:"expected"`
 	Operations []Operation `json:"operations"`

@@ -133,9 +133,9 @@ func (r *renderer) record(entries []entry) kafka.Record {
 	// The id is unique, since no two records win the same target.
 	id := events.StableID(fmt.Sprintf("result:%s:%d:%d", r.claim.RequestID, r.firstWon, len(r.deliveries)))
 	if r.claim.Single != nil {
-		return r.single(entries[0]).Forwarded(r.claim.Request.Topic, id, r.at)
+		return r.single(entries[0]).Forwarded(r.claim.Request.Topic, id, r.at).Traced(r.claim.Request.Trace)
 	}
-	return r.batch(entries, id).Record(r.claim.Request.Topic)
+	return r.batch(entries, id).Record(r.claim.Request.Topic).Traced(r.claim.Request.Trace)
 }
 
 func (r *renderer) single(e entry) events.Single {

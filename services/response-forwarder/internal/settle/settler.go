@@ -77,7 +77,9 @@ func (s *Settler) Handle(ctx context.Context, records []kafka.Record) error {
 	if err != nil {
 		return err
 	}
+	endSpans := traceDeliveries(ctx, deliveries)
 	refusals, err := s.courier.deliver(ctx, deliveries)
+	endSpans(refusals)
 	if err != nil {
 		return err
 	}
