@@ -30,8 +30,9 @@ func (c *Cluster) consumerConfig() *sarama.Config {
 	consumer.Offsets.Initial = sarama.OffsetOldest // see startAtNewest
 	consumer.Group.Session.Timeout = c.settings.SessionTimeout
 	consumer.Group.Heartbeat.Interval = 500 * time.Millisecond // also how soon a rebalance is noticed
-	// Above handoverGrace. A member that dies while joining can cost two of these, and a join must fit in Net.ReadTimeout.
-	consumer.Group.Rebalance.Timeout = 10 * time.Second
+	consumer.Group.Rebalance.Timeout = 10 * time.Second        // above handoverGrace
+	// A join must fit in this. The embedded broker never answers one whose session ends while it waits for a dead member.
+	config.Net.ReadTimeout = 15 * time.Second
 	consumer.Group.Rebalance.Retry.Backoff = 250 * time.Millisecond
 	return config
 }

@@ -26,7 +26,7 @@ func TestAMemberLeavesThoughItsJoinIsNeverAnswered(t *testing.T) {
 	})
 	select {
 	case <-left:
-	case <-time.After(25 * time.Second):
-		t.Error("leaving outlasted the default NCMP_SHUTDOWN_TIMEOUT")
+	case <-time.After(14 * time.Second):
+		t.Error("leaving waited for the read timeout")
 	}
 }
