@@ -38,18 +38,25 @@ func Main(m *testing.M) {
 }
 
 func build(dir string) error {
-	args := []string{"build", "-ldflags=-w", "-o", dir}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
 	services, err := filepath.Glob(Path("services", "*"))
 	if err != nil {
 		return err
 	}
-	if output, err := exec.Command("go", append(append(args, services...), Path("cmd", "ncmpctl"))...).CombinedOutput(); err != nil {
-		return fmt.Errorf("building the binaries: %w\n%s", err, output)
+	if err := buildInto(dir, append(services, Path("cmd", "ncmpctl"))...); err != nil {
+		return err
 	}
 	return os.Setenv(binariesVariable, dir)
+}
+
+func buildInto(dir string, packages ...string) error {
+	args := []string{"build", "-ldflags=-w", "-o", dir}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if output, err := exec.Command("go", append(args, packages...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("building the binaries: %w\n%s", err, output)
+	}
+	return nil
 }
 
 // Path is a file of the repository, for a test two directories down.
