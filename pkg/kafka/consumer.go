@@ -42,22 +42,29 @@ func (c *Cluster) consumerConfig() *sarama.Config {
 func (c *Cluster) Consume(ctx context.Context, purpose, topic string, handle Handler) {
 	c.Share(ctx, purpose, topic, func(ctx context.Context, claim *Claim) error {
 		for batch := range claim.Batches {
-			for failures := 1; ; failures++ {
-				done := service.Watchdog(ctx, "handling "+topic, service.StallAfter)
-				err := handle(ctx, batch)
-				done()
-				if err == nil {
-					break
-				}
-				zerolog.Ctx(ctx).Warn().Err(err).Int32("partition", claim.Partition).Msg("will handle the records again")
-				if !backoff.Outage().Wait(claim.Owned, failures) {
-					return nil
-				}
+			if !claim.Persist(ctx, func() error { return handle(ctx, batch) }) {
+				break
 			}
 			claim.Commit(batch[len(batch)-1].Offset+1, "")
 		}
 		return nil
 	})
+}
+
+// Persist repeats a step until it succeeds, and reports false if it fails while the partition is being handed over.
+func (c *Claim) Persist(ctx context.Context, step func() error) bool {
+	for failures := 1; ; failures++ {
+		done := service.Watchdog(ctx, "handling "+c.Topic, service.StallAfter)
+		err := step()
+		done()
+		if err == nil {
+			return true
+		}
+		zerolog.Ctx(ctx).Warn().Err(err).Int32("partition", c.Partition).Msg("will handle the records again")
+		if !backoff.Outage().Wait(c.Owned, failures) {
+			return false
+		}
+	}
 }
 
 // Share runs work on each partition of a topic that falls to this process,

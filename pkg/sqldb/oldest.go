@@ -25,8 +25,10 @@ func (db *DB) createOldestTable(ctx context.Context) error {
 	}
 	defer func() { _ = tx.Rollback() }()
 	// IF NOT EXISTS does not keep two replicas from colliding.
-	if err := (&Tx{Dialect: db.Dialect, tx: tx}).Lock(ctx, db.oldestTable()); err != nil {
-		return err
+	if db.postgres {
+		if _, err := tx.ExecContext(ctx, lockQuery, lockID(db.oldestTable())); err != nil {
+			return err
+		}
 	}
 	if _, err := tx.ExecContext(ctx, fmt.Sprintf(`
 		CREATE TABLE IF NOT EXISTS %[1]s (version BIGINT PRIMARY KEY);

@@ -19,7 +19,11 @@ func (db *DB) query(ctx context.Context, query string, args []any) (*sql.Rows, e
 }
 
 func (tx *Tx) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
-	rows, err := tx.tx.QueryContext(ctx, query, args...)
+	session, err := tx.session(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := session.QueryContext(ctx, query, args...)
 	return rows, unavailable(err)
 }
 

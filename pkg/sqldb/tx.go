@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
 // operationTimeout bounds every transaction and query, so that a connection
@@ -36,8 +35,9 @@ func unavailable(err error) error {
 // Tx is a transaction. It lives only as long as the function it was passed to.
 type Tx struct {
 	Dialect
-	conn *sql.Conn
-	tx   *sql.Tx
+	// One of these is set.
+	pipeline *pipeline
+	sqlite   *sql.Tx
 }
 
 // Tx runs work in a transaction, which it commits unless work fails. work must
@@ -53,23 +53,56 @@ func (db *DB) Tx(ctx context.Context, work func(context.Context, *Tx) error) err
 		return unavailable(err)
 	}
 	defer conn.Close()
-	tx, err := conn.BeginTx(ctx, nil)
-	if err != nil {
-		return unavailable(err)
+	tx := &Tx{Dialect: db.Dialect}
+	if db.postgres {
+		tx.pipeline = newPipeline(conn)
+		defer tx.pipeline.release(ctx)
+	} else {
+		if tx.sqlite, err = conn.BeginTx(ctx, nil); err != nil {
+			return unavailable(err)
+		}
+		defer func() { _ = tx.sqlite.Rollback() }()
 	}
-	defer func() { _ = tx.Rollback() }()
-	if err := work(ctx, &Tx{db.Dialect, conn, tx}); err != nil {
+	if err := work(ctx, tx); err != nil {
 		return err
 	}
-	if err := tx.Commit(); err != nil {
-		return unavailable(fmt.Errorf("%w: %w", ErrCommitUnknown, err))
+	return unavailable(tx.commit(ctx))
+}
+
+func (tx *Tx) commit(ctx context.Context) (err error) {
+	mayHaveCommitted := true
+	if tx.postgres {
+		mayHaveCommitted, err = tx.pipeline.commit(ctx)
+	} else {
+		err = tx.sqlite.Commit()
 	}
-	return nil
+	if err != nil && mayHaveCommitted {
+		return fmt.Errorf("%w: %w", ErrCommitUnknown, err)
+	}
+	return err
+}
+
+// A session is a *sql.Conn or a *sql.Tx.
+type session interface {
+	ExecContext(context.Context, string, ...any) (sql.Result, error)
+	QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+}
+
+// session has run all of the transaction's statements so far.
+func (tx *Tx) session(ctx context.Context) (session, error) {
+	if tx.postgres {
+		return tx.pipeline, unavailable(tx.pipeline.flush(ctx))
+	}
+	return tx.sqlite, nil
 }
 
 // Exec runs one statement and returns the number of rows that it changed.
 func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error) {
-	result, err := tx.tx.ExecContext(ctx, query, args...)
+	session, err := tx.session(ctx)
+	if err != nil {
+		return 0, err
+	}
+	result, err := session.ExecContext(ctx, query, args...)
 	if err != nil {
 		return 0, unavailable(err)
 	}
@@ -77,28 +110,30 @@ func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error
 	return changed, unavailable(err)
 }
 
+const lockQuery = `SELECT pg_advisory_xact_lock($1)`
+
 // Lock holds a named lock, across replicas, until the transaction ends.
 func (tx *Tx) Lock(ctx context.Context, name string) error {
 	if !tx.postgres {
 		return nil
 	}
-	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, lockID(name))
-	return err
+	tx.pipeline.held.Queue(lockQuery, lockID(name))
+	return unavailable(tx.pipeline.flush(ctx))
 }
 
-// ExecEach runs a statement once per row of arguments, in order and in one round trip.
+// ExecEach runs a statement once per row of arguments, in order. PostgreSQL gets
+// them with the transaction's next call or its commit, which then has their error.
 func (tx *Tx) ExecEach(ctx context.Context, query string, rows [][]any) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	if tx.postgres {
-		var batch pgx.Batch
 		for _, args := range rows {
-			batch.Queue(query, args...)
+			tx.pipeline.held.Queue(query, args...)
 		}
-		return tx.withPgx(func(conn *pgx.Conn) error { return conn.SendBatch(ctx, &batch).Close() })
+		return nil
 	}
-	statement, err := tx.tx.PrepareContext(ctx, query)
+	statement, err := tx.sqlite.PrepareContext(ctx, query)
 	if err != nil {
 		return unavailable(err)
 	}
@@ -120,10 +155,13 @@ const copyThreshold = 50
 func (tx *Tx) Insert(ctx context.Context, table, columns string, rows [][]any) error {
 	names := strings.Fields(strings.ReplaceAll(columns, ",", " "))
 	if tx.postgres && len(rows) >= copyThreshold {
-		return tx.withPgx(func(conn *pgx.Conn) error {
+		if _, err := tx.session(ctx); err != nil {
+			return err
+		}
+		return unavailable(tx.pipeline.withPgx(func(conn *pgx.Conn) error {
 			_, err := conn.CopyFrom(ctx, pgx.Identifier{table}, names, pgx.CopyFromRows(rows))
 			return err
-		})
+		}))
 	}
 	placeholders := make([]string, len(names))
 	for i := range names {
@@ -132,17 +170,11 @@ func (tx *Tx) Insert(ctx context.Context, table, columns string, rows [][]any) e
 	return tx.ExecEach(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, columns, strings.Join(placeholders, ", ")), rows)
 }
 
-func (tx *Tx) withPgx(work func(*pgx.Conn) error) error {
-	return unavailable(tx.conn.Raw(func(conn any) error { return work(conn.(*stdlib.Conn).Conn()) }))
-}
-
 // Snapshot runs queries that all see the database as it was at one moment.
 func (db *DB) Snapshot(ctx context.Context, read func(context.Context, Querier) error) error {
 	return db.Tx(ctx, func(ctx context.Context, tx *Tx) error {
 		if tx.postgres {
-			if _, err := tx.Exec(ctx, `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY`); err != nil {
-				return err
-			}
+			tx.pipeline.held.Queue(`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY`)
 		}
 		return read(ctx, tx)
 	})

@@ -80,6 +80,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	requests := intake.New(intake.Config{
 		Settings: s.Intake, Limits: s.Ledger, Topics: s.Topics, ChunkSize: s.Dispatch.ChunkSize(),
 		Ledger: book, Catalog: catalog, Metrics: rt.Metrics,
+		Dispatcher: dispatcher,
 		Queued: func(chunk request.Chunk) {
 			switch {
 			case chunk.Refused:
@@ -92,7 +93,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 		},
 	})
 
-	rt.Go("settling", func(ctx context.Context) { cluster.Consume(ctx, "results", s.Topics.Results, settler.Handle) })
+	rt.Go("settling", func(ctx context.Context) { cluster.Share(ctx, "results", s.Topics.Results, settler.Work) })
 	rt.Go("completions", settler.Announce)
 	rt.Go("write results", reporter.Run)
 	rt.Go("deadlines", sweeper.Run)

@@ -60,11 +60,13 @@ type Dispatcher struct {
 	wake     service.Signal
 	workers  sync.WaitGroup
 	lastPoll time.Time
-	pools    map[string]*pools
+	express  chan ledger.Work
 
-	mu      sync.Mutex
-	woken   map[string]bool // plugins to claim for at the next turn
-	crowded map[string]bool // plugins that had no room for all of their line
+	mu         sync.Mutex
+	pools      map[string]*pools
+	allowances map[string]*allowance
+	woken      map[string]bool // plugins to claim for at the next turn
+	crowded    map[string]bool // plugins that had no room for all of their line
 }
 
 // New returns a Dispatcher.
@@ -72,6 +74,7 @@ func New(s Settings, calls dmi.Settings, l *ledger.Ledger, plugins *dmi.Plugins,
 	return &Dispatcher{
 		settings: s, calls: calls, ledger: l, plugins: plugins, publisher: publisher,
 		leases: newLeases(l), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
+		express: make(chan ledger.Work, 256), allowances: map[string]*allowance{},
 		pools: map[string]*pools{}, woken: map[string]bool{}, crowded: map[string]bool{},
 	}
 }
@@ -81,6 +84,7 @@ func (d *Dispatcher) Queued(plugin string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.woken[plugin] = true
+	delete(d.allowances, plugin)
 	d.wake.Wake()
 }
 
@@ -105,6 +109,16 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	// Most calls end within this, and then need not be made again.
 	working, stopWorking := service.WithGrace(ctx, 2*time.Second)
 	defer stopWorking()
+	d.workers.Go(func() {
+		for {
+			select {
+			case work := <-d.express:
+				d.start(working, []ledger.Work{work})
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
 	service.Loop(ctx, pollInterval, d.wake, func(context.Context) error { return d.turn(working) })
 
 	d.workers.Wait()
@@ -125,7 +139,7 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 	d.mu.Unlock()
 
 	for plugin := range woken {
-		work, more, err := d.ledger.Claim(ctx, plugin, d.settings.MaxUnanswered, d.leases.next())
+		work, room, more, err := d.ledger.Claim(ctx, plugin, d.settings.MaxUnanswered, d.leases.next())
 		if err != nil {
 			return err // the next poll finds these plugins again
 		}
@@ -133,6 +147,9 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 		d.mu.Lock()
 		if d.crowded[plugin] = more; !more {
 			delete(d.crowded, plugin)
+			d.allowances[plugin] = &allowance{granted: room / expressShare, left: room / expressShare, seen: time.Now()}
+		} else {
+			delete(d.allowances, plugin)
 		}
 		d.mu.Unlock()
 		if more && len(work) > 0 {
@@ -143,12 +160,13 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 }
 
 func (d *Dispatcher) poll(ctx context.Context) error {
-	maps.DeleteFunc(d.pools, func(_ string, p *pools) bool { return p.users.Load() == 0 })
 	waiting, err := d.ledger.WaitingPlugins(ctx)
 	if err != nil {
 		return err
 	}
 	d.mu.Lock()
+	maps.DeleteFunc(d.pools, func(_ string, p *pools) bool { return p.users.Load() == 0 })
+	maps.DeleteFunc(d.allowances, func(_ string, a *allowance) bool { return time.Since(a.seen) > allowanceLife })
 	for _, plugin := range waiting {
 		d.woken[plugin] = true
 	}
@@ -178,12 +196,7 @@ func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 		if len(work.Open) == 0 || !d.leases.hold(work.ChunkID) {
 			continue
 		}
-		p := d.pools[work.Plugin]
-		if p == nil {
-			p = newPools(d.calls.MaxCalls)
-			d.pools[work.Plugin] = p
-		}
-		p.users.Add(1)
+		p := d.enter(work.Plugin)
 		d.workers.Go(func() {
 			defer p.users.Add(-1)
 			ctx := service.WithRequestID(work.Request.Trace.Into(ctx), work.Request.ID)
@@ -197,4 +210,15 @@ func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 			}
 		})
 	}
+}
+
+// enter returns a plugin's pools, with one more user.
+func (d *Dispatcher) enter(plugin string) *pools {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.pools[plugin] == nil {
+		d.pools[plugin] = newPools(d.calls.MaxCalls)
+	}
+	d.pools[plugin].users.Add(1)
+	return d.pools[plugin]
 }

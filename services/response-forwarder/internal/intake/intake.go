@@ -19,6 +19,7 @@ import (
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/pkg/tracing"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/response-forwarder/internal/dispatch"
 	"example.com/ncmp/services/response-forwarder/internal/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/request"
 )
@@ -31,13 +32,14 @@ type Settings struct {
 
 // Config holds an Intake's collaborators.
 type Config struct {
-	Settings  Settings
-	Limits    ledger.Limits
-	Topics    kafka.Topics
-	ChunkSize int
-	Ledger    *ledger.Ledger
-	Catalog   *kafka.Catalog
-	Metrics   promauto.Factory
+	Settings   Settings
+	Limits     ledger.Limits
+	Topics     kafka.Topics
+	ChunkSize  int
+	Ledger     *ledger.Ledger
+	Catalog    *kafka.Catalog
+	Metrics    promauto.Factory
+	Dispatcher *dispatch.Dispatcher
 	// Queued is told of each chunk that waits for a plugin, or for NCMP's own verdict.
 	Queued func(request.Chunk)
 }
@@ -72,16 +74,26 @@ func (in *Intake) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (*nc
 	}
 	plan := request.NewPlan(submit, in.terms(submit, topic))
 	plan.Request.Trace = tracing.Of(ctx)
-	id, err := in.record(ctx, plan)
-	if err != nil || id != submit.GetRequestId() {
-		return &ncmpv1.SubmitResponse{RequestId: id}, err
+	var lease *ledger.Lease
+	if only := plan.Chunks[0]; len(plan.Chunks) == 1 && !only.Refused && !only.Writes {
+		lease = in.Dispatcher.Express(only.Plugin, len(only.Handles))
 	}
-	for _, chunk := range plan.Chunks {
-		in.Queued(chunk)
+	entry, err := in.record(ctx, plan, lease)
+	switch {
+	case err != nil:
+		return nil, err
+	case !entry.Fresh:
+		return &ncmpv1.SubmitResponse{RequestId: entry.RecordedAs}, nil
+	case lease != nil:
+		in.Dispatcher.Send(ctx, entry.Work)
+	default:
+		for _, chunk := range plan.Chunks {
+			in.Queued(chunk)
+		}
 	}
 	in.accepted.Add(float64(plan.Request.Expected))
 	zerolog.Ctx(ctx).Info().Str("topic", submit.GetTopic()).Int("targets", plan.Request.Expected).Msg("accepted")
-	return &ncmpv1.SubmitResponse{RequestId: id}, nil
+	return &ncmpv1.SubmitResponse{RequestId: entry.RecordedAs}, nil
 }
 
 func (in *Intake) terms(submit *ncmpv1.SubmitRequest, topic kafka.TopicInfo) request.Terms {
@@ -162,23 +174,22 @@ func (in *Intake) clientTopic(ctx context.Context, name string) (kafka.TopicInfo
 	}
 }
 
-// record returns the id under which the request is recorded.
-func (in *Intake) record(ctx context.Context, plan request.Plan) (string, error) {
+func (in *Intake) record(ctx context.Context, plan request.Plan, lease *ledger.Lease) (*ledger.Entry, error) {
 	if targets, limit := plan.Request.Expected, in.Limits.OpenTargets; targets > limit {
-		return "", service.Refuse(codes.OutOfRange, fmt.Sprintf("Request has too many (%d) targets", targets), fmt.Sprintf("NCMP_MAX_OPEN_TARGETS is %d.", limit))
+		return nil, service.Refuse(codes.OutOfRange, fmt.Sprintf("Request has too many (%d) targets", targets), fmt.Sprintf("NCMP_MAX_OPEN_TARGETS is %d.", limit))
 	}
-	entry, err := ledger.NewEntry(plan)
+	entry, err := ledger.NewEntry(plan, lease)
 	if err != nil {
-		return "", service.Refuse(codes.InvalidArgument, "Invalid request", err.Error())
+		return nil, service.Refuse(codes.InvalidArgument, "Invalid request", err.Error())
 	}
 	if limit := min(in.Limits.RequestBytes, in.Limits.StoredBytes); entry.BodyBytes > int64(limit) {
-		return "", service.Refuse(codes.OutOfRange, "The request's data is too large",
+		return nil, service.Refuse(codes.OutOfRange, "The request's data is too large",
 			fmt.Sprintf("NCMP_MAX_STORED_BYTES and NCMP_MAX_STORED_BYTES_PER_REQUEST allow %s.", limit))
 	}
 	if err := in.pass(ctx, entry); err != nil {
-		return "", in.refusalOf(ctx, err)
+		return nil, in.refusalOf(ctx, err)
 	}
-	return entry.RecordedAs, nil
+	return entry, nil
 }
 
 func (in *Intake) refusalOf(ctx context.Context, err error) error {

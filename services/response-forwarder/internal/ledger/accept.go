@@ -50,6 +50,7 @@ func (l *Ledger) Accept(ctx context.Context, entries []*Entry, room int) (left i
 		return room, err
 	}
 	for _, entry := range admitted {
+		entry.Fresh = true
 		l.plans.put(entry.Request)
 	}
 	return room, nil

@@ -40,8 +40,9 @@ func (l *Ledger) WaitingPlugins(ctx context.Context) ([]string, error) {
 }
 
 // Claim takes queued chunks of a plugin, round-robin over their requests, while
-// the plugin has fewer than maxUnanswered targets out. more tells whether chunks are left in line.
-func (l *Ledger) Claim(ctx context.Context, plugin string, maxUnanswered int, lease Lease) (work []Work, more bool, err error) {
+// the plugin has fewer than maxUnanswered targets out. It returns the room that is
+// left, and whether chunks are left in line.
+func (l *Ledger) Claim(ctx context.Context, plugin string, maxUnanswered int, lease Lease) (work []Work, room int, more bool, err error) {
 	work, err = l.take(ctx, func(ctx context.Context, tx *sqldb.Tx) (claimed []string, err error) {
 		if err := tx.Lock(ctx, "line of "+plugin); err != nil {
 			return nil, err
@@ -57,9 +58,10 @@ func (l *Ledger) Claim(ctx context.Context, plugin string, maxUnanswered int, le
 			}
 			claimed = append(claimed, round...)
 		}
+		room = load.Max - load.Total
 		return claimed, err
 	})
-	return work, more, err
+	return work, room, more, err
 }
 
 func loadOf(ctx context.Context, tx *sqldb.Tx, plugin string, maxUnanswered int) (*request.Load, error) {

@@ -19,6 +19,10 @@ type Entry struct {
 	// Accept sets one of these: the id under which the request is recorded, or why it is not.
 	RecordedAs string
 	Refusal    error
+	// Fresh tells a request that is recorded now from one that was before.
+	Fresh bool
+	// Work is the only chunk of an entry that was made with a lease.
+	Work Work
 
 	idempotency            *ncmpv1.Idempotency
 	row                    []any
@@ -30,7 +34,7 @@ type Entry struct {
 const (
 	requestColumns = `id, topic, correlation_id, keep, completion, idempotency_key, fingerprint, accepted_at, deadline, open_chunks,
 		total, failures_left, write_credit, largest_body, body_bytes, close_at, cancelled_at, cancelled_by`
-	chunkColumns = `id, request_id, number, plugin, size, state, turn, due_at, unanswered`
+	chunkColumns = `id, request_id, number, plugin, size, state, turn, due_at, owner, unanswered`
 )
 
 type newWrite struct {
@@ -43,15 +47,15 @@ func writeID(requestID string, position int) string {
 	return fmt.Sprintf("%s/w%07d", requestID, position)
 }
 
-// NewEntry encodes a plan.
-func NewEntry(plan request.Plan) (*Entry, error) {
+// NewEntry encodes a plan. With a lease, which suits one chunk of reads, that chunk does not queue.
+func NewEntry(plan request.Plan, lease *Lease) (*Entry, error) {
 	encoded, err := json.Marshal(plan.Request)
 	if err != nil {
 		return nil, err
 	}
 	entry := &Entry{Request: plan.Request, plan: encoded, idempotency: plan.Idempotency}
 	for number := range plan.Chunks {
-		if err := entry.addChunk(plan.Chunks, number); err != nil {
+		if err := entry.addChunk(plan.Chunks, number, lease); err != nil {
 			return nil, err
 		}
 	}
@@ -66,12 +70,12 @@ func NewEntry(plan request.Plan) (*Entry, error) {
 	return entry, nil
 }
 
-func (e *Entry) addChunk(chunks []request.Chunk, number int) error {
+func (e *Entry) addChunk(chunks []request.Chunk, number int, lease *Lease) error {
 	r, chunk := e.Request, chunks[number]
 	id := request.ChunkID(r.ID, number)
 	first, end := r.ChunkRange(number)
 	var state string
-	var turn, due any
+	var turn, due, owner any
 	switch {
 	case chunk.Refused:
 		state, due = stateClosing, r.Accepted.UnixMilli()
@@ -89,13 +93,20 @@ func (e *Entry) addChunk(chunks []request.Chunk, number int) error {
 		if before := chunks[max(0, number-1)]; number == 0 || before.Refused || before.Writes || before.Plugin != chunk.Plugin {
 			turn = r.Accepted.UnixMicro()
 		}
+		if lease != nil {
+			state, turn, due, owner = "calling", nil, lease.Until.UnixMilli(), lease.Owner
+			e.Work = Work{ChunkID: id, Request: r, Plugin: chunk.Plugin, Handles: chunk.Handles}
+			for position := first; position < end; position++ {
+				e.Work.Open = append(e.Work.Open, position)
+			}
+		}
 		input, err := proto.Marshal(&ncmpv1.ChunkInput{Handles: chunk.Handles})
 		if err != nil {
 			return err
 		}
 		e.inputs = append(e.inputs, []any{id, input})
 	}
-	e.chunks = append(e.chunks, []any{id, r.ID, number, chunk.Plugin, end - first, state, turn, due, end - first})
+	e.chunks = append(e.chunks, []any{id, r.ID, number, chunk.Plugin, end - first, state, turn, due, owner, end - first})
 	return nil
 }
 

@@ -22,16 +22,6 @@ type Delivery struct {
 	Results []request.Kept
 }
 
-func (d Delivery) positions(yield func(int) bool) {
-	for _, result := range d.Results {
-		for _, position := range result.Positions {
-			if !yield(position) {
-				return
-			}
-		}
-	}
-}
-
 // An entry is a response for the client, yet without its ids.
 type entry struct {
 	events.Response

@@ -58,14 +58,40 @@ func New(config Config) *Settler {
 // A pass is one run through a batch of records.
 type pass struct {
 	*Settler
+	receipt
 	letters []kafka.DeadLetter
-	mark    time.Time
 }
 
-// Handle is a kafka.Handler. Each step can be repeated: the ledger decides
-// before anything is sent, and notes a delivery only after it.
-func (s *Settler) Handle(ctx context.Context, records []kafka.Record) error {
-	p := &pass{Settler: s}
+// Work is a kafka.Worker. Each step can be repeated: the ledger decides before
+// anything is sent, and notes a delivery only after it.
+func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
+	receipts, stopped := make(chan receipt, maxUnnoted), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		s.keepReceipts(ctx, claim, receipts)
+	}()
+	defer func() {
+		close(receipts)
+		<-stopped
+	}()
+	for records := range claim.Batches {
+		var p *pass
+		if !claim.Persist(ctx, func() error {
+			p = &pass{Settler: s, receipt: receipt{nextOffset: records[len(records)-1].Offset + 1}}
+			return p.run(ctx, records)
+		}) {
+			break
+		}
+		select {
+		case receipts <- p.receipt:
+		case <-stopped:
+			return nil
+		}
+	}
+	return nil
+}
+
+func (p *pass) run(ctx context.Context, records []kafka.Record) error {
 	claims, err := p.match(ctx, p.decode(records))
 	if err != nil {
 		return err
@@ -78,19 +104,13 @@ func (s *Settler) Handle(ctx context.Context, records []kafka.Record) error {
 		return err
 	}
 	endSpans := traceDeliveries(ctx, deliveries)
-	refusals, err := s.courier.deliver(ctx, deliveries)
+	refusals, err := p.courier.deliver(ctx, deliveries)
 	endSpans(refusals)
 	if err != nil {
 		return err
 	}
-	if err := s.DeadLetters.Write(ctx, append(p.letters, undeliverable(deliveries, refusals)...)...); err != nil {
-		return err
-	}
-	if err := p.note(ctx, deliveries, refusals); err != nil || p.mark.IsZero() {
-		return err
-	}
-	defer s.Marked()
-	return s.Ledger.Mark(ctx, records[0].Partition, p.mark)
+	p.add(deliveries, refusals)
+	return p.DeadLetters.Write(ctx, append(p.letters, undeliverable(deliveries, refusals)...)...)
 }
 
 func (p *pass) reject(record kafka.Record, reason kafka.Reason, details string) {
@@ -146,14 +166,14 @@ func (p *pass) storeLarge(ctx context.Context, claims []Claim) (err error) {
 }
 
 // edit passes on what an edit of the ledger has set going.
-func (p *pass) edit(ctx context.Context, pages request.Pages, now time.Time, edit func(*request.Book)) error {
-	edited, err := p.Ledger.Edit(ctx, pages, now, edit)
+func (s *Settler) edit(ctx context.Context, pages request.Pages, now time.Time, edit func(*request.Book)) error {
+	edited, err := s.Ledger.Edit(ctx, pages, now, edit)
 	if err != nil {
 		return err
 	}
-	p.Answered(edited.Plugins...)
+	s.Answered(edited.Plugins...)
 	if edited.Completed {
-		p.finished.Wake()
+		s.finished.Wake()
 	}
 	return nil
 }
@@ -197,34 +217,4 @@ func undeliverable(deliveries []Delivery, refusals []error) (letters []kafka.Dea
 		}
 	}
 	return letters
-}
-
-func (p *pass) note(ctx context.Context, deliveries []Delivery, refusals []error) error {
-	pages := request.Pages{}
-	for _, delivery := range deliveries {
-		for position := range delivery.positions {
-			pages[delivery.Request.Key(position)] = true
-		}
-	}
-	noted := map[request.Delivery]float64{}
-	err := p.edit(ctx, pages, time.Now(), func(book *request.Book) {
-		for i, delivery := range deliveries {
-			stage := request.Delivered
-			if refusals[i] != nil {
-				stage = request.Undeliverable
-			}
-			for position := range delivery.positions {
-				if outcome := book.Outcome(delivery.Request, position); outcome != nil && outcome.Delivery == request.Settled {
-					outcome.Delivery = stage
-					noted[stage]++
-				}
-			}
-		}
-	})
-	if err != nil {
-		return err
-	}
-	p.delivered.Add(noted[request.Delivered])
-	p.undeliverable.Add(noted[request.Undeliverable])
-	return nil
 }
