@@ -23,6 +23,11 @@ import (
 func BenchmarkInventory(b *testing.B) {
 	var small map[string]float64
 	b.Run("50k", func(b *testing.B) { small = measureInventory(b, 50_000) })
+	b.Run("untagged", func(b *testing.B) {
+		r := startInventoryRun(b, 20_000)
+		r.change("register", r.handles, 2*r.handles, `{"dmiPlugin":"grpc://`+r.Stub.GRPC+`","createdCmHandles":[%s]}`,
+			func(n int) string { return fmt.Sprintf(`{"cmHandle":"ch-%d"}`, n) })
+	})
 	b.Run("500k", func(b *testing.B) {
 		for cost, large := range measureInventory(b, 500_000) {
 			if small != nil {
@@ -41,14 +46,19 @@ type inventoryRun struct {
 	handles int
 }
 
-func measureInventory(b *testing.B, handles int) (costs map[string]float64) {
+func startInventoryRun(b *testing.B, handles int) inventoryRun {
 	r := inventoryRun{stack.New(b, stack.Options{Env: []string{"NCMP_STUB_DEVICES=0"}}), b, handles}
 	b.Cleanup(func() {
 		r.Gateways.Stop()
 		r.Kafka.Delete(b, r.Topics.Lifecycle)
 	})
 	append(r.Gateways, r.Stub).Start()
+	b.ReportMetric(0, "ns/op")
+	return r
+}
 
+func measureInventory(b *testing.B, handles int) (costs map[string]float64) {
+	r := startInventoryRun(b, handles)
 	costs = map[string]float64{}
 	costs["register"] = r.change("register", handles, 2*handles, `{"dmiPlugin":"http://`+r.Stub.HTTP+`","createdCmHandles":[%s]}`, func(n int) string {
 		return fmt.Sprintf(`{"cmHandle":"ch-%[1]d","alternateId":"/SubNetwork=Europe/SubNetwork=Ireland/MeContext=MyRadioNode%[1]d/ManagedElement=MyManagedElement%[1]d",`+
@@ -62,7 +72,6 @@ func measureInventory(b *testing.B, handles int) (costs map[string]float64) {
 		costs["memory"] = max(costs["memory"], gateway.PeakResidentMB())
 	}
 	b.ReportMetric(costs["memory"], "peak-MB")
-	b.ReportMetric(0, "ns/op")
 	return costs
 }
 

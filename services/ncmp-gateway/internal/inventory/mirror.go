@@ -25,6 +25,7 @@ type mirrored struct {
 	setsOfTag   map[string]tally[string]
 	states      tally[State]
 	dataPlugins tally[string]
+	sets        tally[string]
 }
 
 type slot struct {
@@ -61,7 +62,7 @@ func (m *mirror) apply(d delta) (applied bool) {
 	case d.whole && (at == d.from || at < d.head.version):
 		m.mirrored = mirrored{
 			index: Index{}, waiting: map[string]map[*Handle]bool{}, setsOfTag: map[string]tally[string]{},
-			states: tally[State]{}, dataPlugins: tally[string]{},
+			states: tally[State]{}, dataPlugins: tally[string]{}, sets: tally[string]{},
 		}
 	case at < d.from || at >= d.head.version:
 		return false
@@ -121,6 +122,7 @@ func (m *mirrored) place(h *Handle) {
 
 func (m *mirrored) count(h *Handle, by int) {
 	m.states.add(h.State, by)
+	m.sets.add(h.ModuleSet, by)
 	if plugin := h.Plugins.ForData(); plugin != "" {
 		m.dataPlugins.add(plugin, by)
 	}
@@ -193,6 +195,12 @@ func (m *mirror) setsOf(tag string) []string {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	return slices.Collect(maps.Keys(m.setsOfTag[tag]))
+}
+
+func (m *mirror) usesSet(id string) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.sets[id] > 0
 }
 
 func (m *mirror) countIn(state State) int {

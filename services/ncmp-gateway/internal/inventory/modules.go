@@ -52,7 +52,10 @@ func (set ModuleSet) Modules() []Module {
 	return set.modules
 }
 
-func setIsStored(ctx context.Context, q sqldb.Querier, set ModuleSet) (bool, error) {
+func (s *Store) setIsStored(ctx context.Context, q sqldb.Querier, set ModuleSet) (bool, error) {
+	if s.mirror.usesSet(set.id) {
+		return true, nil
+	}
 	found, err := sqldb.Column[string](ctx, q, `SELECT name FROM set_modules WHERE module_set = $1 LIMIT 1`, set.id)
 	return len(found) > 0, err
 }
@@ -67,7 +70,7 @@ func keysOf(modules []Module) []string {
 
 // MissingSources returns the modules of a set whose text is not stored.
 func (s *Store) MissingSources(ctx context.Context, set ModuleSet) ([]Module, error) {
-	if known, err := setIsStored(ctx, s.db, set); err != nil || known {
+	if known, err := s.setIsStored(ctx, s.db, set); err != nil || known {
 		return nil, err
 	}
 	stored, err := sqldb.Column[string](ctx, s.db, `SELECT id FROM module_sources WHERE `+s.db.In("id", 1), s.db.List(keysOf(set.modules)))
@@ -79,7 +82,7 @@ func (s *Store) MissingSources(ctx context.Context, set ModuleSet) ([]Module, er
 }
 
 // storeModules replaces stored text only for a refresh.
-func storeModules(ctx context.Context, tx *sqldb.Tx, result SyncResult) error {
+func (s *Store) storeModules(ctx context.Context, tx *sqldb.Tx, result SyncResult) error {
 	var sources, members [][]any
 	for _, m := range result.Set.modules {
 		if yang, fetched := result.Sources[m.Key()]; fetched {
@@ -92,7 +95,7 @@ func storeModules(ctx context.Context, tx *sqldb.Tx, result SyncResult) error {
 		ON CONFLICT (id) DO UPDATE SET yang = excluded.yang WHERE $3 AND module_sources.yang <> excluded.yang`, sources); err != nil {
 		return err
 	}
-	if known, err := setIsStored(ctx, tx, result.Set); err != nil || known {
+	if known, err := s.setIsStored(ctx, tx, result.Set); err != nil || known {
 		return err
 	}
 	return tx.Insert(ctx, "set_modules", "module_set, name, revision, namespace", members)

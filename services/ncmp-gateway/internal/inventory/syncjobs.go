@@ -63,13 +63,13 @@ func (s *Store) PluginsToSync(ctx context.Context, now time.Time) ([]string, err
 	return sqldb.Column[string](ctx, s.db, sqldb.DistinctQuery("sync_jobs", "plugin", "due_at <= $1"), now.UnixMilli())
 }
 
-// ClaimSyncJobs leases up to limit of a plugin's jobs that are due.
+// ClaimSyncJobs leases up to limit of a plugin's jobs that are due. It waits for no change, and so cannot deadlock with one.
 func (s *Store) ClaimSyncJobs(ctx context.Context, plugin string, limit int, now, until time.Time) (jobs []SyncJob, err error) {
-	err = s.locked(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+	err = s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
 		jobs, err = sqldb.Select(ctx, tx, func(j *SyncJob) []any {
 			return []any{&j.ID, &j.Plugin, &j.Tag, &j.Refresh, &j.Attempts, &j.lease, &j.lastHandle}
 		}, `
-			WITH due AS MATERIALIZED (SELECT id FROM sync_jobs WHERE plugin = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3)
+			WITH due AS MATERIALIZED (SELECT id FROM sync_jobs WHERE plugin = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3`+tx.SkipLocked()+`)
 			UPDATE sync_jobs SET lease = $4, due_at = $5 WHERE id IN (SELECT id FROM due)
 			RETURNING id, plugin, tag, refresh, attempts, lease, last_handle`, plugin, now.UnixMilli(), limit, uuid.NewString(), until.UnixMilli())
 		return err

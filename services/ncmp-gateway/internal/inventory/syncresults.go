@@ -48,7 +48,7 @@ func (s *Store) FinishSyncJobs(ctx context.Context, results []SyncResult) error 
 				return err
 			}
 			if first {
-				if err := storeAllModules(ctx, tx, results); err != nil {
+				if err := s.storeAllModules(ctx, tx, results); err != nil {
 					return err
 				}
 			}
@@ -74,14 +74,18 @@ func stillHeld(ctx context.Context, tx *sqldb.Tx, results []SyncResult) ([]SyncR
 		ids[i] = result.Job.ID
 	}
 	held, err := sqldb.Column[string](ctx, tx, `SELECT lease || id FROM sync_jobs WHERE `+tx.In("id", 1), tx.List(ids))
-	return slices.DeleteFunc(results, func(r SyncResult) bool { return !slices.Contains(held, r.Job.lease+r.Job.ID) }), err
+	slices.Sort(held)
+	return slices.DeleteFunc(results, func(r SyncResult) bool {
+		_, found := slices.BinarySearch(held, r.Job.lease+r.Job.ID)
+		return !found
+	}), err
 }
 
-func storeAllModules(ctx context.Context, tx *sqldb.Tx, results []SyncResult) error {
+func (s *Store) storeAllModules(ctx context.Context, tx *sqldb.Tx, results []SyncResult) error {
 	stored := map[string]bool{}
 	for _, result := range results {
 		if result.Failure == "" && (!stored[result.Set.id] || len(result.Sources) > 0) {
-			if err := storeModules(ctx, tx, result); err != nil {
+			if err := s.storeModules(ctx, tx, result); err != nil {
 				return err
 			}
 			stored[result.Set.id] = true

@@ -22,6 +22,8 @@ const (
 	pollInterval = 250 * time.Millisecond
 	leaseLength  = 10 * time.Second
 	renewAfter   = 3 * time.Second
+	// resultsAtOnce share a transaction. As many may wait for one, per plugin, without holding a call up.
+	resultsAtOnce = 500
 )
 
 // Settings shape module sync.
@@ -49,6 +51,8 @@ type Syncer struct {
 // A lane is the work on one plugin.
 type lane struct {
 	running map[inventory.SyncJob]bool
+	// answered counts the running jobs that only wait to be stored.
+	answered int
 	// While the plugin cannot be reached, one job at a time probes it, ever more rarely.
 	outages     int
 	pausedUntil time.Time
@@ -58,7 +62,7 @@ type lane struct {
 func New(s Settings, store *inventory.Store, plugins *dmi.Plugins) *Syncer {
 	return &Syncer{
 		calls: s.Calls, retry: backoff.Policy{Min: 500 * time.Millisecond, Max: s.MaxBackoff}, store: store, plugins: plugins,
-		wake: store.Watch(), results: groupcommit.New(500, store.FinishSyncJobs), lanes: map[string]*lane{},
+		wake: store.Watch(), results: groupcommit.New(resultsAtOnce, store.FinishSyncJobs), lanes: map[string]*lane{},
 	}
 }
 
@@ -106,6 +110,11 @@ func (s *Syncer) turn(ctx context.Context) error {
 
 func (s *Syncer) work(ctx context.Context, job inventory.SyncJob) {
 	result, unreachable, err := s.attempt(ctx, job)
+	// A result with YANG text keeps its place, which bounds the text in memory.
+	answered := err == nil && result.Failure == "" && len(result.Sources) == 0
+	if answered {
+		s.noteAnswer(job)
+	}
 	if err == nil && ctx.Err() == nil {
 		err = s.results.Do(ctx, result)
 	}
@@ -115,7 +124,7 @@ func (s *Syncer) work(ctx context.Context, job inventory.SyncJob) {
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot store a module sync; it will be repeated")
 	}
-	s.end(job, unreachable)
+	s.end(job, answered, unreachable)
 	s.wake.Wake()
 }
 
@@ -135,7 +144,7 @@ func (s *Syncer) room(plugin string, now time.Time) int {
 	case l == nil:
 		return s.calls
 	case l.outages == 0:
-		return s.calls - len(l.running)
+		return s.calls - len(l.running) + min(l.answered, resultsAtOnce)
 	case now.Before(l.pausedUntil):
 		return 0
 	default:
@@ -152,11 +161,20 @@ func (s *Syncer) begin(job inventory.SyncJob) {
 	s.lanes[job.Plugin].running[job] = true
 }
 
-func (s *Syncer) end(job inventory.SyncJob, unreachable bool) {
+func (s *Syncer) noteAnswer(job inventory.SyncJob) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lanes[job.Plugin].answered++
+	s.wake.Wake()
+}
+
+func (s *Syncer) end(job inventory.SyncJob, answered, unreachable bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.lanes[job.Plugin]
-	delete(l.running, job)
+	if delete(l.running, job); answered {
+		l.answered--
+	}
 	switch now := time.Now(); {
 	case !unreachable && len(l.running) == 0:
 		delete(s.lanes, job.Plugin)
