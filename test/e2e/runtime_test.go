@@ -112,7 +112,8 @@ func TestEverySettingIsDocumentedWithItsDefault(t *testing.T) {
 	pages, err := filepath.Glob(stack.Path("docs", "*.md"))
 	require.NoError(t, err)
 	rows := map[string]string{}
-	for _, page := range pages {
+	// The rows of migrating.md start with ONAP's variables.
+	for _, page := range slices.DeleteFunc(pages, func(page string) bool { return filepath.Base(page) == "migrating.md" }) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
 		for _, row := range regexp.MustCompile("(?m)^\\| `(NCMP_\\w+)` \\|(.*)$").FindAllStringSubmatch(string(text), -1) {
