@@ -13,6 +13,7 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
 	"example.com/ncmp/services/ncmp-gateway/internal/outbox"
 	"example.com/ncmp/services/ncmp-gateway/internal/passthrough"
+	"example.com/ncmp/services/ncmp-gateway/internal/previews"
 	"example.com/ncmp/services/ncmp-gateway/internal/rest"
 	"example.com/ncmp/services/ncmp-gateway/internal/trust"
 )
@@ -33,6 +34,7 @@ type settings struct {
 	Clocks        rest.Clocks
 	Health        trust.Settings
 	Events        outbox.Settings
+	Previews      previews.Settings
 	Upstream      upstreamSettings
 }
 
@@ -82,5 +84,8 @@ func (s *settings) wire(rt *service.Runtime) error {
 	api.Mount(rt.HTTP)
 	rest.MountStreams(rt.HTTP, s.Clocks)
 	s.wireRequests(rt, api, link)
+	if err := s.wirePreviews(rt, db, api.Inventory, forwarderConn); err != nil {
+		return err
+	}
 	return s.wireSubscriptions(rt, api)
 }

@@ -102,5 +102,8 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Go("writes", writer.Run)
 	rt.Go("intake", requests.Run)
 	ncmpv1.RegisterRequestsServer(rt.GRPC, progress.Server{Intake: requests, Cancelled: sweeper.Wake})
+	if err := s.wirePreviews(rt, requests, plugins); err != nil {
+		return err
+	}
 	return s.wireStreams(rt, cluster, catalog, deadLetters)
 }

@@ -8,12 +8,14 @@ import (
 
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/subscription-coordinator/internal/api"
 	"example.com/ncmp/services/subscription-coordinator/internal/coordinator"
 	"example.com/ncmp/services/subscription-coordinator/internal/outbox"
+	"example.com/ncmp/services/subscription-coordinator/internal/rehearsal"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/store"
 )
@@ -84,5 +86,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	server := api.New(c, stored)
 	ncmpv1.RegisterSubscriptionsServer(rt.GRPC, server)
 	ncmpv1.RegisterRoutesServer(rt.GRPC, server)
+	programs := map[string]preview.Program{preview.Subscription: rehearsal.Subscriptions{View: c.View()}.Run}
+	ncmpv1.RegisterPreviewsServer(rt.GRPC, preview.Server{Programs: programs, Draining: rt.Draining()})
 	return nil
 }

@@ -7,7 +7,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/trace"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
@@ -26,7 +29,7 @@ func isAsync(query url.Values) (bool, error) {
 }
 
 // asyncOptions checks what all async requests share. The forwarder checks that the topic exists.
-func (a *API) asyncOptions(query url.Values, form ncmpv1.Form) (r operation.Request, err error) {
+func asyncOptions(topics kafka.Topics, query url.Values, form ncmpv1.Form) (r operation.Request, err error) {
 	r = operation.Request{Form: form, Topic: query.Get("topic")}
 	if r.Keep, err = flagOf(query, "keep"); err != nil {
 		return r, err
@@ -36,7 +39,7 @@ func (a *API) asyncOptions(query url.Values, form ncmpv1.Form) (r operation.Requ
 	}
 	switch {
 	case query.Has("topic"):
-		err = a.Topics.CheckClientTopic(r.Topic)
+		err = topics.CheckClientTopic(r.Topic)
 	case !r.Keep || r.Completion:
 		err = missingParameter("topic")
 	}
@@ -47,7 +50,7 @@ func (a *API) asyncOptions(query url.Values, form ncmpv1.Form) (r operation.Requ
 }
 
 func (a *API) submitSingle(c echo.Context, query url.Values, o operation.Operation) error {
-	r, err := a.asyncOptions(query, ncmpv1.Form_FORM_SINGLE)
+	r, err := asyncOptions(a.Topics, query, ncmpv1.Form_FORM_SINGLE)
 	if err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func (a *API) batch(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	r, err := a.asyncOptions(query, ncmpv1.Form_FORM_BATCH)
+	r, err := asyncOptions(a.Topics, query, ncmpv1.Form_FORM_BATCH)
 	if err != nil {
 		return err
 	}
@@ -118,26 +121,37 @@ func (a *API) resolve(ctx context.Context, r operation.Request) (*ncmpv1.SubmitR
 		}
 		return r.Resolve(inventory.Index{reference: h}), nil
 	}
-	if err := a.findTargets(ctx, r.Operations, a.Limits.Targets-len(r.References())); err != nil {
+	return resolveBatch(ctx, a.Inventory, r, a.Limits.Targets)
+}
+
+// Finder is the part of the inventory that resolves targets.
+type Finder interface {
+	Search(context.Context, inventory.Query, inventory.Page) ([]*inventory.Handle, error)
+	Resolve(ctx context.Context, references []string) (inventory.Index, error)
+}
+
+func resolveBatch(ctx context.Context, finder Finder, r operation.Request, maxTargets int) (*ncmpv1.SubmitRequest, error) {
+	if err := findTargets(ctx, finder, r.Operations, maxTargets-len(r.References()), maxTargets); err != nil {
 		return nil, err
 	}
-	handles, err := a.Inventory.Resolve(ctx, r.References())
+	handles, err := finder.Resolve(ctx, r.References())
 	return r.Resolve(handles), err
 }
 
 // findTargets gives each operation with a query the handles that match it now.
-func (a *API) findTargets(ctx context.Context, operations []operation.Operation, room int) error {
+func findTargets(ctx context.Context, finder Finder, operations []operation.Operation, room, maxTargets int) error {
 	for i, o := range operations {
 		if o.Query == nil {
 			continue
 		}
-		found, err := a.Inventory.Search(ctx, o.Query.Query, inventory.Page{Limit: room + 1})
+		found, err := finder.Search(ctx, o.Query.Query, inventory.Page{Limit: room + 1})
 		if err != nil {
 			return err
 		}
 		if room -= len(found); room < 0 {
-			return tooManyTargets(o, a.Limits.Targets)
+			return tooManyTargets(o, maxTargets)
 		}
+		trace.Of(ctx, preview.Resolve).Info("queries", func() any { return map[string]any{"operationId": o.ID, "matched": len(found)} })
 		for _, h := range found {
 			operations[i].Targets = append(operations[i].Targets, h.ID)
 		}

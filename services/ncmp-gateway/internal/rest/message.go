@@ -87,7 +87,7 @@ func (m Messages) accept(ctx context.Context, request message) error {
 	if limit := m.API.Limits.BodyBytes; len(request.body) > int(limit) {
 		return bodyTooLarge(limit)
 	}
-	r, err := m.API.asyncOptions(request.query, ncmpv1.Form_FORM_BATCH)
+	r, err := asyncOptions(m.API.Topics, request.query, ncmpv1.Form_FORM_BATCH)
 	if err != nil {
 		return err
 	}

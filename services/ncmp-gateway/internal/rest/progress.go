@@ -58,16 +58,22 @@ func (p Progress) pause(c echo.Context, idleTurns int, atMost time.Duration) boo
 	return false
 }
 
-func (p Progress) status(c echo.Context) error {
+func waitOf(c echo.Context) (time.Duration, error) {
 	query, err := queryOf(c)
+	if err != nil || !query.Has("wait") {
+		return 0, err
+	}
+	wait, err := time.ParseDuration(query.Get("wait"))
+	if err != nil || wait < 0 || wait > maxWait {
+		return 0, problem.Invalid("The query cannot be read", "wait must be a duration such as 30s, up to 5m.")
+	}
+	return wait, nil
+}
+
+func (p Progress) status(c echo.Context) error {
+	wait, err := waitOf(c)
 	if err != nil {
 		return err
-	}
-	var wait time.Duration
-	if query.Has("wait") {
-		if wait, err = time.ParseDuration(query.Get("wait")); err != nil || wait < 0 || wait > maxWait {
-			return problem.Invalid("The query cannot be read", "wait must be a duration such as 30s, up to 5m.")
-		}
 	}
 	until := time.Now().Add(wait)
 	for turn := 1; ; turn++ {

@@ -42,7 +42,8 @@ func (s Settings) ChunkSize() int {
 	return max(1, min(500, s.MaxUnanswered/4))
 }
 
-func (s Settings) wantsPlainCalls(plugin string) bool {
+// WantsPlainCalls tells whether a plugin is to get no async reads.
+func (s Settings) WantsPlainCalls(plugin string) bool {
 	return slices.Contains(s.PlainCalls, "all") || slices.Contains(s.PlainCalls, plugin)
 }
 

@@ -82,7 +82,7 @@ func (j *job) run(ctx context.Context) (due time.Time, err error) {
 	wanted, done := j.running.add(inTime, j)
 	defer done()
 	j.wanted = wanted
-	if !j.Refetch && !j.settings.wantsPlainCalls(j.Plugin) {
+	if !j.Refetch && !j.settings.WantsPlainCalls(j.Plugin) {
 		if due, supported, err := j.startAsync(ctx, inTime); supported {
 			return due, err
 		}

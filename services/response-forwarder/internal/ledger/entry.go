@@ -112,7 +112,7 @@ func (e *Entry) addChunk(chunks []request.Chunk, number int, lease *Lease) error
 
 func (e *Entry) requestRow(largestBody int) []any {
 	r := e.Request
-	var key, fingerprint, failuresLeft, closeAt, cancelledAt any
+	var key, fingerprint, failuresLeft, credit, closeAt, cancelledAt any
 	cancelledBy := ""
 	if e.idempotency != nil {
 		key, fingerprint = e.idempotency.GetKey(), e.idempotency.GetFingerprint()
@@ -121,13 +121,13 @@ func (e *Entry) requestRow(largestBody int) []any {
 		closeAt = r.Deadline.UnixMilli()
 	}
 	if r.MaxFailures > 0 {
-		left := r.MaxFailures - r.RefusedMentions()
-		if failuresLeft = left; left <= 0 {
+		budget := r.Budget()
+		if failuresLeft, credit = budget.Failures, budget.Credit; budget.Spent() {
 			closeAt, cancelledAt, cancelledBy = 0, r.Accepted.UnixMilli(), byMaxFailures
 		}
 	}
 	return []any{
 		r.ID, r.Topic, r.CorrelationID, r.Keep, r.Completion, key, fingerprint, r.Accepted.UnixMilli(), r.Deadline.UnixMilli(), len(e.chunks),
-		r.Expected, failuresLeft, failuresLeft, largestBody, e.BodyBytes, closeAt, cancelledAt, cancelledBy,
+		r.Expected, failuresLeft, credit, largestBody, e.BodyBytes, closeAt, cancelledAt, cancelledBy,
 	}
 }

@@ -146,18 +146,12 @@ func endWrites(ctx context.Context, tx *sqldb.Tx, endings []ending, now time.Tim
 }
 
 // spendBudgets counts failures before the next write can go, where settling
-// would count them too late. A success earns two more writes, so a request
-// that goes well speeds up, and one that is wrong for all stops at maxFailures.
+// would count them too late.
 func spendBudgets(ctx context.Context, tx *sqldb.Tx, endings []ending, now time.Time) error {
 	spent := map[string]spending{}
 	for _, e := range endings {
-		s := spent[e.requestID]
-		if e.code.Succeeded() {
-			s.credit += 2
-		} else {
-			s.failures++
-		}
-		spent[e.requestID] = s
+		s, change := spent[e.requestID], request.SpentOnWrite(e.code)
+		spent[e.requestID] = spending{s.credit + change.Credit, s.failures + change.Failures}
 	}
 	return spend(ctx, tx, spent, now)
 }

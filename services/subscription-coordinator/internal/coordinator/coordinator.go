@@ -79,7 +79,7 @@ func (c *Coordinator) Create(ctx context.Context, r request.Request) (s *subscri
 	if err := request.Validate(r, c.Limits); err != nil {
 		return nil, false, err
 	}
-	if err := c.checkTopic(ctx, r); err != nil {
+	if err := c.checkTopic(ctx, r, c.Catalog.Ensure); err != nil {
 		return nil, false, err
 	}
 	resolved, err := c.Resolve(ctx, r)
@@ -115,7 +115,7 @@ func (c *Coordinator) Resolve(ctx context.Context, r request.Request) (subscript
 }
 
 // checkTopic holds a subscription's topic to the rules for a client's result topic.
-func (c *Coordinator) checkTopic(ctx context.Context, r request.Request) error {
+func (c *Coordinator) checkTopic(ctx context.Context, r request.Request, create func(context.Context, kafka.TopicSpec) (bool, error)) error {
 	if r.Topic == "" {
 		return nil
 	}
@@ -133,7 +133,7 @@ func (c *Coordinator) checkTopic(ctx context.Context, r request.Request) error {
 	defer cancel()
 	_, err := c.Catalog.Describe(ctx, r.Topic)
 	if errors.Is(err, kafka.ErrUnknownTopic) && c.Settings.ClientTopics == "create" {
-		_, err = c.Catalog.Ensure(ctx, kafka.TopicSpec{Name: r.Topic})
+		_, err = create(ctx, kafka.TopicSpec{Name: r.Topic})
 	}
 	if err != nil && !errors.Is(err, kafka.ErrUnreachable) {
 		return request.Refuse(request.Invalid, "the topic %q cannot be used: %v", r.Topic, err)

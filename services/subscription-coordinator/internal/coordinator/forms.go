@@ -135,8 +135,8 @@ func (f *Forms) describe(url string, d *description) {
 func (f *Forms) latest(url string) []request.Form {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if forms := f.known[url].forms; forms != nil {
-		return forms
+	if d := f.known[url]; d != nil && d.forms != nil {
+		return d.forms
 	}
 	return formsNamed(f.settings.Default)
 }
