@@ -4,10 +4,26 @@ MODULES := ./proto ./pkg ./test $(COMMANDS)
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build run test test-real lint generate tidy tools
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null)
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.PHONY: build install dist images run test test-real lint generate tidy tools
 
 build:
 	go build -o bin/ $(COMMANDS)
+
+install:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X example.com/ncmp/pkg/service.release=$(VERSION)' -o '$(DESTDIR)$(PREFIX)/bin/' $(COMMANDS)
+
+dist:
+	scripts/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
+
+images:
+	$(if $(and $(REPOSITORY),$(BASE)),,$(error Give REPOSITORY, where to push, and BASE, an image with CA certificates))
+	KO_DOCKER_REPO='$(REPOSITORY)' KO_DEFAULTBASEIMAGE='$(BASE)' VERSION='$(VERSION)' ko build --base-import-paths --sbom=none \
+		--image-user=65532:65532 --tags='$(VERSION)' $(addprefix --platform=,$(filter linux/%,$(PLATFORMS))) $(COMMANDS)
 
 run: build
 	bin/ncmpctl dev

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,14 +9,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 )
-
-// Version is that of this build, as /actuator/info gives it.
-func Version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		return build.Main.Version
-	}
-	return ""
-}
 
 func measureBuild(metrics promauto.Factory, name string) {
 	metrics.NewGauge(prometheus.GaugeOpts{
