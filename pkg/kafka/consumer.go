@@ -72,6 +72,7 @@ func (c *Claim) Persist(ctx context.Context, step func() error) bool {
 // one backlog delays no other topic.
 func (c *Cluster) Share(ctx context.Context, purpose, topic string, work Worker) {
 	group := c.settings.GroupPrefix + "-" + purpose
+	c.topicsByPurpose.Store(purpose, topic)
 	log := zerolog.Ctx(ctx).With().Str("group", group).Logger()
 	ctx = log.WithContext(ctx)
 	for failures := 1; ; failures++ {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -28,7 +29,8 @@ var (
 
 // health derives readiness from the checks that are failing now.
 type health struct {
-	grpc *grpchealth.Server
+	grpc     *grpchealth.Server
+	draining atomic.Bool
 
 	mu      sync.Mutex
 	failing map[string]string
@@ -47,10 +49,22 @@ func newHealth() *health {
 
 func (h *health) mount(e *echo.Echo, server *grpc.Server) {
 	grpc_health_v1.RegisterHealthServer(server, h.grpc)
+	e.Use(h.releaseCallers)
 	e.GET("/actuator/health", h.readiness)
 	e.GET("/actuator/health/readiness", h.readiness)
 	e.GET("/actuator/health/liveness", up)
 	e.GET("/actuator/info", info)
+}
+
+// releaseCallers ends each kept-alive connection after an answer once the drain
+// has begun. Closed while idle, it could cut a request that is on its way.
+func (h *health) releaseCallers(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if h.draining.Load() {
+			c.Response().Header().Set(echo.HeaderConnection, "close")
+		}
+		return next(c)
+	}
 }
 
 func up(c echo.Context) error {
@@ -74,6 +88,9 @@ func (h *health) readiness(c echo.Context) error {
 func (h *health) report(name string, err error) (changed bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if errors.Is(err, errDraining) {
+		h.draining.Store(true)
+	}
 	before := h.failing[name]
 	if err == nil {
 		delete(h.failing, name)
