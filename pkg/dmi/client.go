@@ -7,12 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/certs"
 	"example.com/ncmp/pkg/settings"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
@@ -29,12 +33,23 @@ type Settings struct {
 	MaxCalls       int            `envconfig:"NCMP_PLUGIN_MAX_CALLS" default:"256"`
 	MaxAnswerBytes settings.Bytes `envconfig:"NCMP_MAX_ANSWER_BYTES" default:"64MiB"`
 	Username       string         `envconfig:"NCMP_PLUGIN_USERNAME"`
-	Password       string         `envconfig:"NCMP_PLUGIN_PASSWORD"`
+	Password       string         `envconfig:"NCMP_PLUGIN_PASSWORD" secret:"true"`
+	// TokenKey turns on passing callers' bearer tokens to plugins, and seals those that are stored.
+	TokenKey    string      `envconfig:"NCMP_PLUGIN_TOKEN_KEY" secret:"true"`
+	AllowedURLs URLPatterns `envconfig:"NCMP_PLUGIN_ALLOWED_URLS"`
+	CertFile    string      `envconfig:"NCMP_PLUGIN_TLS_CERT_FILE"`
+	KeyFile     string      `envconfig:"NCMP_PLUGIN_TLS_KEY_FILE"`
+	CAFile      string      `envconfig:"NCMP_PLUGIN_TLS_CA_FILE"`
 }
 
-// Validate refuses half a login.
+// Validate refuses half a login, two kinds at once, and a key that could be guessed.
 func (s Settings) Validate() error {
-	if (s.Username == "") != (s.Password == "") {
+	switch {
+	case s.TokenKey != "" && s.Username != "":
+		return errors.New("plugins get either NCMP_PLUGIN_USERNAME or, with NCMP_PLUGIN_TOKEN_KEY, the caller's token; set only one")
+	case s.TokenKey != "" && len(s.TokenKey) < minTokenKeyBytes:
+		return fmt.Errorf("NCMP_PLUGIN_TOKEN_KEY needs at least %d characters, such as those of `openssl rand -hex 32`", minTokenKeyBytes)
+	case (s.Username == "") != (s.Password == ""):
 		return errors.New("NCMP_PLUGIN_USERNAME and NCMP_PLUGIN_PASSWORD go together")
 	}
 	return nil
@@ -84,6 +99,8 @@ func ParseURL(text string) (*url.URL, error) {
 // Plugins holds a Client for each plugin URL in use.
 type Plugins struct {
 	settings Settings
+	dialer   *net.Dialer
+	tls      *certs.Source
 	http     *http.Client
 	meters   *meters
 
@@ -92,8 +109,13 @@ type Plugins struct {
 }
 
 // NewPlugins returns Plugins that connect on first use.
-func NewPlugins(s Settings) *Plugins {
-	return &Plugins{settings: s, http: newHTTPClient(s), grpc: map[string]*grpcClient{}}
+func NewPlugins(s Settings, log zerolog.Logger) (p *Plugins, err error) {
+	p = &Plugins{settings: s, dialer: newDialer(), grpc: map[string]*grpcClient{}}
+	if p.tls, err = certs.Load(log, certs.Files{Prefix: "NCMP_PLUGIN_TLS", Cert: s.CertFile, Key: s.KeyFile, CA: s.CAFile}); err != nil {
+		return nil, err
+	}
+	p.http = p.newHTTPClient()
+	return p, nil
 }
 
 // At returns the plugin at a URL. Without a usable URL, it is Unreachable.
@@ -109,7 +131,7 @@ func (p *Plugins) connect(pluginURL string) (Client, error) {
 	if pluginURL == "" {
 		return nil, &Error{Kind: Unreachable, cause: errors.New("the cm handle was registered without a plugin")}
 	}
-	u, err := ParseURL(pluginURL)
+	u, err := p.settings.Allowed(pluginURL)
 	if err != nil {
 		return nil, &Error{Kind: Unreachable, cause: fmt.Errorf("bad plugin URL: %w", err)}
 	}
@@ -120,7 +142,7 @@ func (p *Plugins) connect(pluginURL string) (Client, error) {
 	defer p.mu.Unlock()
 	client, ok := p.grpc[pluginURL]
 	if !ok {
-		if client, err = newGRPCClient(u, p.settings); err != nil {
+		if client, err = p.newGRPCClient(u); err != nil {
 			return nil, &Error{Kind: Unreachable, cause: err}
 		}
 		p.grpc[pluginURL] = client

@@ -2,9 +2,8 @@ package dmi
 
 import (
 	"context"
-	"crypto/tls"
-	"encoding/base64"
 	"errors"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
@@ -33,15 +31,18 @@ type grpcClient struct {
 	description atomic.Pointer[description]
 }
 
-func newGRPCClient(u *url.URL, s Settings) (*grpcClient, error) {
+func (p *Plugins) newGRPCClient(u *url.URL) (*grpcClient, error) {
 	security := insecure.NewCredentials()
 	if u.Scheme == "grpcs" {
-		security = credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12})
+		security = p.tls.GRPCClient()
 	}
-	c := &grpcClient{settings: s}
+	c := &grpcClient{settings: p.settings}
 	var err error
 	c.conn, err = service.Dial("dns:///"+u.Host, security,
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(int(s.MaxAnswerBytes))),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(int(p.settings.MaxAnswerBytes))),
+		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+			return p.dialer.DialContext(ctx, "tcp", address)
+		}),
 		grpc.WithChainUnaryInterceptor(c.intercept))
 	c.plugin = dmiv1.NewDmiClient(c.conn)
 	return c, err
@@ -57,9 +58,8 @@ func (c *grpcClient) intercept(ctx context.Context, method string, request, repl
 func (c *grpcClient) call(ctx context.Context, invoke func(context.Context, grpc.CallOption) error) error {
 	ctx, cancel := context.WithTimeout(ctx, c.settings.Timeout)
 	defer cancel()
-	if s := c.settings; s.Username != "" {
-		login := base64.StdEncoding.EncodeToString([]byte(s.Username + ":" + s.Password))
-		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Basic "+login)
+	if login := c.settings.authorization(ctx); login != "" {
+		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", login)
 	}
 	// The peer is filled in only once a stream has been opened.
 	var reached peer.Peer

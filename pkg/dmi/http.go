@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
@@ -25,12 +24,12 @@ const (
 	maxErrorBytes = 64 << 10
 )
 
-func newHTTPClient(s Settings) *http.Client {
+func (p *Plugins) newHTTPClient() *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSHandshakeTimeout: connectTimeout,
-			MaxIdleConnsPerHost: s.MaxCalls,
+			DialContext:         p.dialer.DialContext,
+			DialTLSContext:      p.tls.DialHTTPS(p.dialer),
+			MaxIdleConnsPerHost: p.settings.MaxCalls,
 			// Below the 20 s after which Tomcat closes, so no call meets a dying connection.
 			IdleConnTimeout:   15 * time.Second,
 			ForceAttemptHTTP2: true,
@@ -69,8 +68,8 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 	if id := service.RequestID(ctx); id != "" {
 		request.Header.Set("X-Request-Id", id)
 	}
-	if c.settings.Username != "" {
-		request.SetBasicAuth(c.settings.Username, c.settings.Password)
+	if login := c.settings.authorization(ctx); login != "" {
+		request.Header.Set("Authorization", login)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {

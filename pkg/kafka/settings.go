@@ -30,7 +30,7 @@ type Settings struct {
 	KeyFile        string        `envconfig:"NCMP_KAFKA_TLS_KEY_FILE"`
 	Mechanism      string        `envconfig:"NCMP_KAFKA_SASL_MECHANISM" default:"SCRAM-SHA-512" oneof:"PLAIN SCRAM-SHA-256 SCRAM-SHA-512"`
 	Username       string        `envconfig:"NCMP_KAFKA_SASL_USERNAME"`
-	Password       string        `envconfig:"NCMP_KAFKA_SASL_PASSWORD"`
+	Password       string        `envconfig:"NCMP_KAFKA_SASL_PASSWORD" secret:"true"`
 	GroupPrefix    string        `envconfig:"NCMP_KAFKA_GROUP_PREFIX" default:"ncmp"`
 	StartFrom      string        `envconfig:"NCMP_KAFKA_START_FROM" default:"oldest" oneof:"oldest newest"`
 	SessionTimeout time.Duration `envconfig:"NCMP_KAFKA_SESSION_TIMEOUT" default:"10s"`

@@ -14,7 +14,6 @@ import (
 	grpcbackoff "google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/resolver"
@@ -34,6 +33,8 @@ func init() { dns.SetMinResolutionInterval(time.Second) }
 func newGRPCServer(log zerolog.Logger, options ...grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append(options,
 		grpc.MaxRecvMsgSize(MaxMessageBytes),
+		grpc.ConnectionTimeout(10*time.Second),
+		grpc.ChainUnaryInterceptor(receiveClient),
 		// Clients resolve a name again only on reconnecting, and so find new replicas.
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: time.Minute}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
@@ -74,24 +75,25 @@ func Dial(target string, security credentials.TransportCredentials, options ...g
 
 // DialReplicas connects to one of NCMP's own services, at one host:port whose
 // name may resolve to several replicas, or at a list of them.
-func DialReplicas(addresses []string) (*grpc.ClientConn, error) {
+func (rt *Runtime) DialReplicas(addresses []string) (*grpc.ClientConn, error) {
 	var replicas resolver.State
 	for _, address := range addresses {
 		address = strings.TrimSpace(address)
 		if _, port, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "/") || port == "" {
 			return nil, fmt.Errorf("%q is not a host:port", address)
 		}
-		replicas.Addresses = append(replicas.Addresses, resolver.Address{Addr: address})
+		replicas.Addresses = append(replicas.Addresses, resolver.Address{Addr: address, ServerName: address})
 	}
+	forClient := grpc.WithChainUnaryInterceptor(passClient)
 	switch len(addresses) {
 	case 0:
 		return nil, errors.New("no address is given")
 	case 1:
-		return Dial("dns:///"+replicas.Addresses[0].Addr, insecure.NewCredentials())
+		return Dial("dns:///"+replicas.Addresses[0].Addr, rt.transport.grpcClient, forClient)
 	}
 	list := manual.NewBuilderWithScheme("replicas")
 	list.InitialState(replicas)
-	return Dial("replicas:///ncmp", insecure.NewCredentials(), grpc.WithResolvers(list))
+	return Dial("replicas:///ncmp", rt.transport.grpcClient, forClient, grpc.WithResolvers(list))
 }
 
 func passRequestID(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {

@@ -2,13 +2,17 @@ package service
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"log"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
 	"google.golang.org/grpc"
 )
 
@@ -18,7 +22,8 @@ type listeners struct {
 	failed chan error
 }
 
-func listen(ctx context.Context, s Settings, handler http.Handler, grpcServer *grpc.Server) (*listeners, error) {
+func (rt *Runtime) listen(ctx context.Context) (*listeners, error) {
+	s := rt.settings
 	var config net.ListenConfig
 	httpListener, err := config.Listen(ctx, "tcp", s.HTTPAddr)
 	if err != nil {
@@ -28,19 +33,39 @@ func listen(ctx context.Context, s Settings, handler http.Handler, grpcServer *g
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("NCMP_GRPC_ADDR: %w", err), httpListener.Close())
 	}
+	if rt.transport.https != nil {
+		// Without HTTP/2, where a write deadline would end a stream that is merely idle.
+		httpListener = tls.NewListener(httpListener, rt.transport.https)
+	}
 	l := &listeners{
 		http: &http.Server{
-			Handler:           handler,
-			ReadHeaderTimeout: 10 * time.Second,
-			IdleTimeout:       2 * time.Minute,
-			MaxHeaderBytes:    64 << 10,
+			Handler:           cutSlowReaders(rt.HTTP, s.ClientTimeout),
+			ReadHeaderTimeout: min(10*time.Second, s.ClientTimeout),
+			// net/http lifts this once the body is in, so it does not end a long poll.
+			ReadTimeout:    s.ClientTimeout,
+			IdleTimeout:    2 * time.Minute,
+			MaxHeaderBytes: 64 << 10,
+			ErrorLog:       log.New(serverLog{rt.Log}, "", 0),
 		},
-		grpc:   grpcServer,
+		grpc:   rt.GRPC,
 		failed: make(chan error, 2),
 	}
 	go func() { l.failed <- l.http.Serve(httpListener) }()
 	go func() { l.failed <- l.grpc.Serve(grpcListener) }()
 	return l, nil
+}
+
+// serverLog takes net/http's complaints, which are mostly of failed handshakes.
+type serverLog struct {
+	log zerolog.Logger
+}
+
+func (l serverLog) Write(line []byte) (int, error) {
+	// A probe that connects and leaves is no news.
+	if text := strings.TrimSpace(string(line)); !strings.HasSuffix(text, ": EOF") {
+		l.log.Warn().Msg(text)
+	}
+	return len(line), nil
 }
 
 // drain lets calls in progress finish, and cuts those that outlast patience.

@@ -32,6 +32,14 @@ type Settings struct {
 	LogLevel        string        `envconfig:"NCMP_LOG_LEVEL" default:"info" oneof:"debug info warn error"`
 	DrainDelay      time.Duration `envconfig:"NCMP_DRAIN_DELAY" default:"0s" zero:"allowed"`
 	ShutdownTimeout time.Duration `envconfig:"NCMP_SHUTDOWN_TIMEOUT" default:"25s"`
+	ClientTimeout   time.Duration `envconfig:"NCMP_HTTP_CLIENT_TIMEOUT" default:"1m"`
+
+	HTTPCertFile string   `envconfig:"NCMP_HTTP_TLS_CERT_FILE"`
+	HTTPKeyFile  string   `envconfig:"NCMP_HTTP_TLS_KEY_FILE"`
+	GRPCCertFile string   `envconfig:"NCMP_GRPC_TLS_CERT_FILE"`
+	GRPCKeyFile  string   `envconfig:"NCMP_GRPC_TLS_KEY_FILE"`
+	GRPCCAFile   string   `envconfig:"NCMP_GRPC_TLS_CA_FILE"`
+	GRPCClients  []string `envconfig:"NCMP_GRPC_TLS_CLIENTS"`
 }
 
 // Runtime is what a service wires its parts into.
@@ -41,11 +49,12 @@ type Runtime struct {
 	HTTP    *echo.Echo
 	GRPC    *grpc.Server
 
-	settings Settings
-	spans    *tracing.Exporter
-	health   *health
-	parts    []part
-	draining chan struct{}
+	settings  Settings
+	transport transport
+	spans     *tracing.Exporter
+	health    *health
+	parts     []part
+	draining  chan struct{}
 }
 
 // A part is background work. Its run returns once its context has ended.
@@ -89,11 +98,15 @@ func run(name string, log zerolog.Logger, sections any, common *Settings, wire f
 	if err != nil {
 		return err
 	}
+	secured, err := common.transport(log.Level(level))
+	if err != nil {
+		return err
+	}
 	spans, err := tracing.NewExporter(name, Version(), log)
 	if err != nil {
 		return err
 	}
-	rt := newRuntime(log.Level(level), *common, spans)
+	rt := newRuntime(log.Level(level), *common, secured, spans)
 	measureBuild(rt.Metrics, name)
 	if spans != nil {
 		rt.Close("tracing", spans)
@@ -104,12 +117,12 @@ func run(name string, log zerolog.Logger, sections any, common *Settings, wire f
 	return rt.serve(ctx)
 }
 
-func newRuntime(log zerolog.Logger, common Settings, spans *tracing.Exporter) *Runtime {
+func newRuntime(log zerolog.Logger, common Settings, secured transport, spans *tracing.Exporter) *Runtime {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, spans: spans, health: newHealth(), draining: make(chan struct{})}
+	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, transport: secured, spans: spans, health: newHealth(), draining: make(chan struct{})}
 	rt.HTTP = newEcho(log, rt.Metrics, spans)
-	rt.GRPC = newGRPCServer(log, append(traceServer(spans), measureCalls(rt.Metrics))...)
+	rt.GRPC = newGRPCServer(log, append(traceServer(spans), measureCalls(rt.Metrics), grpc.Creds(secured.grpcServer))...)
 	rt.health.mount(rt.HTTP, rt.GRPC)
 	mountMetrics(rt.HTTP, registry)
 	return rt
@@ -146,7 +159,7 @@ func (rt *Runtime) Draining() <-chan struct{} {
 }
 
 func (rt *Runtime) serve(ctx context.Context) error {
-	listeners, err := listen(ctx, rt.settings, rt.HTTP, rt.GRPC)
+	listeners, err := rt.listen(ctx)
 	if err != nil {
 		return err
 	}

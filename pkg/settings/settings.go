@@ -19,7 +19,8 @@ import (
 // settings with full variable names in their envconfig tags.
 //
 // Numbers and durations must be positive, unless tagged zero:"allowed". A text
-// tagged oneof:"a b" must be one of those words. A section with a
+// tagged oneof:"a b" must be one of those words, and one tagged secret:"true"
+// may come from the file that <its name>_FILE names. A section with a
 // Validate() error method then checks its fields against each other.
 func Load(sections any) error {
 	var faults []error
@@ -39,7 +40,7 @@ func loadSection(section reflect.Value) error {
 	}
 	var faults []error
 	for field, value := range section.Fields() {
-		faults = append(faults, checkField(field.Tag, value))
+		faults = append(faults, readSecret(field.Tag, value), checkField(field.Tag, value))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return err
@@ -75,7 +76,11 @@ func Usage(w io.Writer, sections any) error {
 			if fallback == "" && !value.IsZero() {
 				fallback = fmt.Sprint(value)
 			}
-			if _, err := fmt.Fprintf(table, "%s\t%s\n", field.Tag.Get("envconfig"), fallback); err != nil {
+			rows := field.Tag.Get("envconfig") + "\t" + fallback + "\n"
+			if isSecret(field.Tag) {
+				rows += field.Tag.Get("envconfig") + fileSuffix + "\t\n"
+			}
+			if _, err := io.WriteString(table, rows); err != nil {
 				return err
 			}
 		}

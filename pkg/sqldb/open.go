@@ -27,7 +27,7 @@ import (
 
 // Settings choose the store.
 type Settings struct {
-	URL         string `envconfig:"NCMP_DATABASE_URL"`
+	URL         string `envconfig:"NCMP_DATABASE_URL" secret:"true"`
 	Connections int    `envconfig:"NCMP_DATABASE_CONNECTIONS" default:"16"`
 	DataDir     string `envconfig:"NCMP_DATA_DIR" default:"data"`
 }

@@ -53,7 +53,11 @@ func (s *settings) wire(rt *service.Runtime) error {
 
 	replies := serve.NewReplies(producer, s.Topics.Results)
 	rt.Go("replies", replies.Run)
-	rt.Go("enrolment", s.Enrolment.Run)
+	enrolment, err := enrol.New(s.Enrolment, rt.Log)
+	if err != nil {
+		return err
+	}
+	rt.Go("enrolment", enrolment.Run)
 	watcher := &watch.Watcher{Settings: s.Watches, URLs: s.Enrolment.URLs, Topics: s.Topics, DB: db, Fleet: fleet, Producer: producer}
 	for topic, purpose := range watcher.Groups() {
 		rt.Go("subscriptions", func(ctx context.Context) { cluster.Consume(ctx, purpose, topic, watcher.Handle) })

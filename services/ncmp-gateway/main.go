@@ -8,6 +8,7 @@ import (
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
@@ -22,6 +23,7 @@ const name = "ncmp-gateway"
 
 type settings struct {
 	Service       service.Settings
+	Access        access.Settings
 	Database      sqldb.Settings
 	Kafka         kafka.Settings
 	Topics        kafka.Topics
@@ -52,16 +54,23 @@ func main() {
 }
 
 func (s *settings) wire(rt *service.Runtime) error {
+	guard, err := s.wireAccess(rt)
+	if err != nil {
+		return err
+	}
 	db, err := sqldb.Attach(rt, s.Database, "gateway", inventory.Migrations)
 	if err != nil {
 		return err
 	}
-	forwarderConn, err := service.DialReplicas(s.Forwarder.Addresses)
+	forwarderConn, err := rt.DialReplicas(s.Forwarder.Addresses)
 	if err != nil {
 		return fmt.Errorf("NCMP_FORWARDER_ADDR: %w", err)
 	}
 	rt.Close("forwarder connection", forwarderConn)
-	plugins := dmi.NewPlugins(s.Plugins)
+	plugins, err := dmi.NewPlugins(s.Plugins, rt.Log)
+	if err != nil {
+		return err
+	}
 	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
 
@@ -77,6 +86,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	link := kafkaLink{cluster, catalog, producer, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics)}
 
 	api := &rest.API{
+		Guard: guard, PluginCalls: s.Plugins,
 		Limits: s.Requests, Topics: s.Topics, Inventory: s.wireInventory(rt, db, plugins, link),
 		Plugins:   passthrough.NewCaller(plugins, s.Plugins.MaxCalls),
 		Forwarder: forwarder.NewClient(forwarderConn),

@@ -14,7 +14,7 @@ import (
 )
 
 func (s *settings) wirePreviews(rt *service.Runtime, db *sqldb.DB, handles rest.Finder, forwarderConn grpc.ClientConnInterface) error {
-	coordinatorConn, err := service.DialReplicas(s.Subscriptions.Coordinators)
+	coordinatorConn, err := rt.DialReplicas(s.Subscriptions.Coordinators)
 	if err != nil {
 		return fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
 	}

@@ -15,7 +15,7 @@ type subscriptionSettings struct {
 }
 
 func (s *settings) wireSubscriptions(rt *service.Runtime, api *rest.API) error {
-	conn, err := service.DialReplicas(s.Subscriptions.Coordinators)
+	conn, err := rt.DialReplicas(s.Subscriptions.Coordinators)
 	if err != nil {
 		return fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
 	}

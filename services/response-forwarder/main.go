@@ -57,7 +57,10 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Close("producer", ownProducer)
 	rt.Close("client producer", clientProducer)
 	deadLetters := kafka.NewDeadLetters(ownProducer, s.Topics.DeadLetters, rt.Metrics)
-	plugins := dmi.NewPlugins(s.Plugins)
+	plugins, err := dmi.NewPlugins(s.Plugins, rt.Log)
+	if err != nil {
+		return err
+	}
 	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
 

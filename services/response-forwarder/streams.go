@@ -87,7 +87,7 @@ func (s *settings) wireStreams(rt *service.Runtime, cluster *kafka.Cluster, cata
 }
 
 func (s *settings) routingStream(rt *service.Runtime, catalog *kafka.Catalog) (stream.Stream[changes.Change], error) {
-	coordinator, err := service.DialReplicas(s.Streams.Coordinators)
+	coordinator, err := rt.DialReplicas(s.Streams.Coordinators)
 	if err != nil {
 		return stream.Stream[changes.Change]{}, fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
 	}

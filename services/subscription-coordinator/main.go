@@ -43,12 +43,15 @@ func (s *settings) wire(rt *service.Runtime) error {
 	if err != nil {
 		return err
 	}
-	gateway, err := service.DialReplicas(s.Subscriptions.Gateways)
+	gateway, err := rt.DialReplicas(s.Subscriptions.Gateways)
 	if err != nil {
 		return fmt.Errorf("NCMP_GATEWAY_ADDR: %w", err)
 	}
 	rt.Close("gateway connection", gateway)
-	plugins := dmi.NewPlugins(s.Plugins)
+	plugins, err := dmi.NewPlugins(s.Plugins, rt.Log)
+	if err != nil {
+		return err
+	}
 	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
 

@@ -26,8 +26,14 @@ func withParts(base string) []byte {
 		maps.Copy(whole["paths"].(Object), paths)
 		components, _ := part["components"].(Object)
 		for kind, entries := range components {
+			if whole["components"].(Object)[kind] == nil {
+				whole["components"].(Object)[kind] = Object{}
+			}
 			maps.Copy(whole["components"].(Object)[kind].(Object), entries.(Object))
 		}
+		delete(part, "paths")
+		delete(part, "components")
+		maps.Copy(whole, part)
 	}
 	data, err := json.Marshal(whole)
 	if err != nil {

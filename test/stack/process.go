@@ -40,6 +40,8 @@ type Process struct {
 	HTTP, GRPC string
 	// Env takes effect at the next Start.
 	Env []string
+	// HTTPS reaches a service that has NCMP_HTTP_TLS_CERT_FILE.
+	HTTPS *http.Transport
 
 	t       testing.TB
 	binary  string
@@ -114,9 +116,24 @@ func (p *Process) AwaitReady() *Process {
 	return p
 }
 
+// URL is that of the service's HTTP port.
+func (p *Process) URL() string {
+	if p.HTTPS != nil {
+		return "https://" + p.HTTP
+	}
+	return "http://" + p.HTTP
+}
+
+func (p *Process) client() *http.Client {
+	if p.HTTPS != nil {
+		return &http.Client{Transport: p.HTTPS, Timeout: Patience}
+	}
+	return &http.Client{Timeout: Patience}
+}
+
 // Get asks the service's own HTTP port. The status is 0 if that does not answer.
 func (p *Process) Get(path string) (status int, body string) {
-	response, err := http.Get("http://" + p.HTTP + path)
+	response, err := p.client().Get(p.URL() + path)
 	if err != nil {
 		return 0, err.Error()
 	}

@@ -65,7 +65,7 @@ func (s *Stack) Do(t testing.TB, method, path string, body any, headers ...strin
 // A body is text, a reader or a value to encode. headers are pairs of name and value.
 func (p *Process) Do(t testing.TB, method, path string, body any, headers ...string) Response {
 	t.Helper()
-	request, err := http.NewRequest(method, "http://"+p.HTTP+path, readerOf(t, body))
+	request, err := http.NewRequest(method, p.URL()+path, readerOf(t, body))
 	require.NoError(t, err)
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
@@ -73,7 +73,7 @@ func (p *Process) Do(t testing.TB, method, path string, body any, headers ...str
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response, err := (&http.Client{Timeout: Patience}).Do(request)
+	response, err := p.client().Do(request)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
@@ -99,8 +99,31 @@ func readerOf(t testing.TB, body any) io.Reader {
 	return bytes.NewReader(encoded)
 }
 
-var apiRouter = sync.OnceValues(func() (routers.Router, error) {
+// APIDocument is the OpenAPI file.
+var APIDocument = sync.OnceValues(func() (*openapi3.T, error) {
 	document, err := openapi3.NewLoader().LoadFromData(withParts(openapi.YAML))
+	if err != nil {
+		return nil, err
+	}
+	// OpenAPI has no place for an answer that any route may give, so the file lists those once, under this name.
+	everywhere := map[string]*openapi3.ResponseRef{}
+	for status, name := range document.Extensions["x-responses-of-every-route"].(Object) {
+		everywhere[status] = document.Components.Responses[name.(string)]
+	}
+	for _, path := range document.Paths.Map() {
+		for _, operation := range path.Operations() {
+			for status, response := range everywhere {
+				if operation.Responses.Value(status) == nil {
+					operation.Responses.Set(status, response)
+				}
+			}
+		}
+	}
+	return document, nil
+})
+
+var apiRouter = sync.OnceValues(func() (routers.Router, error) {
+	document, err := APIDocument()
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,7 @@ type RequestStatus struct {
 	CancelledBy   string                 `protobuf:"bytes,9,opt,name=cancelled_by,json=cancelledBy,proto3" json:"cancelled_by,omitempty"`
 	Finished      *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=finished,proto3" json:"finished,omitempty"`
 	Counts        *Counts                `protobuf:"bytes,11,opt,name=counts,proto3" json:"counts,omitempty"`
+	Owner         string                 `protobuf:"bytes,12,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -148,6 +149,13 @@ func (x *RequestStatus) GetCounts() *Counts {
 		return x.Counts
 	}
 	return nil
+}
+
+func (x *RequestStatus) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 // Counts are of targets as the client wrote them, repeats included.
@@ -1067,7 +1075,7 @@ var File_ncmp_v1_progress_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\n" +
-	"\x16ncmp/v1/progress.proto\x12\ancmp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc3\x03\n" +
+	"\x16ncmp/v1/progress.proto\x12\ancmp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x03\n" +
 	"\rRequestStatus\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
@@ -1081,7 +1089,8 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\fcancelled_by\x18\t \x01(\tR\vcancelledBy\x126\n" +
 	"\bfinished\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\x12'\n" +
-	"\x06counts\x18\v \x01(\v2\x0f.ncmp.v1.CountsR\x06counts\"\xb2\x01\n" +
+	"\x06counts\x18\v \x01(\v2\x0f.ncmp.v1.CountsR\x06counts\x12\x14\n" +
+	"\x05owner\x18\f \x01(\tR\x05owner\"\xb2\x01\n" +
 	"\x06Counts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\x05R\x05total\x12\x1c\n" +
 	"\tsucceeded\x18\x02 \x01(\x05R\tsucceeded\x12\x16\n" +

@@ -153,7 +153,11 @@ type SubmitRequest struct {
 	// What events carry as ce_correlationid, if not the request id.
 	CorrelationId string `protobuf:"bytes,12,opt,name=correlation_id,json=correlationId,proto3" json:"correlation_id,omitempty"`
 	// What the URLs of large results start with. May be empty.
-	GatewayUrl    string `protobuf:"bytes,13,opt,name=gateway_url,json=gatewayUrl,proto3" json:"gateway_url,omitempty"`
+	GatewayUrl string `protobuf:"bytes,13,opt,name=gateway_url,json=gatewayUrl,proto3" json:"gateway_url,omitempty"`
+	// The authenticated client. Empty without authentication, and for a request by message.
+	Owner string `protobuf:"bytes,14,opt,name=owner,proto3" json:"owner,omitempty"`
+	// The caller's bearer token for plugins, encrypted. May be empty.
+	SealedToken   []byte `protobuf:"bytes,15,opt,name=sealed_token,json=sealedToken,proto3" json:"sealed_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -277,6 +281,20 @@ func (x *SubmitRequest) GetGatewayUrl() string {
 		return x.GatewayUrl
 	}
 	return ""
+}
+
+func (x *SubmitRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *SubmitRequest) GetSealedToken() []byte {
+	if x != nil {
+		return x.SealedToken
+	}
+	return nil
 }
 
 // Idempotency lets a client send a request again without running it again.
@@ -729,8 +747,8 @@ func (x *RoutedHandle) GetPluginUrl() string {
 
 // Refusal is a status detail: the call was turned down and changed nothing.
 // The status code gives the kind: INVALID_ARGUMENT, OUT_OF_RANGE (too large),
-// RESOURCE_EXHAUSTED (overload), NOT_FOUND, ALREADY_EXISTS, FAILED_PRECONDITION
-// or UNAVAILABLE. Both texts are fit for clients.
+// RESOURCE_EXHAUSTED (overload), NOT_FOUND, ALREADY_EXISTS, FAILED_PRECONDITION,
+// PERMISSION_DENIED or UNAVAILABLE. Both texts are fit for clients.
 type Refusal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Message       string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -787,7 +805,7 @@ var File_ncmp_v1_requests_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\n" +
-	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16ncmp/v1/progress.proto\"\xf0\x03\n" +
+	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16ncmp/v1/progress.proto\"\xa9\x04\n" +
 	"\rSubmitRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12!\n" +
@@ -808,7 +826,9 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\vidempotency\x18\v \x01(\v2\x14.ncmp.v1.IdempotencyR\vidempotency\x12%\n" +
 	"\x0ecorrelation_id\x18\f \x01(\tR\rcorrelationId\x12\x1f\n" +
 	"\vgateway_url\x18\r \x01(\tR\n" +
-	"gatewayUrl\"A\n" +
+	"gatewayUrl\x12\x14\n" +
+	"\x05owner\x18\x0e \x01(\tR\x05owner\x12!\n" +
+	"\fsealed_token\x18\x0f \x01(\fR\vsealedToken\"A\n" +
 	"\vIdempotency\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12 \n" +
 	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\"/\n" +

@@ -8,6 +8,7 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/rs/zerolog"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
@@ -31,7 +32,7 @@ func (s settings) startForwarder(ctx context.Context) {
 	pool.MaxConns = 16 // as NCMP's
 	kafka.Producer.Return.Successes, kafka.Consumer.Offsets.Initial = true, sarama.OffsetOldest
 	f := &forwarder{
-		settings: s, db: must(pgxpool.NewWithConfig(ctx, pool)), plugins: dmi.NewPlugins(s.Settings), producer: must(sarama.NewAsyncProducer(s.Brokers, kafka)),
+		settings: s, db: must(pgxpool.NewWithConfig(ctx, pool)), plugins: must(dmi.NewPlugins(s.Settings, zerolog.Nop())), producer: must(sarama.NewAsyncProducer(s.Brokers, kafka)),
 	}
 	f.commit(`CREATE TABLE IF NOT EXISTS baseline (id TEXT PRIMARY KEY, state TEXT NOT NULL, request BYTEA NOT NULL)`)
 	go func() { check(<-f.producer.Errors()) }()

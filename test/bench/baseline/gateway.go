@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/rs/zerolog"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
@@ -20,7 +21,7 @@ import (
 
 func (s settings) mountGateway(routes *http.ServeMux) {
 	forwarder := dmiv1.NewDmiClient(must(grpc.NewClient(s.Forwarder, grpc.WithTransportCredentials(insecure.NewCredentials()))))
-	proxy, plugins := s.proxy(), dmi.NewPlugins(s.Settings)
+	proxy, plugins := s.proxy(), must(dmi.NewPlugins(s.Settings, zerolog.Nop()))
 
 	routes.HandleFunc("GET /ncmp/v1/ch/{ref}/data/ds/{datastore}", func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -17,6 +18,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/certs"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 )
@@ -31,6 +33,10 @@ type Settings struct {
 	Devices      int      `envconfig:"NCMP_STUB_DEVICES" default:"10" zero:"allowed"`
 	Prefix       string   `envconfig:"NCMP_STUB_DEVICE_PREFIX" default:"device-"`
 	ModuleSetTag string   `envconfig:"NCMP_STUB_MODULE_SET_TAG" default:"stub"`
+
+	Username string `envconfig:"NCMP_STUB_GATEWAY_USERNAME"`
+	Password string `envconfig:"NCMP_STUB_GATEWAY_PASSWORD" secret:"true"`
+	CAFile   string `envconfig:"NCMP_STUB_GATEWAY_CA_FILE"`
 }
 
 // Validate refuses URLs that NCMP would.
@@ -53,8 +59,23 @@ type handle struct {
 	Public       map[string]string `json:"publicCmHandleProperties"`
 }
 
+// Enrolment registers the devices.
+type Enrolment struct {
+	Settings
+	http *http.Client
+}
+
+// New fails on a CA file that cannot be used.
+func New(s Settings, log zerolog.Logger) (*Enrolment, error) {
+	authorities, err := certs.Load(log, certs.Files{Prefix: "NCMP_STUB_GATEWAY", CA: s.CAFile})
+	if err != nil {
+		return nil, err
+	}
+	return &Enrolment{s, &http.Client{Transport: &http.Transport{DialTLSContext: authorities.DialHTTPS(&net.Dialer{}), ForceAttemptHTTP2: true, DisableKeepAlives: true}}}, nil
+}
+
 // Run registers the devices that NCMP does not know, and keeps trying until that is done or ctx ends.
-func (s Settings) Run(ctx context.Context) {
+func (s *Enrolment) Run(ctx context.Context) {
 	if s.Gateway == "" {
 		return
 	}
@@ -81,7 +102,7 @@ func (s Settings) Run(ctx context.Context) {
 	zerolog.Ctx(ctx).Info().Int("devices", s.Devices).Msg("registered")
 }
 
-func (s Settings) register(ctx context.Context, pluginURL string, handles []handle) error {
+func (s *Enrolment) register(ctx context.Context, pluginURL string, handles []handle) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	body, err := json.Marshal(map[string]any{"dmiPlugin": pluginURL, "createdCmHandles": handles})
@@ -93,7 +114,10 @@ func (s Settings) register(ctx context.Context, pluginURL string, handles []hand
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
+	if s.Username != "" {
+		request.SetBasicAuth(s.Username, s.Password)
+	}
+	response, err := s.http.Do(request)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package inventory
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
@@ -24,12 +25,14 @@ func (s *Store) SetDataSync(ctx context.Context, id string, enabled bool) error 
 }
 
 // SetAlternateID gives a handle another alternate id, or with "" none.
-func (s *Store) SetAlternateID(ctx context.Context, reference, alternateID string) error {
+func (s *Store) SetAlternateID(ctx context.Context, reference, alternateID string, scope Scope) error {
 	return s.decide(ctx, func(c *change) error {
 		old := c.find(reference)
 		switch {
 		case old == nil:
 			return notFound(reference)
+		case !scope.Covers(old.Plugins):
+			return notOwned(old)
 		case old.AlternateID == alternateID:
 			return nil
 		case c.find(alternateID) != nil:
@@ -50,6 +53,8 @@ type Move struct {
 	From, To string
 	// Only names the handles that go along. Without it, all do.
 	Only []string
+	// Scope leaves the handles of others where they are.
+	Scope Scope
 }
 
 // MovePlugin replaces a URL in whichever plugin fields hold it, and counts the handles that changed.
@@ -57,12 +62,15 @@ func (s *Store) MovePlugin(ctx context.Context, move Move) (moved int, err error
 	err = s.decide(ctx, func(c *change) error {
 		var handles []*Handle
 		if move.Only == nil {
-			handles = c.stored()
+			handles = slices.DeleteFunc(slices.Clone(c.stored()), func(h *Handle) bool { return !move.Scope.Covers(h.Plugins) })
 		}
 		for _, reference := range move.Only {
 			h := c.find(reference)
 			if h == nil {
 				return notFound(reference)
+			}
+			if !move.Scope.Covers(h.Plugins) {
+				return notOwned(h)
 			}
 			handles = append(handles, h)
 		}

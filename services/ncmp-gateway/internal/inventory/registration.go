@@ -14,6 +14,8 @@ type Registration struct {
 	Created, Updated []Entry
 	Upgraded         []string
 	UpgradeTag       string
+	// Scope is the existing handles that it may touch.
+	Scope Scope
 }
 
 // Entry is a handle as its plugin describes it. A nil property is one to delete.
@@ -60,17 +62,28 @@ func (c *change) register(r Registration) (report Report) {
 			*failures = append(*failures, *failure)
 		}
 	}
+	owned := func(failures *[]Failure, id string) bool {
+		failure := c.foreign(id, r.Scope)
+		note(failures, failure)
+		return failure == nil
+	}
 	for _, id := range r.Removed {
-		note(&report.Removed, c.remove(id))
+		if owned(&report.Removed, id) {
+			note(&report.Removed, c.remove(id))
+		}
 	}
 	for _, entry := range r.Created {
 		note(&report.Created, c.create(entry, r.Plugins))
 	}
 	for _, entry := range r.Updated {
-		note(&report.Updated, c.update(entry))
+		if owned(&report.Updated, entry.ID) {
+			note(&report.Updated, c.update(entry))
+		}
 	}
 	for _, id := range r.Upgraded {
-		note(&report.Upgraded, c.upgrade(id, r.UpgradeTag))
+		if owned(&report.Upgraded, id) {
+			note(&report.Upgraded, c.upgrade(id, r.UpgradeTag))
+		}
 	}
 	return report
 }

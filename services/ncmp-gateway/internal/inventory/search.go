@@ -14,6 +14,7 @@ type Query struct {
 	Plugins     []string
 	TrustLevels []string
 	Paths       []func(*Handle) bool
+	Scope       Scope
 }
 
 // Property is a name with its exact value.
@@ -81,7 +82,7 @@ func (s *Store) checkSets(ctx context.Context, handles []*Handle, modules []stri
 
 // matches leaves the modules out, which are not in memory.
 func (q Query) matches(h *Handle, trust Trust) bool {
-	return all(q.TrustLevels, func(level string) bool { return trust.Of(h) == level }) &&
+	return q.Scope.Covers(h.Plugins) && all(q.TrustLevels, func(level string) bool { return trust.Of(h) == level }) &&
 		all(q.Plugins, func(url string) bool {
 			return url == h.Plugins.Common || url == h.Plugins.Data || url == h.Plugins.Model
 		}) &&

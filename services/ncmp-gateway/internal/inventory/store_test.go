@@ -84,7 +84,7 @@ func changeAtRandom(t *testing.T, s *Store, random *rand.Rand) {
 	case 7:
 		err = s.RecordHeartbeats(ctx, []Heartbeat{{name(), pick(TrustNone, TrustComplete)}})
 	case 8:
-		_ = s.SetAlternateID(ctx, name(), pick("", "/"+name())) // it may be unknown or taken
+		_ = s.SetAlternateID(ctx, name(), pick("", "/"+name()), nil) // it may be unknown or taken
 	}
 	require.NoError(t, err)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
@@ -31,16 +32,23 @@ func (l Limits) Validate() error {
 
 // API holds the handlers' collaborators.
 type API struct {
-	Limits    Limits
-	Topics    kafka.Topics
-	Inventory *inventory.Store
-	Plugins   *passthrough.Caller
-	Forwarder *forwarder.Client
+	Guard *Guard
+	// PluginCalls say which plugins may be registered, and whether they get callers' tokens.
+	PluginCalls dmi.Settings
+	Limits      Limits
+	Topics      kafka.Topics
+	Inventory   *inventory.Store
+	Plugins     *passthrough.Caller
+	Forwarder   *forwarder.Client
 }
 
 // Mount adds the routes and their error handler.
 func (a *API) Mount(e *echo.Echo) {
 	e.HTTPErrorHandler = writeError
+	e.Use(a.Guard.check)
+	if a.PluginCalls.TokenKey != "" {
+		e.Use(passToken)
+	}
 	e.Use(limitBodies(a.Limits.BodyBytes, semaphore.NewWeighted(int64(a.Limits.BufferedBytes))))
 
 	a.mountData(e)

@@ -1,17 +1,8 @@
 package rest
 
-import (
-	"net/http"
-	"time"
+import "github.com/labstack/echo/v4"
 
-	"github.com/labstack/echo/v4"
-)
-
-const (
-	arrayPieceBytes = 64 << 10
-	// arrayPatience is how long a client may take to read one piece.
-	arrayPatience = time.Minute
-)
+const arrayPieceBytes = 64 << 10
 
 // An arrayAnswer streams a JSON array, so that memory does not grow with the answer.
 // One that breaks off lacks its closing bracket, so no client takes it for whole.
@@ -44,8 +35,6 @@ func (a *arrayAnswer) send() error {
 	if !a.response.Committed {
 		a.response.Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
 	}
-	// net/http lifts the deadline when the answer is complete.
-	_ = http.NewResponseController(a.response).SetWriteDeadline(time.Now().Add(arrayPatience))
 	_, err := a.response.Write(a.pending)
 	a.pending = a.pending[:0]
 	return err

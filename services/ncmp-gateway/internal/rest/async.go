@@ -12,6 +12,7 @@ import (
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/trace"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
@@ -79,12 +80,25 @@ func (a *API) batch(c echo.Context) error {
 
 func (a *API) acknowledge(c echo.Context, r operation.Request) error {
 	ctx := c.Request().Context()
+	caller := access.From(ctx)
 	r.ID, r.Accept = service.RequestID(ctx), acceptOf(c)
 	if scheme := c.Scheme(); scheme == "http" || scheme == "https" {
 		r.GatewayURL = scheme + "://" + c.Request().Host
 	}
 	if key := headerOf(c, "Idempotency-Key"); key != "" {
 		r.Key = []string{"header", key}
+		if caller != nil {
+			r.Key = append(r.Key, caller.Name())
+		}
+	}
+	if hasWrites(r.Operations) {
+		audit(c, writesOf(r.Operations...))
+		if err := caller.CheckWrite(); err != nil {
+			return err
+		}
+	}
+	if err := caller.CheckTopic(r.Topic); err != nil {
+		return err
 	}
 	id, err := a.accept(ctx, r)
 	if err != nil {
@@ -108,7 +122,7 @@ func (a *API) accept(ctx context.Context, r operation.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	submit.Idempotency = idempotency
+	submit.Idempotency, submit.Owner, submit.SealedToken = idempotency, access.From(ctx).Name(), a.PluginCalls.SealToken(ctx, r.ID)
 	return a.Forwarder.Submit(ctx, submit)
 }
 

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"time"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -18,9 +17,6 @@ import (
 	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
-
-// bodyTimeout keeps a stalled upload from holding its share of the buffer.
-const bodyTimeout = time.Minute
 
 // limitBodies caps each body, and all that are in memory at once.
 func limitBodies(limit settings.Bytes, buffer *semaphore.Weighted) echo.MiddlewareFunc {
@@ -82,19 +78,16 @@ func readText(c echo.Context) ([]byte, error) {
 }
 
 func readBytes(c echo.Context) ([]byte, error) {
-	connection := http.NewResponseController(c.Response())
-	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout))
 	body, err := io.ReadAll(c.Request().Body)
 	if _, ours := errors.AsType[*problem.Problem](err); ours {
 		return nil, err
 	}
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, problem.New(http.StatusRequestTimeout, "The request body is incomplete", "It must arrive within %s.", bodyTimeout)
+		return nil, problem.New(http.StatusRequestTimeout, "The request body is incomplete", "It must arrive within NCMP_HTTP_CLIENT_TIMEOUT.")
 	case err != nil:
 		return nil, unreadable("It broke off.")
 	}
-	_ = connection.SetReadDeadline(time.Time{})
 	return body, checkDigests(c.Request().Header, body)
 }
 

@@ -5,8 +5,10 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+	"github.com/rs/zerolog"
 
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
@@ -43,7 +45,8 @@ func (a *API) putAlternateID(c echo.Context) error {
 	if written.AlternateID == nil {
 		return unreadable(`It needs an alternateId, which is "" to take the present one away.`)
 	}
-	if err := a.Inventory.SetAlternateID(c.Request().Context(), service.PathParam(c, "ref"), written.AlternateID.trimmed()); err != nil {
+	ctx := c.Request().Context()
+	if err := a.Inventory.SetAlternateID(ctx, service.PathParam(c, "ref"), written.AlternateID.trimmed(), access.From(ctx).Scope()); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusOK)
@@ -56,6 +59,15 @@ func (a *API) movePlugin(c echo.Context) error {
 	}
 	move, err := parseMove(body, a.Limits.Targets)
 	if err != nil {
+		return err
+	}
+	audit(c, func(line *zerolog.Event) {
+		line.Str("from", move.From).Str("to", move.To).Dict("only", someOf(move.Only, itself))
+	})
+	if move.Scope = access.From(c.Request().Context()).Scope(); !move.Scope.Covers(inventory.Plugins{Common: move.From, Data: move.To}) {
+		return foreignURL()
+	}
+	if err := a.checkAllowed("to", move.To); err != nil {
 		return err
 	}
 	moved, err := a.Inventory.MovePlugin(c.Request().Context(), move)

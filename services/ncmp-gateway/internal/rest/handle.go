@@ -4,8 +4,10 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+	"github.com/rs/zerolog"
 
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
 
@@ -27,7 +29,21 @@ func (a *API) getByDistinguishedName(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	if withPrivate {
+		if err := askForPrivate(c); err != nil {
+			return err
+		}
+	}
 	return a.showNearest(c, query.Get("distinguishedName"), appendHandle, withPrivate)
+}
+
+// askForPrivate refuses a caller that owns no handle at all, and has any other audited.
+func askForPrivate(c echo.Context) error {
+	caller := access.From(c.Request().Context())
+	if caller != nil {
+		audit(c, func(line *zerolog.Event) { line.Bool("private", true) })
+	}
+	return caller.Require(access.Plugin)
 }
 
 func (a *API) showNearest(c echo.Context, name string, format handleFormat, withPrivate bool) error {
@@ -35,6 +51,7 @@ func (a *API) showNearest(c echo.Context, name string, format handleFormat, with
 	if err != nil {
 		return err
 	}
+	withPrivate = withPrivate && access.From(c.Request().Context()).SeesPrivate(h.Plugins)
 	return c.JSONBlob(http.StatusOK, format(nil, h, a.Inventory.Trust(), withPrivate))
 }
 

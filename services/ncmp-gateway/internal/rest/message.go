@@ -95,7 +95,10 @@ func (m Messages) accept(ctx context.Context, request message) error {
 		return err
 	}
 	r.ID, r.CorrelationID, r.Key = service.RequestID(ctx), request.ID, []string{"message", request.Source, request.ID}
-	_, err = m.API.accept(ctx, r)
+	id, err := m.API.accept(ctx, r)
+	if err == nil && hasWrites(r.Operations) {
+		auditLine(ctx).Str("source", shortened(request.Source)).Str("location", requestsPath+"/"+id).Func(writesOf(r.Operations...)).Msg("audit")
+	}
 	return err
 }
 

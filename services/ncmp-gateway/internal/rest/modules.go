@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
@@ -81,6 +82,7 @@ func (a *API) refreshModules(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	q.Scope = access.From(c.Request().Context()).Scope()
 	handles, err := a.Inventory.Search(c.Request().Context(), q, inventory.Page{})
 	if err != nil {
 		return err

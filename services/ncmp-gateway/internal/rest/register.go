@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
@@ -23,13 +24,20 @@ func (a *API) register(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	audit(c, changesOf(registration, 0))
+	registration.Scope = access.From(c.Request().Context()).Scope()
+	if err := a.checkPlugins(registration); err != nil {
+		return err
+	}
 	report, err := a.Inventory.Register(c.Request().Context(), registration)
 	if err != nil {
 		return err
 	}
-	if len(report.Removed)+len(report.Created)+len(report.Updated)+len(report.Upgraded) == 0 {
+	refused := len(report.Removed) + len(report.Created) + len(report.Updated) + len(report.Upgraded)
+	if refused == 0 {
 		return c.NoContent(http.StatusOK)
 	}
+	audit(c, changesOf(registration, refused))
 	none := []inventory.Failure{}
 	return c.JSON(http.StatusInternalServerError, map[string][]inventory.Failure{
 		"failedCreatedCmHandles": append(none, report.Created...),
@@ -37,6 +45,29 @@ func (a *API) register(c echo.Context) error {
 		"failedRemovedCmHandles": append(none, report.Removed...),
 		"failedUpgradeCmHandles": append(none, report.Upgraded...),
 	})
+}
+
+// checkPlugins looks at the URLs only where they are stored, so that a plugin that is no longer allowed can still remove its handles.
+func (a *API) checkPlugins(r inventory.Registration) error {
+	if len(r.Created) == 0 {
+		return nil
+	}
+	p := r.Plugins
+	if !r.Scope.Covers(p) {
+		return foreignURL()
+	}
+	return cmp.Or(
+		a.checkAllowed("dmiPlugin", p.Common), a.checkAllowed("dmiDataPlugin", p.Data), a.checkAllowed("dmiModelPlugin", p.Model),
+		a.checkAllowed("dmiDatajobsReadPlugin", p.DataJobsRead), a.checkAllowed("dmiDatajobsWritePlugin", p.DataJobsWrite),
+	)
+}
+
+func (a *API) checkAllowed(field, pluginURL string) error {
+	if pluginURL == "" {
+		return nil
+	}
+	_, fault := a.PluginCalls.Allowed(pluginURL)
+	return refusedURL(field, fault)
 }
 
 type registrationBody struct {
@@ -124,6 +155,14 @@ func checkPluginURL(field, pluginURL string) error {
 	if len(pluginURL) > maxPluginURLBytes {
 		fault = errors.New("it is too long")
 	}
+	return refusedURL(field, fault)
+}
+
+func foreignURL() error {
+	return problem.New(http.StatusForbidden, "The plugin URL is not the client's own", "A plugin names at least one URL, and only those that the clients file gives it.")
+}
+
+func refusedURL(field string, fault error) error {
 	if fault != nil {
 		return problem.Invalid("Invalid DMI plugin URL for "+field, "The URL is refused because %v.", fault)
 	}

@@ -18,12 +18,8 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
-const (
-	// readerPatience is how long a client may take to read one piece of a stream.
-	readerPatience = time.Minute
-	// streamOutage is how long a stream that has begun waits for the forwarder to come back.
-	streamOutage = time.Minute
-)
+// streamOutage is how long a stream that has begun waits for the forwarder to come back.
+const streamOutage = time.Minute
 
 var errStreamCut = errors.New("the stream ended before its request")
 
@@ -52,7 +48,7 @@ func (p Progress) results(c echo.Context) error {
 }
 
 func (p Progress) streamResults(c echo.Context, list *ncmpv1.ListResultsRequest) error {
-	lines := json.NewEncoder(patientWriter{c.Response()})
+	lines := json.NewEncoder(c.Response())
 	lines.SetEscapeHTML(false)
 	for idle, answered := 0, time.Now(); ; idle++ {
 		page, err := forwarder.Ask(c.Request().Context(), p.Forwarder.ListResults, list)
@@ -73,29 +69,14 @@ func (p Progress) streamResults(c echo.Context, list *ncmpv1.ListResultsRequest)
 			}
 		}
 		if page.GetFinished() {
-			return patientWriter{c.Response()}.extend()
+			_, err := c.Response().Write(nil) // renews the write deadline, for the stream's end
+			return err
 		}
 		c.Response().Flush()
 		if !p.pause(c, idle, time.Duration(idle)*time.Second) {
 			return errStreamCut
 		}
 	}
-}
-
-// A patientWriter gives a client readerPatience for each write, and not for the whole answer.
-type patientWriter struct {
-	*echo.Response
-}
-
-func (w patientWriter) extend() error {
-	return http.NewResponseController(w.Response).SetWriteDeadline(time.Now().Add(readerPatience))
-}
-
-func (w patientWriter) Write(data []byte) (int, error) {
-	if err := w.extend(); err != nil {
-		return 0, err
-	}
-	return w.Response.Write(data)
 }
 
 func (p Progress) largeResult(c echo.Context) error {
@@ -109,6 +90,6 @@ func (p Progress) largeResult(c echo.Context) error {
 	header.Set("ETag", `"`+pathText(c, "sha256")+`"`)
 	header.Set("Repr-Digest", "sha-256=:"+base64.StdEncoding.EncodeToString(digest)+":")
 	keepFromRunning(header)
-	http.ServeContent(patientWriter{c.Response()}, c.Request(), "", time.Time{}, io.NewSectionReader(result, 0, result.Size))
+	http.ServeContent(c.Response(), c.Request(), "", time.Time{}, io.NewSectionReader(result, 0, result.Size))
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
@@ -17,6 +18,8 @@ type listing struct {
 	query                     inventory.Query
 	page                      inventory.Page
 	alternateIDs, withPrivate bool
+	// owned are the handles whose private properties the caller may know.
+	owned inventory.Scope
 }
 
 // A listFormat adds the handles that were found to the answer.
@@ -78,6 +81,15 @@ func parseListing(query url.Values, api audience) (l listing, err error) {
 }
 
 func (a *API) list(c echo.Context, query url.Values, l listing, format listFormat) error {
+	if l.withPrivate || len(l.query.Private) > 0 {
+		if err := askForPrivate(c); err != nil {
+			return err
+		}
+		// A condition must not be a way to guess those of others.
+		if l.owned = access.From(c.Request().Context()).Scope(); len(l.query.Private) > 0 {
+			l.query.Scope = l.owned
+		}
+	}
 	page := l.page
 	if page.Limit > 0 {
 		page.Limit++ // to see whether another page follows
@@ -102,7 +114,7 @@ func (a *API) list(c echo.Context, query url.Values, l listing, format listForma
 func handlesAs(format handleFormat) listFormat {
 	return func(answer *arrayAnswer, handles []*inventory.Handle, l listing, trust inventory.Trust) error {
 		for _, h := range handles {
-			if err := answer.add(func(to []byte) []byte { return format(to, h, trust, l.withPrivate) }); err != nil {
+			if err := answer.add(func(to []byte) []byte { return format(to, h, trust, l.withPrivate && l.owned.Covers(h.Plugins)) }); err != nil {
 				return err
 			}
 		}

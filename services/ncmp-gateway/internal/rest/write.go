@@ -19,6 +19,7 @@ func (a *API) write(kind dmiv1.WriteOperation) echo.HandlerFunc {
 			return err
 		}
 		o.Name, o.Options, o.DataType = dmi.OperationName(kind), "", cmp.Or(headerOf(c, echo.HeaderContentType), echo.MIMEApplicationJSON)
+		audit(c, writesOf(o))
 		if err := o.ValidateWrite(); err != nil {
 			return err
 		}

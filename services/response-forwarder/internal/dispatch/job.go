@@ -77,6 +77,7 @@ func (j *job) run(ctx context.Context) (due time.Time, err error) {
 	if j.client, err = j.plugins.At(j.Plugin); err != nil {
 		return published(j.fail(ctx, j.Open, dmi.AsError(err)))
 	}
+	ctx = j.plugins.WithSealedToken(ctx, j.Request.SealedToken, j.Request.ID)
 	inTime, cancel := context.WithDeadline(ctx, j.Request.Deadline)
 	defer cancel()
 	wanted, done := j.running.add(inTime, j)

@@ -18,6 +18,7 @@ func sendWrite(ctx context.Context, plugins *dmi.Plugins, plugin string, write l
 	if err != nil {
 		return request.WriteFailure(dmi.AsError(err), false)
 	}
+	ctx = plugins.WithSealedToken(ctx, write.Request.SealedToken, write.Request.ID)
 	call := write.Request.WriteCall(write.Position, write.Handle, write.Body)
 	call.IdempotencyKey = write.ID
 	able, _ := client.Describe(ctx) // a plugin that does not say so is not idempotent

@@ -32,7 +32,7 @@ type Entry struct {
 }
 
 const (
-	requestColumns = `id, topic, correlation_id, keep, completion, idempotency_key, fingerprint, accepted_at, deadline, open_chunks,
+	requestColumns = `id, owner, topic, correlation_id, keep, completion, idempotency_key, fingerprint, accepted_at, deadline, open_chunks,
 		total, failures_left, write_credit, largest_body, body_bytes, close_at, cancelled_at, cancelled_by`
 	chunkColumns = `id, request_id, number, plugin, size, state, turn, due_at, owner, unanswered`
 )
@@ -127,7 +127,7 @@ func (e *Entry) requestRow(largestBody int) []any {
 		}
 	}
 	return []any{
-		r.ID, r.Topic, r.CorrelationID, r.Keep, r.Completion, key, fingerprint, r.Accepted.UnixMilli(), r.Deadline.UnixMilli(), len(e.chunks),
+		r.ID, r.Owner, r.Topic, r.CorrelationID, r.Keep, r.Completion, key, fingerprint, r.Accepted.UnixMilli(), r.Deadline.UnixMilli(), len(e.chunks),
 		r.Expected, failuresLeft, credit, largestBody, e.BodyBytes, closeAt, cancelledAt, cancelledBy,
 	}
 }

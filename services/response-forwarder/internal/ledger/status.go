@@ -22,7 +22,7 @@ var ErrNotFound = errors.New("not in the ledger")
 const wasCancelled = `(cancelled_at IS NOT NULL AND (cancelled_by = 'client' OR cancelled > 0))`
 
 const statusColumns = `id, CASE WHEN finished_at IS NULL THEN 'running' WHEN ` + wasCancelled + ` THEN 'cancelled' ELSE 'completed' END,
-	topic, correlation_id, keep, cancelled_by, accepted_at, deadline, cancelled_at, finished_at,
+	owner, topic, correlation_id, keep, cancelled_by, accepted_at, deadline, cancelled_at, finished_at,
 	total, succeeded, failed, cancelled, unknown, undeliverable`
 
 func selectStatuses(ctx context.Context, q sqldb.Querier, query string, args ...any) ([]*ncmpv1.RequestStatus, error) {
@@ -31,7 +31,7 @@ func selectStatuses(ctx context.Context, q sqldb.Querier, query string, args ...
 		s := &ncmpv1.RequestStatus{Counts: c}
 		*status = s
 		return []any{
-			&s.RequestId, &s.State, &s.Topic, &s.CorrelationId, &s.Keep, &s.CancelledBy,
+			&s.RequestId, &s.State, &s.Owner, &s.Topic, &s.CorrelationId, &s.Keep, &s.CancelledBy,
 			millis{&s.Accepted}, millis{&s.Deadline}, millis{&s.Cancelled}, millis{&s.Finished},
 			&c.Total, &c.Succeeded, &c.Failed, &c.Cancelled, &c.Unknown, &c.Undeliverable,
 		}
@@ -71,7 +71,8 @@ type Place struct {
 }
 
 // List returns the requests that pass a filter, newest first, from after a place if one is given.
-func (l *Ledger) List(ctx context.Context, filter *ncmpv1.ListRequestsRequest, after *Place, limit int) ([]*ncmpv1.RequestStatus, error) {
+// An empty owner stands for all.
+func (l *Ledger) List(ctx context.Context, owner string, filter *ncmpv1.ListRequestsRequest, after *Place, limit int) ([]*ncmpv1.RequestStatus, error) {
 	conditions, args := []string{"TRUE"}, []any{limit}
 	where := func(condition string, values ...any) {
 		for _, value := range values {
@@ -87,6 +88,9 @@ func (l *Ledger) List(ctx context.Context, filter *ncmpv1.ListRequestsRequest, a
 		where(`open_chunks = 0 AND NOT ` + wasCancelled)
 	case "cancelled":
 		where(`open_chunks = 0 AND ` + wasCancelled)
+	}
+	if owner != "" {
+		where(`owner <> '' AND owner = ?`, owner)
 	}
 	if filter.GetTopic() != "" {
 		where(`topic = ?`, filter.GetTopic())

@@ -31,11 +31,15 @@ func (s Server) GetRequest(ctx context.Context, get *ncmpv1.GetRequestRequest) (
 	return &ncmpv1.GetRequestResponse{Status: status}, err
 }
 
+// status is the first step of every call on one request, and hides those of other clients.
 func (s Server) status(ctx context.Context, id string) (*ncmpv1.RequestStatus, error) {
 	if uuid.Validate(id) != nil {
 		return nil, failed(ctx, ledger.ErrNotFound)
 	}
 	status, err := s.Ledger.Status(ctx, id)
+	if err == nil && !service.ClientOf(ctx).Sees(status.GetOwner()) {
+		return nil, failed(ctx, ledger.ErrNotFound)
+	}
 	return status, failed(ctx, err)
 }
 
@@ -54,12 +58,13 @@ func (s Server) request(ctx context.Context, id string) (*request.Request, *ncmp
 // CancelRequest implements ncmpv1.RequestsServer.
 func (s Server) CancelRequest(ctx context.Context, cancel *ncmpv1.CancelRequestRequest) (*ncmpv1.CancelRequestResponse, error) {
 	id := cancel.GetRequestId()
-	if uuid.Validate(id) == nil {
-		if err := s.Ledger.Cancel(ctx, id, time.Now()); err != nil {
-			return nil, failed(ctx, err)
-		}
-		s.Cancelled()
+	if _, err := s.status(ctx, id); err != nil {
+		return nil, err
 	}
+	if err := s.Ledger.Cancel(ctx, id, time.Now()); err != nil {
+		return nil, failed(ctx, err)
+	}
+	s.Cancelled()
 	status, err := s.status(ctx, id)
 	return &ncmpv1.CancelRequestResponse{Status: status}, err
 }
@@ -77,7 +82,7 @@ func (s Server) ListRequests(ctx context.Context, list *ncmpv1.ListRequestsReque
 		after = &ledger.Place{Accepted: time.UnixMilli(accepted), RequestID: id}
 	}
 	limit := pageSize(list.GetLimit())
-	found, err := s.Ledger.List(ctx, list, after, limit+1)
+	found, err := s.Ledger.List(ctx, service.ClientOf(ctx).OnlyOwner(), list, after, limit+1)
 	page := &ncmpv1.ListRequestsResponse{Requests: found[:min(len(found), limit)]}
 	if len(found) > limit {
 		page.Next = fmt.Sprintf(cursor, found[limit-1].GetAccepted().AsTime().UnixMilli(), found[limit-1].GetRequestId())

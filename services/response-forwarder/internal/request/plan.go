@@ -52,6 +52,8 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 		GatewayURL:     submit.GetGatewayUrl(),
 		MaxFailures:    int(submit.GetMaxFailures()),
 		Accept:         submit.GetAccept(),
+		Owner:          submit.GetOwner(),
+		SealedToken:    submit.GetSealedToken(),
 		Accepted:       terms.Now,
 		Deadline:       terms.Now.Add(terms.Timeout),
 		MaxRecordBytes: terms.MaxRecordBytes,

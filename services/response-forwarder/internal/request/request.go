@@ -31,6 +31,9 @@ type Request struct {
 	Accept        string    `json:"accept,omitempty"`
 	Accepted      time.Time `json:"accepted"`
 	Deadline      time.Time `json:"deadline"`
+	// Owner is the authenticated client, and SealedToken its bearer token as dmi.Settings sealed it.
+	Owner       string `json:"owner,omitempty"`
+	SealedToken []byte `json:"sealedToken,omitempty"`
 	// MaxRecordBytes is the topic's limit at acceptance. Being fixed, it makes
 	// every delivery of a result agree on whether that is too large.
 	MaxRecordBytes int `json:"maxRecordBytes"`

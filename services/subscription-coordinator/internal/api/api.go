@@ -48,6 +48,10 @@ func (s *Server) CreateSubscription(ctx context.Context, call *ncmpv1.CreateSubs
 		if err != nil {
 			return err
 		}
+		r.Client = service.ClientOf(ctx)
+		if err := r.Client.CheckTopic(r.Topic); err != nil {
+			return err
+		}
 		created, repeated, err := s.coordinator.Create(ctx, r)
 		if err == nil {
 			response = &ncmpv1.CreateSubscriptionResponse{Subscription: created.View(), Repeated: repeated}
@@ -63,7 +67,7 @@ func (s *Server) DeleteSubscription(ctx context.Context, call *ncmpv1.DeleteSubs
 		return nil, failed(ctx, request.ErrUnknownID)
 	}
 	err = s.change(ctx, func() error {
-		deleted, err := s.coordinator.Delete(ctx, request.Request{ID: call.GetId(), Delete: true})
+		deleted, err := s.coordinator.Delete(ctx, request.Request{ID: call.GetId(), Delete: true, Client: service.ClientOf(ctx)})
 		if err == nil {
 			response = &ncmpv1.DeleteSubscriptionResponse{Subscription: deleted.View()}
 		}
@@ -96,7 +100,7 @@ func (s *Server) GetSubscription(ctx context.Context, call *ncmpv1.GetSubscripti
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
-	if found == nil {
+	if found == nil || !service.ClientOf(ctx).Sees(found.Owner) {
 		return nil, failed(ctx, request.ErrUnknownID)
 	}
 	return &ncmpv1.GetSubscriptionResponse{Subscription: found.View()}, nil
@@ -111,7 +115,7 @@ func (s *Server) ListSubscriptions(ctx context.Context, call *ncmpv1.ListSubscri
 	if call.GetAfter() != "" && !request.LegalID(call.GetAfter()) {
 		return nil, failed(ctx, request.Refuse(request.Invalid, "cursor is not one that a page gave"))
 	}
-	page, err := s.store.Summaries(ctx, call.GetAfter(), limit+1)
+	page, err := s.store.Summaries(ctx, service.ClientOf(ctx).OnlyOwner(), call.GetAfter(), limit+1)
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
@@ -132,6 +136,9 @@ func failed(ctx context.Context, err error) error {
 	if refusal, ok := errors.AsType[*request.Refusal](err); ok {
 		code, message := headline(refusal.Fault)
 		return service.Refuse(code, message, strings.TrimSuffix(refusal.Reason, ".")+".")
+	}
+	if status.Code(err) == codes.PermissionDenied {
+		return err // a refusal already
 	}
 	zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot serve a call")
 	const nothingDone = "Nothing was done. Send the request again later."

@@ -13,6 +13,7 @@ import (
 
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/service"
 )
 
 const (
@@ -41,6 +42,8 @@ type Request struct {
 	Delete bool
 	// Mode is empty where the client leaves it to the settings.
 	Mode string
+	// Client is nil for a request from Kafka, and without authentication.
+	Client *service.Client `json:"-"`
 	Wish
 }
 

@@ -102,10 +102,10 @@ func millisOrNull(t time.Time) any {
 
 func (w *writer) saveSubscriptions(e subscription.Effects) {
 	w.each(`
-		INSERT INTO subscriptions (id, deadline, summary, body) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (id) DO UPDATE SET deadline = excluded.deadline, summary = excluded.summary, body = excluded.body`,
+		INSERT INTO subscriptions (id, owner, deadline, summary, body) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, deadline = excluded.deadline, summary = excluded.summary, body = excluded.body`,
 		rowsOf(e.Saved, func(s *subscription.Subscription) []any {
-			return []any{s.ID, millisOrNull(s.Deadline), w.encoded(proto.Marshal(s.Summary())), w.encoded(json.Marshal(s))}
+			return []any{s.ID, s.Owner, millisOrNull(s.Deadline), w.encoded(proto.Marshal(s.Summary())), w.encoded(json.Marshal(s))}
 		}))
 	w.remove("subscriptions", "id", e.Removed)
 	w.remove("subscription_waits", "subscription_id", e.Removed)

@@ -62,9 +62,13 @@ func (s *Store) Read(ctx context.Context) subscription.Source {
 	return source{ctx, s.db, s.db.Dialect}
 }
 
-// Summaries returns up to limit subscriptions whose ids follow after.
-func (s *Store) Summaries(ctx context.Context, after string, limit int) ([]*ncmpv1.Subscription, error) {
-	rows, err := sqldb.Column[[]byte](ctx, s.db, `SELECT summary FROM subscriptions WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
+// Summaries returns up to limit subscriptions whose ids follow after. An empty owner stands for all.
+func (s *Store) Summaries(ctx context.Context, owner, after string, limit int) ([]*ncmpv1.Subscription, error) {
+	condition, args := `id > $1`, []any{after, limit}
+	if owner != "" {
+		condition, args = condition+` AND owner <> '' AND owner = $3`, append(args, owner)
+	}
+	rows, err := sqldb.Column[[]byte](ctx, s.db, `SELECT summary FROM subscriptions WHERE `+condition+` ORDER BY id LIMIT $2`, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,8 @@ func (d *Draft) Create(resolved Resolved) (s *Subscription, repeated bool, err e
 			return nil, false, request.Refuse(request.Full, "NCMP_MAX_SUBSCRIPTIONS (%d) is reached", limit)
 		}
 		e = d.track(&edit{Subscription: &Subscription{ID: r.ID}})
+	case !r.Client.Sees(e.Owner):
+		return nil, false, request.Refuse(request.Conflict, "another client has a subscription with this id; choose another id")
 	case e.Deleting:
 		d.cutShort(e)
 	case e.Digest != digest:
@@ -31,7 +33,7 @@ func (d *Draft) Create(resolved Resolved) (s *Subscription, repeated bool, err e
 
 	outdated := d.adopt(resolved.Handles)
 	e.Subscription = &Subscription{
-		ID: r.ID, Nonce: d.policy.NewID(), Digest: digest, Form: r.Form, Topic: r.Topic, Data: r.Data,
+		ID: r.ID, Owner: r.Client.Name(), Nonce: d.policy.NewID(), Digest: digest, Form: r.Form, Topic: r.Topic, Data: r.Data,
 		Scopes: resolved.Scopes, Targets: slices.Clone(resolved.Targets), Created: d.now,
 	}
 	for _, t := range e.where(func(t *Target) bool { return outdated[t.Handle] }) {
@@ -50,7 +52,7 @@ func (d *Draft) Create(resolved Resolved) (s *Subscription, repeated bool, err e
 func (d *Draft) Delete(r request.Request) (*Subscription, error) {
 	e := d.subscription(r.ID)
 	switch {
-	case e == nil:
+	case e == nil || !r.Client.Sees(e.Owner):
 		return nil, request.ErrUnknownID
 	case e.Deleting:
 		d.repeat(e)

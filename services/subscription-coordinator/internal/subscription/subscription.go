@@ -32,6 +32,8 @@ const (
 // Subscription is a client's latest request for one id, and what became of it.
 type Subscription struct {
 	ID string `json:"id"`
+	// Owner is the authenticated client that created it, if there was one.
+	Owner string `json:"owner,omitempty"`
 	// Nonce tells this subscription from earlier ones with its id.
 	Nonce   string              `json:"nonce"`
 	Digest  string              `json:"digest"`

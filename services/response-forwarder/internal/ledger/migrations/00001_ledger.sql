@@ -3,6 +3,8 @@
 -- +goose Up
 CREATE TABLE requests (
     id              TEXT PRIMARY KEY,
+    -- The authenticated client, if there was one.
+    owner           TEXT NOT NULL DEFAULT '',
     topic           TEXT NOT NULL,
     correlation_id  TEXT NOT NULL,
     keep            BOOLEAN NOT NULL,
@@ -34,6 +36,7 @@ CREATE TABLE requests (
     announce_at     BIGINT
 );
 CREATE INDEX requests_accepted ON requests (accepted_at, id);
+CREATE INDEX requests_owned ON requests (owner, accepted_at, id) WHERE owner <> '';
 CREATE INDEX requests_running ON requests (accepted_at, id) WHERE finished_at IS NULL;
 CREATE INDEX requests_cancelled ON requests (accepted_at, id) WHERE cancelled_at IS NOT NULL;
 CREATE INDEX requests_correlated ON requests (correlation_id) WHERE correlation_id <> '';

@@ -15,11 +15,14 @@ INSERT INTO subscription_counters VALUES (1, 0, 0, '', 0, 0);
 
 CREATE TABLE subscriptions (
     id       TEXT PRIMARY KEY,
+    -- The authenticated client, if there was one.
+    owner    TEXT NOT NULL DEFAULT '',
     deadline BIGINT,
     -- An ncmp.v1.Subscription without targets, so that a list need not read bodies.
     summary  BYTEA NOT NULL,
     body     BYTEA NOT NULL
 );
+CREATE INDEX subscriptions_owned ON subscriptions (owner, id) WHERE owner <> '';
 CREATE INDEX subscriptions_deadline ON subscriptions (deadline) WHERE deadline IS NOT NULL;
 
 -- A unit counts its subscribers and does not list them, so a further one costs the same as the first.

@@ -1,0 +1,48 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const fileSuffix = "_FILE"
+
+func isSecret(tag reflect.StructTag) bool {
+	return tag.Get("secret") == "true"
+}
+
+// readSecret fills a secret from the file that <its name>_FILE names, without the final line break.
+func readSecret(tag reflect.StructTag, value reflect.Value) error {
+	name := tag.Get("envconfig")
+	path := os.Getenv(name + fileSuffix)
+	if !isSecret(tag) || path == "" {
+		return nil
+	}
+	if value.String() != "" {
+		return fmt.Errorf("%s and %[1]s%s are both set", name, fileSuffix)
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	}
+	if err != nil {
+		// Unwrapped, since the path may be the secret itself, given to the wrong variable.
+		if failure, ok := errors.AsType[*os.PathError](err); ok {
+			err = failure.Err
+		}
+		return fmt.Errorf("%s%s cannot be read: %w", name, fileSuffix, err)
+	}
+	secret := strings.TrimRight(string(data), "\r\n")
+	if secret == "" || strings.ContainsAny(secret, "\r\n\x00") {
+		return fmt.Errorf("%s%s: %s must hold one line of text", name, fileSuffix, path)
+	}
+	value.SetString(secret)
+	return nil
+}

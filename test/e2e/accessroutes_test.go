@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/ncmp/test/stack"
+)
+
+// testRoutes walks the route table of a running gateway, which logs it at level debug.
+func (l *locked) testRoutes(t *testing.T) {
+	type route struct {
+		Method, Path string
+		Roles        []string
+	}
+	gateway := l.Gateways[:1]
+	stack.Await(t, "the route table", func() bool { return len(logged[route](t, gateway, "end of routes")) > 0 })
+	assert.Empty(t, logged[route](t, gateway, "route without a rule"), "add them to rest/rules.go")
+
+	document, err := stack.APIDocument()
+	require.NoError(t, err)
+	parameter := regexp.MustCompile(`:\w+|\{\w+\}`)
+	var served, described []string
+	for path, item := range document.Paths.Map() {
+		for method := range item.Operations() {
+			described = append(described, method+" "+parameter.ReplaceAllString(path, "x"))
+		}
+	}
+	openToAll := regexp.MustCompile(`^/(actuator|swagger-ui|api/v1/time-skew|services/spike)`)
+	rolesOf := map[string][]string{"none": nil, "read": {"read"}, "write": {"read", "write"}, "acme": {"plugin"}, "admin": {"read", "write", "plugin", "admin"}}
+	rules := map[string][]string{}
+	for _, r := range logged[route](t, gateway, "route") {
+		path := parameter.ReplaceAllString(r.Path, "x")
+		name := r.Method + " " + path
+		assert.Equal(t, openToAll.MatchString(path), len(r.Roles) == 0, "whether %s needs no login", name)
+		// The file leaves out the page that shows it, and the parts of ONAP's API that answer 501 to anything.
+		if strings.HasPrefix(path, "/swagger-ui/") || strings.HasSuffix(path, "*") {
+			continue
+		}
+		served, rules[name] = append(served, name), r.Roles
+		assert.Equal(t, len(r.Roles) > 0, l.Do(t, r.Method, path, nil).Status == 401, "%s without a login", name)
+		for client, has := range rolesOf {
+			allowed := len(r.Roles) == 0 || slices.ContainsFunc(has, func(role string) bool { return slices.Contains(r.Roles, role) })
+			assert.Equal(t, allowed, l.as(t, client, r.Method, path, nil).Status != 403, "%s as %s", name, client)
+		}
+	}
+	assert.ElementsMatch(t, described, served, "the OpenAPI file, and the routes")
+
+	for name, roles := range rules {
+		switch isGet := strings.HasPrefix(name, get); {
+		case strings.Contains(name, "/dead-letters"):
+			assert.Equal(t, []string{"admin"}, roles, name)
+		case strings.Contains(name, "/ncmp/v1/ch/x/data") && !isGet:
+			assert.Equal(t, []string{"write"}, roles, name)
+		case strings.Contains(name, "/ncmpInventory/") && !isGet && !strings.Contains(name, "search"):
+			assert.Equal(t, []string{"plugin"}, roles, name)
+		case strings.Contains(name, "/ds/"), strings.Contains(name, "/requests"), strings.Contains(name, "/subscriptions"):
+			assert.Equal(t, []string{"read"}, roles, name)
+		}
+	}
+}
