@@ -26,7 +26,7 @@ type Config struct {
 }
 
 type output struct {
-	Data *[]json.RawMessage `json:"data"`
+	Data *Records `json:"data"`
 }
 
 // ParseConfig reads an appPreviewConfig, which may be absent, for a program's stages. It fails with a Fault.

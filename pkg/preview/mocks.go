@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -8,19 +9,44 @@ import (
 	"time"
 )
 
-// maxDelay is that of the longest request.
-const maxDelay = 24 * time.Hour
+const (
+	// maxDelay is that of the longest request.
+	maxDelay   = 24 * time.Hour
+	maxRecords = 100_000
+)
+
+// Records is a JSON array that is refused for its length before its elements take any memory.
+type Records []json.RawMessage
+
+// UnmarshalJSON is given valid JSON.
+func (r *Records) UnmarshalJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if opening, _ := decoder.Token(); opening != json.Delim('[') {
+		return errors.New("a list of records is a JSON array")
+	}
+	for *r = nil; decoder.More(); {
+		if len(*r) == maxRecords {
+			return fmt.Errorf("a list takes at most %d records", maxRecords)
+		}
+		*r = append(*r, nil)
+		if err := decoder.Decode(&(*r)[len(*r)-1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Checked is a record that can tell what is wrong with it.
 type Checked interface {
 	Check() error
 }
 
-// List reads records. It fails with a Fault that names the place of the first bad one.
-func List[T Checked](place string, written []json.RawMessage) ([]T, error) {
+// Mocks reads a stage's mock records, of which there may be none. Its Fault names the place of the first bad one.
+func Mocks[T Checked](c Config, stage string) ([]T, error) {
+	written := c.Output(stage)
 	records := make([]T, len(written))
 	for i, text := range written {
-		at := fmt.Sprintf("%s[%d]", place, i)
+		at := fmt.Sprintf("outputs.%s.data[%d]", stage, i)
 		if err := Decode(at, text, &records[i]); err != nil {
 			return nil, err
 		}
@@ -29,11 +55,6 @@ func List[T Checked](place string, written []json.RawMessage) ([]T, error) {
 		}
 	}
 	return records, nil
-}
-
-// Mocks reads a stage's mock records, of which there may be none.
-func Mocks[T Checked](c Config, stage string) ([]T, error) {
-	return List[T]("outputs."+stage+".data", c.Output(stage))
 }
 
 // Delay is simulated time, written as in "45s".

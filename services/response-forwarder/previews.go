@@ -25,12 +25,12 @@ func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, pl
 	rt.Close("previews' coordinator", coordinator)
 	operations := rehearsal.Operations{
 		Plan: requests.Plan, PlainCalls: s.Dispatch.WantsPlainCalls, Calls: s.Plugins, Storage: int64(s.Ledger.RequestBytes),
-		Read: func(ctx context.Context, plugin string, read *dmiv1.ReadRequest) (dmi.Answer, error) {
+		Read: func(ctx context.Context, plugin string, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (dmi.Answer, error) {
 			client, err := plugins.At(plugin)
 			if err != nil {
 				return dmi.Answer{}, err
 			}
-			return client.ReadInPieces(ctx, read, func(context.Context) error { return nil })
+			return client.ReadInPieces(ctx, read, makeRoom)
 		},
 	}
 	deviceChanges := rehearsal.Stream[changes.Change]{

@@ -308,14 +308,10 @@ func TestPreviewOfALargeWriteChangesNothing(t *testing.T) {
 		return events >= int64(2*(count+10))
 	})
 	world := func() []any {
-		state := []any{
+		return []any{
 			s.EndOffsets(t), s.Do(t, get, "/ncmp/v1/requests", nil).Expect(http.StatusOK).Body,
 			s.Do(t, get, stack.SubscriptionsPath, nil).Expect(http.StatusOK).Body, s.Stub.Do(t, get, "/stub/v1/subscriptions", nil).Expect(http.StatusOK).Body,
 		}
-		for _, id := range append(slices.Clone(ids[:20]), ids[count/2-1]) {
-			state = append(state, s.Do(t, get, stack.DataPath(id, "/"), nil).Expect(http.StatusOK).Body)
-		}
-		return state
 	}
 	before, missing := world(), s.Topics.Results+"-not-there"
 
@@ -341,5 +337,11 @@ func TestPreviewOfALargeWriteChangesNothing(t *testing.T) {
 	assert.Equal(t, before, world())
 	for _, call := range watched.Calls() {
 		assert.Contains(t, call.Body, `"operation":"read"`)
+	}
+	topic := s.Kafka.NewTopic(t)
+	names := topic.Batch(t, s.Batch(t, topic, "", stack.Read("names", "radio:node/name", ids[:count/2]...)).RequestID()).Complete()
+	require.Len(t, names, count/2)
+	for _, name := range names {
+		require.Equal(t, `{"radio:name":"`+name.Target+`"}`, name.Data)
 	}
 }

@@ -3,6 +3,8 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -45,10 +47,20 @@ func TestPreviewPrograms(t *testing.T) {
 		assert.Equal(t, []string{"validate", "resolve", "plan", "dispatch", "forward"}, p.Loggers())
 		assert.Equal(t, []struct{ Matched int }{{10}}, stack.Logged[struct{ Matched int }](p, "resolve", "queries"))
 		assert.Len(t, resultsShown(t, p), 10)
-		assert.Contains(t, p.Get("/logs").Body, "INFO 10 targets have no mock, and are assumed to succeed\n")
+		assert.Contains(t, p.Get("/logs").Body, "INFO targets without a mock, which are assumed to succeed: 10\n")
 		assert.Contains(t, p.Get("/logs?format=json").Body, `"message":"ended as COMPLETED"`)
 		assertRefused(t, p.Get("/loggers/merge"), 404, "validate, resolve")
 		assertRefused(t, s.Do(t, post, p.Path+"/stop", nil), 400, "has ended")
+	})
+
+	t.Run("the examples in the docs", func(t *testing.T) {
+		page, err := os.ReadFile("../../docs/previews.md")
+		require.NoError(t, err)
+		var programs []string
+		for _, example := range regexp.MustCompile(`\npreview '([^']*)'`).FindAllStringSubmatch(string(page), -1) {
+			programs = append(programs, s.Preview(t, example[1]).Completed().Program)
+		}
+		assert.Equal(t, []string{"data-operation", "subscription", "changes", "graph"}, programs)
 	})
 
 	t.Run("silence and delays take no time", func(t *testing.T) {
@@ -135,7 +147,7 @@ func TestPreviewPrograms(t *testing.T) {
 			"the programs are data-operation":   stack.PreviewOf("nothing\x00", read, nil),
 			"config.input is missing":           `{"preview":{"programId":"graph"}}`,
 			"numOfRecordsPreview":               `{"preview":{"programId":"graph"},"config":{"input":[],"numOfRecordsPreview":5001}}`,
-			"belongs in config.appPreview":      `{"preview":{"programId":"graph"},"config":{"input":[],"endStages":["order"]}}`,
+			`config has "endStages"`:            `{"preview":{"programId":"graph"},"config":{"input":[],"endStages":["order"]}}`,
 			"preview.timeout is in minutes":     `{"preview":{"programId":"graph","timeout":16},"config":{"input":[]}}`,
 			`unknown field "endStage"`:          operation(object{"endStage": "plan"}),
 			`endStages names "merge"`:           operation(object{"endStages": []string{"merge"}}),
@@ -147,7 +159,8 @@ func TestPreviewPrograms(t *testing.T) {
 			"not on the broker":                 operation(nil, "topic", s.Topics.Results+"-not-there"),
 			"invalid operation name":            stack.PreviewOf("data-operation", batchOf(stack.Write("erase", "a", "", "device-1")), nil),
 			"predicates is missing":             stack.PreviewOf("subscription", object{"subscriptionId": "s"}, nil),
-			"It is a list of events":            stack.PreviewOf("changes", object{}, nil),
+			"at most 100000 records":            stack.PreviewOf("changes", make([]int, 100_001), nil),
+			"is a JSON array":                   stack.PreviewOf("changes", object{}, nil),
 			"config.input[1] arrives before":    stack.PreviewOf("changes", []object{{"value": 1, "arrival": "2s"}, {"value": 1, "arrival": "1s"}}, nil),
 		} {
 			p := s.Preview(t, request)

@@ -52,9 +52,10 @@ func (r Request) check(longest time.Duration) (timeout time.Duration, err error)
 		Config map[string]json.RawMessage `json:"config"`
 	}
 	_ = json.Unmarshal(r.Body, &members) // it has been read before
-	for _, name := range []string{"startStages", "endStages", "outputs", "useRealDatasets"} {
-		if members.Config[name] != nil {
-			return 0, preview.Faultf("config.%s belongs in config.appPreviewConfig.", name)
+	for name := range members.Config {
+		// A misplaced mock would mislead. CDAP's clients list the stages, which here the program fixes.
+		if !slices.Contains([]string{"input", "appPreviewConfig", "numOfRecordsPreview", "stages", "connections"}, name) {
+			return 0, preview.Faultf("config has %.100q, and takes input, appPreviewConfig and numOfRecordsPreview.", name)
 		}
 	}
 	switch minutes := r.Preview.Minutes; {

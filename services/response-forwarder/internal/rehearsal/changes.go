@@ -39,7 +39,7 @@ func (c Changes) Stages(ctx context.Context, run *preview.Run) (stream.Stages[ch
 	if _, err := routing.NewFollower(table, c.Routes, promauto.With(nil)).Confirm(ctx); err != nil {
 		return stages, preview.Outage("subscription-coordinator is unavailable. Start the preview again later, or leave subscriptions out of useRealDatasets.")
 	}
-	run.Infof("%d subscriptions name a topic", table.Len())
+	run.Infof("subscriptions that name a topic: %d", table.Len())
 	stages.Route = func(to []kafka.Record, change changes.Change, now time.Time) []kafka.Record {
 		return table.Route(forward(to, change, now), change, now)
 	}

@@ -12,9 +12,6 @@ import (
 	"example.com/ncmp/pkg/preview"
 )
 
-// maxEvents is the default size of a stream's buffer.
-const maxEvents = 100_000
-
 // An arrival is a record, and when it is read.
 type arrival struct {
 	kafka.Record
@@ -35,7 +32,7 @@ type writtenEvent struct {
 
 // arrivalsOf reads the events of a run that begins at start.
 func arrivalsOf(run *preview.Run, topic string, start time.Time) ([]arrival, error) {
-	var list []json.RawMessage
+	var list preview.Records
 	place := "config.input"
 	for _, stage := range []string{preview.Decoding, preview.Order} {
 		if run.Mocks(stage) {
@@ -44,11 +41,8 @@ func arrivalsOf(run *preview.Run, topic string, start time.Time) ([]arrival, err
 	}
 	if place == "config.input" {
 		if err := preview.Decode(place, run.Input, &list); err != nil {
-			return nil, preview.Faultf("%v It is a list of events.", err)
+			return nil, err
 		}
-	}
-	if len(list) > maxEvents {
-		return nil, preview.Faultf("%s has %d events, and takes at most %d.", place, len(list), maxEvents)
 	}
 	arrivals := make([]arrival, len(list))
 	var at time.Duration

@@ -21,8 +21,8 @@ import (
 // Operations previews data operations.
 type Operations struct {
 	Plan func(ctx context.Context, submit *ncmpv1.SubmitRequest, assumeTopic bool) (request.Plan, error)
-	// Read is a plain read: an async one would have the plugin publish.
-	Read func(ctx context.Context, plugin string, read *dmiv1.ReadRequest) (dmi.Answer, error)
+	// Read is a plain read: an async one would have the plugin publish. It calls makeRoom before it holds a large answer.
+	Read func(ctx context.Context, plugin string, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (dmi.Answer, error)
 	// PlainCalls tells whether a plugin gets no batches.
 	PlainCalls func(plugin string) bool
 	Calls      dmi.Settings
@@ -46,7 +46,7 @@ func (o Operations) Run(ctx context.Context, run *preview.Run) error {
 		return err
 	}
 	if d.assumed > 0 {
-		run.Infof("%d targets have no mock, and are assumed to succeed", d.assumed)
+		run.Infof("targets without a mock, which are assumed to succeed: %d", d.assumed)
 	}
 	return nil
 }

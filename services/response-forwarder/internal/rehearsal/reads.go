@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/trace"
@@ -13,8 +14,11 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/request"
 )
 
-// realReads is how many reads one preview has out, and so how many answers it holds.
-const realReads = 16
+// One preview has realReads out, and holds largeAnswers of over 1 MiB.
+const (
+	realReads    = 16
+	largeAnswers = 2
+)
 
 // read sends a chunk of reads. Real ones take no simulated time, and are handed on as they come.
 func (d *dispatch) read(ctx context.Context, chunk request.Chunk, positions []int) {
@@ -53,6 +57,7 @@ func readEnding(position int, r reply) ending {
 func (d *dispatch) fetch(ctx context.Context, positions []int, callOf func(int, *dmiv1.Handle) *dmiv1.ReadRequest, take func(int, reply)) {
 	var reads errgroup.Group
 	var taking sync.Mutex
+	large := semaphore.NewWeighted(largeAnswers)
 	reads.SetLimit(min(realReads, d.Calls.MaxCalls))
 	for _, position := range positions {
 		if ctx.Err() != nil {
@@ -60,8 +65,14 @@ func (d *dispatch) fetch(ctx context.Context, positions []int, callOf func(int, 
 		}
 		reads.Go(func() error {
 			plugin, handle := routeOf(d.plan, position)
-			start := time.Now()
-			answer, err := d.Read(ctx, plugin, callOf(position, handle))
+			start, held := time.Now(), int64(0)
+			defer func() { large.Release(held) }()
+			answer, err := d.Read(ctx, plugin, callOf(position, handle), func(ctx context.Context) (err error) {
+				if err = large.Acquire(ctx, 1); err == nil {
+					held++
+				}
+				return err
+			})
 			d.log.Plugin(plugin, trace.Usage{RealReads: 1, Elapsed: time.Since(start)})
 			r := reply{source: fetched, answer: answer}
 			if err != nil {
