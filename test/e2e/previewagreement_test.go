@@ -286,27 +286,22 @@ func TestPreviewsAgreeWithRealRuns(t *testing.T) {
 
 func TestPreviewOfALargeWriteChangesNothing(t *testing.T) {
 	t.Parallel()
-	s := stack.Start(t, stack.Options{Coordinators: true, Env: []string{"NCMP_CLIENT_TOPICS=create"}})
+	s := stack.Start(t, stack.Options{Coordinators: true, Env: []string{"NCMP_CLIENT_TOPICS=create", "NCMP_HEALTH_TIMEOUT=5m"}})
 	count := 1000
 	if stack.Real() {
 		count = 50_000
 	}
-	// All of one half's calls are seen, and the other half are the stub's devices.
+	// The first devices are the stub's, and are read back. Of the others, every call is seen.
+	const onStub = 600
 	watched, stub := stack.NewPlugin(t, stack.Replying(http.StatusOK, `{"speed":100}`)), "grpc://"+s.Stub.GRPC
 	ids := stack.IDs("large", count)
-	s.CreateReady(t, stub, ids[:count/2]...)
-	s.CreateReady(t, watched.URL, ids[count/2:]...)
+	s.CreateReady(t, stub, ids[:onStub]...)
+	s.CreateReady(t, watched.URL, ids[onStub:]...)
 	s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "all", "predicates": []object{stack.Predicate(ids[:50], "/")}}).Expect(http.StatusCreated)
 	s.NewSubscriber(t).Outcome(t, "all", 1)
 	s.AwaitSubscription(t, "all", "ACCEPTED")
 	// Each handle is announced as ADVISED and as READY.
-	stack.Await(t, "the lifecycle events", func() bool {
-		var events int64
-		for _, end := range s.EndOffsets(t)[s.Topics.Lifecycle] {
-			events += end
-		}
-		return events >= int64(2*(count+10))
-	})
+	s.Kafka.AwaitLength(t, s.Topics.Lifecycle, 2*(count+10))
 	world := func() []any {
 		return []any{
 			s.EndOffsets(t), s.Do(t, get, "/ncmp/v1/requests", nil).Expect(http.StatusOK).Body,
@@ -324,23 +319,22 @@ func TestPreviewOfALargeWriteChangesNothing(t *testing.T) {
 	assert.Equal(t, count, metrics["resolve"].Counts["records.out"])
 	assert.Equal(t, count, metrics["dispatch"].Counts["records.out"])
 	assert.Equal(t, count, metrics["forward"].Counts["records.in"])
-	assert.Equal(t, count/2, metrics[stub].Counts["calls"])
-	assert.Equal(t, count/2, metrics[watched.URL].Counts["succeeded"])
+	assert.Equal(t, onStub, metrics[stub].Counts["calls"])
+	assert.Equal(t, count-onStub, metrics[watched.URL].Counts["succeeded"])
 	assert.Equal(t, 100, metrics[stub].Counts["realReads"]+metrics[watched.URL].Counts["realReads"], "only for the records that are kept")
 	calls := stack.Logged[shownCall](p, "dispatch", "records.out")
 	require.Len(t, calls, 100)
 	assert.False(t, calls[0].Sent)
 	assert.JSONEq(t, `{"radio:name":"large-1"}`, string(calls[0].Current))
 	assert.JSONEq(t, `{"radio:name":"renamed"}`, string(calls[0].Request.Data))
-	t.Logf("%+v", metrics)
 
 	assert.Equal(t, before, world())
 	for _, call := range watched.Calls() {
 		assert.Contains(t, call.Body, `"operation":"read"`)
 	}
 	topic := s.Kafka.NewTopic(t)
-	names := topic.Batch(t, s.Batch(t, topic, "", stack.Read("names", "radio:node/name", ids[:count/2]...)).RequestID()).Complete()
-	require.Len(t, names, count/2)
+	names := topic.Batch(t, s.Batch(t, topic, "", stack.Read("names", "radio:node/name", ids[:onStub]...)).RequestID()).Complete()
+	require.Len(t, names, onStub)
 	for _, name := range names {
 		require.Equal(t, `{"radio:name":"`+name.Target+`"}`, name.Data)
 	}

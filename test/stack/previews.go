@@ -155,3 +155,16 @@ func (s *Stack) EndOffsets(t testing.TB) map[string]map[int32]int64 {
 	require.Contains(t, ends, s.Topics.Results)
 	return ends
 }
+
+// AwaitLength waits until a topic has had so many records, without reading them.
+func (k *Kafka) AwaitLength(t testing.TB, topic string, records int) {
+	k.Admin(t, func(client sarama.Client, _ sarama.ClusterAdmin) {
+		Await(t, "the records of "+topic, func() bool {
+			missing := int64(records)
+			for _, end := range endOffsets(t, client, topic) {
+				missing -= end
+			}
+			return missing <= 0
+		})
+	})
+}

@@ -71,7 +71,7 @@ func FuzzEveryTargetGetsOneResult(f *testing.F) {
 func FuzzEveryEventLeavesOrIsALetter(f *testing.F) {
 	f.Add(`[{"specversion":"1.0","id":"1","source":"s","type":"t"},7,null,{"value":"text","key":"k","arrival":"3s"}]`)
 	f.Add(`[{"value":{},"headers":{"ce_specversion":"1.0","ce_id":"1","ce_source":"s","ce_type":"t","ce_time":"9999-01-01T00:00:00Z"},"timestamp":"0001-01-01T00:00:01Z"}]`)
-	f.Add(`[{"value":1,"arival":"3s"}]`)
+	f.Add(`[{"value":1,"arrives":"3s"}]`)
 	s := Stream[changes.Change]{
 		Window: order.Window{Hold: time.Second, MaxRecords: 2, MaxBytes: 1 << 20},
 		Stages: func(context.Context, *preview.Run) (stream.Stages[changes.Change], error) {
