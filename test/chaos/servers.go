@@ -1,0 +1,140 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/ncmp/test/stack"
+)
+
+const brokerCount = 3
+
+// brokerProperties give each broker two doors: one for the run's own clients and
+// the other brokers, and one for NCMP, which is behind a relay that can be cut.
+const brokerProperties = `process.roles=broker,controller
+node.id=%d
+controller.quorum.voters=%s
+listeners=DIRECT://%s,RELAYED://%s,CONTROLLER://%s
+advertised.listeners=DIRECT://%[3]s,RELAYED://%[6]s
+listener.security.protocol.map=DIRECT:PLAINTEXT,RELAYED:PLAINTEXT,CONTROLLER:PLAINTEXT
+inter.broker.listener.name=DIRECT
+controller.listener.names=CONTROLLER
+log.dirs=%s
+log.message.timestamp.type=LogAppendTime
+log.index.size.max.bytes=1048576
+log.cleaner.dedupe.buffer.size=4194304
+num.partitions=3
+default.replication.factor=3
+min.insync.replicas=2
+auto.create.topics.enable=false
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+offsets.topic.num.partitions=3
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=5000
+initial.broker.registration.timeout.ms=300000
+num.network.threads=1
+num.io.threads=2
+`
+
+// prepareBrokers formats their storage, and does not start them.
+func (r *run) prepareBrokers() {
+	var voters, controllers []string
+	for id := range brokerCount {
+		controllers = append(controllers, stack.FreeAddress())
+		voters = append(voters, fmt.Sprintf("%d@%s", id, controllers[id]))
+	}
+	java := func(args ...string) *exec.Cmd {
+		// A broker here lives for a minute, so it is set up to start quickly.
+		return exec.Command("java", append([]string{
+			"-Xms256m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+			"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote",
+			"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.showDateTime=true",
+			"-cp", filepath.Join(r.KafkaJars, "*"),
+		}, args...)...)
+	}
+	var formatting sync.WaitGroup
+	defer formatting.Wait()
+	for id := range brokerCount {
+		name, direct, relayed := "broker-"+strconv.Itoa(id+1), stack.FreeAddress(), stack.FreeAddress()
+		relay := r.newLink("NCMP to "+name, relayed)
+		file := filepath.Join(r.state, name+".properties")
+		properties := fmt.Sprintf(brokerProperties, id, strings.Join(voters, ","), direct, relayed, controllers[id], relay.Address, filepath.Join(r.state, name))
+		require.NoError(r.t, os.WriteFile(file, []byte(properties), 0o600))
+		formatting.Go(func() {
+			output, err := java("kafka.tools.StorageTool", "format", "--cluster-id", "bmNtcC10ZXN0LWJyb2tlcg", "--config", file).CombinedOutput()
+			assert.NoError(r.t, err, "%s", output)
+		})
+		r.bootstrap, r.brokerLinks = append(r.bootstrap, direct), append(r.brokerLinks, relay)
+		r.brokers = append(r.brokers, r.newProcess(name, syscall.SIGKILL,
+			func() *exec.Cmd { return java("kafka.Kafka", file) },
+			func() bool { return listening(direct) && r.inSync() }))
+	}
+}
+
+func listening(address string) bool {
+	conn, err := net.DialTimeout("tcp", address, time.Second)
+	return err == nil && conn.Close() == nil
+}
+
+// prepareDatabase initialises PostgreSQL, and does not start it.
+func (r *run) prepareDatabase() {
+	data, attributes := filepath.Join(r.state, "postgres"), &syscall.SysProcAttr{}
+	require.NoError(r.t, os.Mkdir(data, 0o700))
+	if os.Getuid() == 0 { // PostgreSQL refuses to run as root
+		nobody, err := user.Lookup("nobody")
+		require.NoError(r.t, err)
+		var uid, gid uint32
+		_, err = fmt.Sscan(nobody.Uid+" "+nobody.Gid, &uid, &gid)
+		require.NoError(r.t, err)
+		require.NoError(r.t, os.Chmod(r.state, 0o711))
+		require.NoError(r.t, os.Chown(data, int(uid), int(gid)))
+		attributes.Credential = &syscall.Credential{Uid: uid, Gid: gid}
+	}
+	program := func(name string, args ...string) *exec.Cmd {
+		command := exec.Command(filepath.Join(r.PostgresBin, name), append([]string{"-D", data}, args...)...)
+		command.Dir, command.SysProcAttr = data, attributes
+		return command
+	}
+	output, err := program("initdb", "--username", "ncmp", "--auth", "trust", "--encoding", "UTF8", "--no-locale", "--no-sync").CombinedOutput()
+	require.NoError(r.t, err, "%s", output)
+
+	r.databaseAddress = stack.FreeAddress()
+	host, port, _ := net.SplitHostPort(r.databaseAddress)
+	r.database = r.newProcess("postgres", syscall.SIGQUIT,
+		func() *exec.Cmd { return program("postgres", "-h", host, "-p", port, "-k", "", "-N", "300") },
+		func() bool {
+			ctx, cancel := context.WithTimeout(r.ctx, 5*time.Second)
+			defer cancel()
+			conn, err := pgx.Connect(ctx, databaseURL(r.databaseAddress))
+			return err == nil && conn.Close(ctx) == nil
+		})
+}
+
+func databaseURL(address string) string {
+	return "postgres://ncmp@" + address + "/postgres?sslmode=disable"
+}
+
+// A link is a way from NCMP to something else, which can be cut.
+type link struct {
+	name string
+	*stack.Relay
+}
+
+func (r *run) newLink(name, target string) link {
+	return link{name, stack.NewRelay(r.t, target)}
+}
