@@ -4,7 +4,8 @@
 # and either Debian's PostgreSQL or micromamba.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-jars=$root/.tools/kafka
+# shellcheck source=scripts/find-servers.sh
+. "$root/scripts/find-servers.sh"
 state=$(mktemp -d)
 kafka_pid=
 
@@ -35,11 +36,7 @@ free_ports() {
 }
 
 start_postgres() {
-  postgres_bin=$(find /usr/lib/postgresql -maxdepth 2 -name bin 2>/dev/null | sort -V | tail -n 1) || true
-  if [ ! -x "$postgres_bin/initdb" ]; then
-    micromamba create --yes --quiet --prefix "$state/conda" --channel conda-forge postgresql
-    postgres_bin=$state/conda/bin
-  fi
+  postgres_bin=$(postgres_programs "$state")
   mkdir "$state/postgres"
   if [ "$(id -u)" = 0 ]; then
     chmod a+x "$state"
@@ -51,11 +48,8 @@ start_postgres() {
 }
 
 start_kafka() {
-  if ! cmp -s "$root/scripts/kafka/pom.xml" "$jars/pom.xml"; then
-    rm -rf "$jars"
-    mvn --batch-mode --quiet --file "$root/scripts/kafka/pom.xml" dependency:copy-dependencies -DoutputDirectory="$jars"
-    cp "$root/scripts/kafka/pom.xml" "$jars/"
-  fi
+  local jars
+  jars=$(kafka_jars "$root")
   cat >"$state/kafka.properties" <<PROPERTIES
 process.roles=broker,controller
 node.id=1
