@@ -52,7 +52,7 @@ func (r *run) lanes() []lane {
 			{"plugin answers twice", upset(twice)}, {"plugin answers rubbish", upset(rubbish)},
 		}},
 		{8 * time.Second, []fault{{"delete a client's topic", (*client).deleteTopic}, {"add a partition", (*client).addPartition}}},
-		{25 * time.Second, []fault{{"flood", (*client).flood}}},
+		{35 * time.Second, []fault{{"flood", (*client).flood}}},
 	}
 	for _, service := range serviceNames() {
 		replicas := processesOf(r.services[service])

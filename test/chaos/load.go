@@ -50,19 +50,19 @@ func (r *run) startLoad(ctx context.Context) *sync.WaitGroup {
 
 // someHandles are of one plugin. Those that are read a call or a record at a time come in smaller numbers.
 func (c *client) someHandles() []string {
-	if c.oneIn(5) {
-		return some(c.dice, c.stubHandles, 60)
+	if c.oneIn(10) {
+		return some(c.dice, c.stubHandles, 30)
 	}
-	p := pick(c.dice, append([]*plugin{c.steady, c.steady}, c.moody...))
+	p := pick(c.dice, append([]*plugin{c.steady, c.steady, c.steady}, c.moody...))
 	if p.plain {
-		return some(c.dice, p.handles, 30)
+		return some(c.dice, p.handles, 10)
 	}
 	return some(c.dice, p.handles, handlesPerPlugin)
 }
 
 func (c *client) readMany() {
 	b := batch{Request: history.Request{Completion: c.oneIn(3), Cancelled: c.oneIn(12)}}
-	for range 2 + c.IntN(5) {
+	for range 2 + c.IntN(16) {
 		c.addRead(&b, nameResource, c.someHandles())
 	}
 	if c.oneIn(5) {

@@ -34,9 +34,9 @@ func (c *client) deleteTopic() string {
 }
 
 // flood sends a huge batch that is never answered, and then more until one is shed. The
-// first would take longer than the run's patience, so whatever waited behind it would never end.
+// first can drain only by timeouts, in minutes, so it outlasts any request that does not wait for it.
 func (c *client) flood() string {
-	const size = 36_000
+	const size = 45_000
 	var ballast []string
 	add := func() bool {
 		b := batch{Request: history.Request{Ballast: true, Cancelled: true}}

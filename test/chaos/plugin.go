@@ -169,7 +169,7 @@ func (p *plugin) serveBatch(w http.ResponseWriter, call *http.Request) {
 				defer p.hold.RUnlock()
 			}
 			// A second answer groups the targets in another way.
-			for handles := range slices.Chunk(operation.Handles, 1+int(p.answers.Add(1)%50)) {
+			for handles := range slices.Chunk(operation.Handles, 1+int(p.answers.Add(1)%100)) {
 				batch := events.Batch{CloudEvent: events.CloudEvent{
 					ID: uuid.NewString(), Source: events.SourceDMI, CorrelationID: query.Get("requestId"), Destination: query.Get("topic"),
 				}}

@@ -48,7 +48,7 @@ func (p *process) start() {
 	}
 	defer log.Close()
 	command := p.prepare()
-	command.Stdout, command.Stderr = log, log
+	command.Stdout, command.Stderr, command.Dir = log, log, p.run.state
 	if !assert.NoError(p.run.t, command.Start()) {
 		return
 	}

@@ -20,8 +20,8 @@ const (
 
 	replicaCount = 2
 	// These are below the defaults, so that a short run reaches them.
-	maxOpenTargets = 60_000
-	maxUnanswered  = 2_000
+	maxOpenTargets = 80_000
+	maxUnanswered  = 4_000
 	maxCalls       = 64
 	pluginTimeout  = 12 * time.Second
 )
