@@ -91,7 +91,7 @@ func (w *Writer) ship(leader *sarama.Broker, s *shipment) {
 	}
 }
 
-// settle applies the leader's answer to a lane. Its error ends a transaction.
+// settle applies the leader's answer to a lane. Its error ends a transaction, or a turn.
 func (w *Writer) settle(l *lane, s *shipment) error {
 	var block *sarama.ProduceResponseBlock
 	if s.response != nil {
@@ -118,6 +118,9 @@ func (w *Writer) settle(l *lane, s *shipment) error {
 		sarama.ErrProducerFenced, sarama.ErrInvalidProducerIDMapping, sarama.ErrInvalidTxnState:
 		if w.txn != nil {
 			return fmt.Errorf("writing to %s: %w", l.topic, block.Err)
+		}
+		if w.identity.fenced {
+			return fmt.Errorf("%w: %w", ErrFenced, block.Err)
 		}
 		w.identity.spent, l.failure = true, block.Err
 	default:

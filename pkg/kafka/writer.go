@@ -37,6 +37,8 @@ type identity struct {
 	// spent is set once a batch is abandoned. If it was stored after all, the
 	// broker would take the next one for a copy of it.
 	spent bool
+	// fenced is set for that of a Fence, which no other may replace.
+	fenced bool
 }
 
 type place struct {
