@@ -18,7 +18,9 @@ const (
 	retrySilentAfter = 5 * time.Second
 )
 
-func init() { balancer.Register(base.NewBalancerBuilder(balancingPolicy, pickerBuilder{}, base.Config{})) }
+func init() {
+	balancer.Register(base.NewBalancerBuilder(balancingPolicy, pickerBuilder{}, base.Config{}))
+}
 
 type pickerBuilder struct{}
 

@@ -69,7 +69,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	deadLetters := kafka.NewDeadLetters(producer, topics.DeadLetters, rt.Metrics)
 
 	stored := store.New(db)
-	letters := outbox.New(outbox.Config{Topics: topics, Store: stored, Catalog: catalog, Producer: producer, DeadLetters: deadLetters})
+	letters := outbox.New(outbox.Config{Topics: topics, Store: stored, Catalog: catalog, Cluster: cluster, DeadLetters: deadLetters})
 	c := coordinator.New(coordinator.Config{
 		Settings: s.Subscriptions, Limits: s.Limits, Topics: topics, Store: stored, Outbox: letters,
 		Inventory: ncmpv1.NewInventoryClient(gateway), Forms: coordinator.NewForms(s.Forms, plugins),

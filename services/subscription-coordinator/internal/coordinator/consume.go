@@ -11,6 +11,7 @@ import (
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
+	"example.com/ncmp/services/subscription-coordinator/internal/store"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
 
@@ -27,9 +28,11 @@ const repliesPerStep = 16
 // outage itself, since a batch that came again would repeat its earlier requests.
 func (c *Coordinator) HandleRequests(ctx context.Context, records []kafka.Record) error {
 	for _, record := range records {
+		once := *c
+		once.Store = c.Store.Handling(record)
 		for failures := 1; ; failures++ {
-			err := c.handleRequest(ctx, record)
-			if err == nil {
+			err := once.handleRequest(ctx, record)
+			if err == nil || errors.Is(err, store.ErrHandled) {
 				break
 			}
 			zerolog.Ctx(ctx).Warn().Err(err).Int32("partition", record.Partition).Int64("offset", record.Offset).Msg("will handle the request again")

@@ -1,12 +1,14 @@
 // Package outbox publishes the records that were stored with a decision.
 //
 // Each topic is a lane with a loop of its own, so a missing one delays no other.
-// One replica at a time publishes a lane, which keeps its records in order. After
-// a fault a record may be published again, with the same ce_id.
+// One replica at a time publishes a lane, which keeps its records in order, and the
+// broker refuses one that wakes after its turn. After a fault a record may be
+// published again, with the same ce_id.
 package outbox
 
 import (
 	"context"
+	"errors"
 	"hash/fnv"
 	"maps"
 	"slices"
@@ -36,7 +38,7 @@ type Config struct {
 	Topics      kafka.Topics
 	Store       *store.Store
 	Catalog     *kafka.Catalog
-	Producer    *kafka.Producer
+	Cluster     *kafka.Cluster
 	DeadLetters *kafka.DeadLetters
 }
 
@@ -85,12 +87,14 @@ func (o *Outbox) Run(ctx context.Context) {
 	for lane, wake := range o.lanes {
 		ctx := zerolog.Ctx(ctx).With().Str("topic", o.topicOf(lane)).Logger().WithContext(ctx)
 		loops.Go(func() {
-			service.Loop(ctx, pollInterval, wake, func(ctx context.Context) error { return o.turn(ctx, lane) })
+			writer := &laneWriter{cluster: o.Cluster}
+			defer writer.close()
+			service.Loop(ctx, pollInterval, wake, func(ctx context.Context) error { return o.turn(ctx, lane, writer) })
 		})
 	}
 }
 
-func (o *Outbox) turn(ctx context.Context, lane string) error {
+func (o *Outbox) turn(ctx context.Context, lane string, writer *laneWriter) error {
 	// Asking even while idle keeps Room current.
 	info, unusable := o.Catalog.Describe(ctx, o.topicOf(lane))
 	if waiting, err := o.Store.HasLetters(ctx, lane); err != nil || !waiting {
@@ -105,7 +109,13 @@ func (o *Outbox) turn(ctx context.Context, lane string) error {
 	if held, err := o.Store.Lease(ctx, lane, o.owner, time.Now(), leaseLength); !held {
 		return err
 	}
-	published, failure := o.whileLeased(ctx, lane, func(ctx context.Context) ([]store.Letter, error) { return o.publish(ctx, lane, info) })
+	published, failure := o.whileLeased(ctx, lane, func(ctx context.Context) (letters []store.Letter, err error) {
+		err = writer.use(ctx, func(w *kafka.Writer) error {
+			letters, err = o.publish(ctx, lane, info, w)
+			return err
+		})
+		return letters, err
+	})
 	if err := o.Store.Release(ctx, lane, o.owner, published); err != nil {
 		return err
 	}
@@ -128,8 +138,12 @@ func (o *Outbox) whileLeased(ctx context.Context, lane string, work func(context
 	return work(ctx)
 }
 
-// publish returns the letters before the first that failed. Those after it go again, so that the last word is in order.
-func (o *Outbox) publish(ctx context.Context, lane string, info kafka.TopicInfo) ([]store.Letter, error) {
+// publish returns the letters that are done with. After a failure all go again, so that the last word is in order.
+func (o *Outbox) publish(ctx context.Context, lane string, info kafka.TopicInfo, writer *kafka.Writer) ([]store.Letter, error) {
+	fence, err := o.Store.NextTurn(ctx, lane, writer.NewFence)
+	if err != nil {
+		return nil, err
+	}
 	letters, err := o.Store.Letters(ctx, lane)
 	if err != nil {
 		return nil, err
@@ -142,12 +156,16 @@ func (o *Outbox) publish(ctx context.Context, lane string, info kafka.TopicInfo)
 			records[i].Pinned, records[i].Partition = true, partitionOf(letter.Plugin, info.Partitions)
 		}
 	}
-	for i, err := range o.Producer.Send(ctx, records...) {
-		if kafka.Permanent(err) {
-			err = o.giveUp(ctx, letters[i], records[i], err)
-		}
-		if err != nil {
-			return letters[:i], err
+	refusals, err := writer.WriteInTurn(fence, records)
+	if errors.Is(err, kafka.ErrFenced) {
+		err = errors.Join(err, o.Store.DropFence(ctx, lane, fence))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, refusal := range refusals {
+		if err := o.giveUp(ctx, letters[refusal.Index], records[refusal.Index], refusal.Cause); err != nil {
+			return nil, err
 		}
 	}
 	return letters, nil

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/sqldb"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
@@ -24,6 +25,8 @@ const pageBytes = 4 << 20
 // Store is safe for concurrent use.
 type Store struct {
 	db *sqldb.DB
+	// origin is set by Handling.
+	origin *kafka.Record
 }
 
 // New returns a Store.
@@ -40,6 +43,9 @@ type Step struct {
 // Update runs one decision at a time across replicas, so each sees what the last one left, and stores its step.
 func (s *Store) Update(ctx context.Context, decide func(subscription.Source) (Step, error)) error {
 	return s.write(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+		if err := s.pass(ctx, tx); err != nil {
+			return err
+		}
 		step, err := decide(source{ctx, tx, tx.Dialect})
 		if err != nil {
 			return err

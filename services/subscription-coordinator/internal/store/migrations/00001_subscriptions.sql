@@ -92,3 +92,19 @@ CREATE TABLE subscription_lanes (
     owner      TEXT NOT NULL,
     expires_at BIGINT NOT NULL
 );
+
+-- The latest turn of a lane's publishers; see kafka.Fence.
+CREATE TABLE subscription_fences (
+    lane        TEXT PRIMARY KEY,
+    producer_id BIGINT NOT NULL,
+    turn        INTEGER NOT NULL
+);
+
+-- How far the clients' requests on Kafka have been handled.
+CREATE TABLE subscription_offsets (
+    topic           TEXT NOT NULL,
+    topic_partition INTEGER NOT NULL,
+    last_offset     BIGINT NOT NULL,
+    latest_time     BIGINT NOT NULL,
+    PRIMARY KEY (topic, topic_partition)
+);
