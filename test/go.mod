@@ -15,7 +15,10 @@ require (
 	gopkg.in/yaml.v3 v3.0.1
 )
 
-require github.com/twmb/franz-go/pkg/kmsg v1.15.1
+require (
+	github.com/creack/pty v1.1.9
+	github.com/twmb/franz-go/pkg/kmsg v1.15.1
+)
 
 require (
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -10,22 +11,60 @@ import (
 	"github.com/alecthomas/kong"
 
 	"example.com/ncmp/cmd/ncmpctl/internal/broker"
+	"example.com/ncmp/cmd/ncmpctl/internal/completion"
+	"example.com/ncmp/cmd/ncmpctl/internal/daily"
 	"example.com/ncmp/cmd/ncmpctl/internal/dev"
+	"example.com/ncmp/cmd/ncmpctl/internal/output"
 )
 
 type commands struct {
-	Dev    dev.Command `cmd:"" help:"Run NCMP on this machine, with a broker and simulated devices."`
-	Read   readCommand `cmd:"" help:"Send an async read, and print its result from the topic."`
-	Topics struct {
-		Ensure ensureCommand `cmd:"" help:"Create the topics that NCMP needs, on the broker that NCMP_KAFKA_* name."`
+	Dev           dev.Command         `cmd:"" help:"Run NCMP on this machine, with a broker and simulated devices." example:"dev --port 0"`
+	Handles       daily.Handles       `cmd:"" help:"Register, find and remove devices."`
+	Read          daily.Read          `cmd:"" help:"Send an async read, and print its result." example:"read device-1 stores:bookstore/categories=01"`
+	Write         daily.Write         `cmd:"" help:"Change devices, and wait for their results." example:"write patch radio:node/cell=1 -f cell.yaml --targets devices.csv --dry-run"`
+	Batch         daily.Batch         `cmd:"" help:"Run several operations on many devices." example:"batch night.yaml --module radio --max-failures 3"`
+	Requests      daily.Requests      `cmd:"" help:"Follow and cancel async requests."`
+	Subscriptions daily.Subscriptions `cmd:"" help:"Subscribe to changes."`
+	Previews      daily.Previews      `cmd:"" help:"See what a request or a stream would do."`
+	DeadLetters   daily.DeadLetters   `cmd:"" help:"See and replay the records that could not be handled."`
+	Topics        struct {
+		Ensure ensureCommand `cmd:"" help:"Create the topics that NCMP needs, on the broker that NCMP_KAFKA_* name." example:"topics ensure my-results --replication-factor 3"`
 	} `cmd:"" help:"Prepare a broker."`
-	Broker broker.Command `cmd:"" hidden:"" help:"Run the embedded broker alone."`
+	Completion completion.Script     `cmd:"" help:"Print the script that completes commands in a shell." example:"completion bash >> ~/.bashrc"`
+	Complete   completion.Candidates `cmd:"" hidden:""`
+	Broker     broker.Command        `cmd:"" hidden:"" help:"Run the embedded broker alone."`
 }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, os.Interrupt)
-	command := kong.Parse(&commands{}, kong.Name("ncmpctl"), kong.BindTo(ctx, (*context.Context)(nil)))
-	err := command.Run()
-	stop()
-	command.FatalIfErrorf(err)
+	parser := kong.Must(&commands{}, kong.Name("ncmpctl"), kong.BindTo(ctx, (*context.Context)(nil)), kong.Help(helpWithExamples),
+		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true, Compact: true}),
+		kong.Description("Exit codes: 0 done; 2 refused, and nothing was done; 3 it ran, and targets failed; 1 any other failure."))
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		output.Note("ncmpctl: %v; --help says what it takes", err)
+		os.Exit(daily.Refused)
+	}
+	err = command.Run()
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "ncmpctl:", output.SafeLines(err.Error()))
+		os.Exit(daily.ExitCode(err))
+	}
+}
+
+func helpWithExamples(options kong.HelpOptions, command *kong.Context) error {
+	if err := kong.DefaultHelpPrinter(options, command); err != nil {
+		return err
+	}
+	nodes := command.Model.Children
+	if selected := command.Selected(); selected != nil {
+		nodes = append([]*kong.Node{selected}, selected.Children...)
+	}
+	fmt.Println("\nFor example:")
+	for _, node := range nodes {
+		if example := node.Tag.Get("example"); example != "" {
+			fmt.Println("  ncmpctl", example)
+		}
+	}
+	return nil
 }

@@ -1,0 +1,102 @@
+// Package daily holds the commands that work through the REST API.
+package daily
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/alecthomas/kong"
+	"github.com/tidwall/gjson"
+
+	"example.com/ncmp/cmd/ncmpctl/internal/api"
+	"example.com/ncmp/cmd/ncmpctl/internal/input"
+	"example.com/ncmp/cmd/ncmpctl/internal/output"
+)
+
+// Flags are those of every command here.
+type Flags struct {
+	api.Flags `group:"Gateway"`
+	output.Format
+}
+
+// AfterApply gives the command's Run a Session. kong calls it for the command that was chosen.
+func (f *Flags) AfterApply(ctx context.Context, command *kong.Context) error {
+	return command.BindToProvider(func() (Session, error) {
+		client, err := f.Connect()
+		return Session{ctx, client, f.Format}, err
+	})
+}
+
+// Session is one run of a command.
+type Session struct {
+	ctx     context.Context
+	gateway *api.Client
+	output.Format
+}
+
+func (s Session) get(path string) (body json.RawMessage, err error) {
+	err = s.gateway.Do(s.ctx, api.Get(path, nil), &body)
+	return body, err
+}
+
+func column(heading, path string) output.Column {
+	return output.Column{Heading: heading, Path: path}
+}
+
+// columns are headed by their members' names, as in the API and in the files that are read.
+func columns(paths ...string) (all []output.Column) {
+	for _, path := range paths {
+		all = append(all, column(path, path))
+	}
+	return all
+}
+
+func elements(body json.RawMessage, path string) (items []json.RawMessage) {
+	for _, item := range gjson.GetBytes(body, path).Array() {
+		items = append(items, json.RawMessage(item.Raw))
+	}
+	return items
+}
+
+func readBody(path string) (json.RawMessage, error) {
+	file, err := input.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return file.Body()
+}
+
+// The exit codes, beside 0 and the 1 of any other failure.
+const (
+	// Refused means that nothing was done.
+	Refused = 2
+	// PartlyFailed means that the work ran, and some or all of its targets failed.
+	PartlyFailed = 3
+)
+
+type exitError struct {
+	error
+	code int
+}
+
+func refusal(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), Refused}
+}
+
+func partialFailure(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), PartlyFailed}
+}
+
+// ExitCode is that of a command that failed.
+func ExitCode(err error) int {
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	answer, answered := errors.AsType[*api.Error](err)
+	if _, badFile := errors.AsType[*input.Error](err); badFile || answered && answer.Refused() {
+		return Refused
+	}
+	return 1
+}
