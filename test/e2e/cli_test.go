@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -75,9 +76,11 @@ func TestADayOnTheCommandLine(t *testing.T) {
 		assert.Contains(t, run(t, 0, "", "previews list"), "COMPLETED")
 
 		command := stack.Command("ncmpctl", env, strings.Fields(write)...)
-		terminal, err := pty.Start(command)
+		terminal, device, err := pty.Open()
 		require.NoError(t, err)
 		defer terminal.Close()
+		command.Stderr = device
+		require.NoError(t, errors.Join(command.Start(), device.Close()))
 		shown, _ := io.ReadAll(terminal) // it ends with an error once the command has
 		require.NoError(t, command.Wait(), "%s", shown)
 		assert.Contains(t, string(shown), "[##############################] 3 of 3, 0 failed")
