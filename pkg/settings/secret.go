@@ -39,9 +39,10 @@ func readSecret(tag reflect.StructTag, value reflect.Value) error {
 		}
 		return fmt.Errorf("%s%s cannot be read: %w", name, fileSuffix, err)
 	}
-	secret := strings.TrimRight(string(data), "\r\n")
-	if secret == "" || strings.ContainsAny(secret, "\r\n\x00") {
-		return fmt.Errorf("%s%s: %s must hold one line of text", name, fileSuffix, path)
+	secret, rest, _ := strings.Cut(string(data), "\n")
+	// Nobody can tell whether an outer space is a part of the secret or a slip.
+	if secret = strings.TrimSuffix(secret, "\r"); secret == "" || secret != strings.TrimSpace(secret) || strings.ContainsRune(secret, 0) || strings.TrimSpace(rest) != "" {
+		return fmt.Errorf("%s%s: %s must hold one line of text, with no space at either end", name, fileSuffix, path)
 	}
 	value.SetString(secret)
 	return nil

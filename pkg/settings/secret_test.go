@@ -22,12 +22,12 @@ func TestASecretFromAFile(t *testing.T) {
 		err := Load(&sections)
 		return sections.One.Word, err
 	}
-	for _, content := range []string{"a å ", "a å \n", "a å \r\n\r\n", "\ufeffa å \n", "\xff\xfea\x00 \x00\xe5\x00 \x00\n\x00"} {
+	for _, content := range []string{"a å", "a å\n", "a å\r\n \r\n", "\ufeffa å\n", "\xff\xfea\x00 \x00\xe5\x00\n\x00"} {
 		word, err := load(content)
 		require.NoError(t, err)
-		assert.Equal(t, "a å ", word)
+		assert.Equal(t, "a å", word)
 	}
-	for _, content := range []string{"", "\n", "a\nb", "a\x00b\x00"} {
+	for _, content := range []string{"", "\n", "a\nb", "a \n", "a\x00b\x00"} {
 		_, err := load(content)
 		assert.ErrorContains(t, err, "one line of text")
 	}

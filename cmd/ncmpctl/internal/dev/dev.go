@@ -48,6 +48,9 @@ type Command struct {
 
 // Run keeps the stack up until ctx ends.
 func (c Command) Run(ctx context.Context) error {
+	if os.Getenv("NCMP_HTTP_TLS_CERT_FILE") != "" {
+		return errors.New("the local stack speaks plain HTTP on loopback; unset NCMP_HTTP_TLS_CERT_FILE")
+	}
 	unlock, err := lockDir(c.Dir)
 	if err != nil {
 		return err
@@ -161,6 +164,9 @@ func get(ctx context.Context, target string, unwanted ...string) error {
 
 // awaitDevices waits for the first ten of the stub's devices to be through module sync.
 func awaitDevices(ctx context.Context, processes *supervisor, gatewayURL string) error {
+	if mode := os.Getenv("NCMP_AUTH"); mode != "" && mode != "none" {
+		return nil // we have no login to ask with
+	}
 	count, prefix := 10, "device-"
 	if wanted, err := strconv.Atoi(os.Getenv("NCMP_STUB_DEVICES")); err == nil {
 		count = min(count, wanted)
