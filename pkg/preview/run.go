@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"example.com/ncmp/pkg/trace"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
@@ -55,6 +58,19 @@ func Deploy(recorder *trace.Recorder, program string, input, config json.RawMess
 func Refuse(stage *trace.Logger, message, details string) error {
 	stage.Info(trace.Error, func() any { return Refusal{message, details} })
 	return Faultf("The request would be refused. %s: %s", strings.TrimSuffix(message, "."), details)
+}
+
+// OfRefusal is Refuse for an error of service.Refuse, and returns any other as it is.
+func OfRefusal(stage *trace.Logger, err error) error {
+	s := status.Convert(err)
+	for _, detail := range s.Details() {
+		if refusal, ok := detail.(*ncmpv1.Refusal); ok && s.Code() == codes.Unavailable {
+			return Outage(refusal.GetMessage() + ".")
+		} else if ok {
+			return Refuse(stage, refusal.GetMessage(), refusal.GetDetails())
+		}
+	}
+	return err
 }
 
 // WarnIfEmpty says so where a dataset that the run is about to read is not the real one.

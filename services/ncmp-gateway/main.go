@@ -16,6 +16,7 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/passthrough"
 	"example.com/ncmp/services/ncmp-gateway/internal/previews"
 	"example.com/ncmp/services/ncmp-gateway/internal/rest"
+	"example.com/ncmp/services/ncmp-gateway/internal/schema"
 	"example.com/ncmp/services/ncmp-gateway/internal/trust"
 )
 
@@ -58,7 +59,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	if err != nil {
 		return err
 	}
-	db, err := sqldb.Attach(rt, s.Database, "gateway", inventory.Migrations)
+	db, err := sqldb.Attach(rt, s.Database, "gateway", schema.Migrations)
 	if err != nil {
 		return err
 	}

@@ -18,13 +18,13 @@ import (
 
 // wirePreviews is all that previews get of the forwarder, and none of it writes.
 func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, plugins *dmi.Plugins) error {
-	coordinator, err := service.DialReplicas(s.Streams.Coordinators)
+	coordinator, err := rt.DialReplicas(s.Streams.Coordinators)
 	if err != nil {
 		return fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
 	}
 	rt.Close("previews' coordinator", coordinator)
 	operations := rehearsal.Operations{
-		Plan: requests.Plan, PlainCalls: s.Dispatch.WantsPlainCalls, Calls: s.Plugins, Storage: int64(s.Ledger.RequestBytes),
+		Plan: requests.Plan, AsCaller: plugins.WithSealedToken, PlainCalls: s.Dispatch.WantsPlainCalls, Calls: s.Plugins, Storage: int64(s.Ledger.RequestBytes),
 		Read: func(ctx context.Context, plugin string, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (dmi.Answer, error) {
 			client, err := plugins.At(plugin)
 			if err != nil {
@@ -35,7 +35,9 @@ func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, pl
 	}
 	deviceChanges := rehearsal.Stream[changes.Change]{
 		Topic: s.Topics.ChangesIn, Window: s.Streams.window(s.Streams.ChangesHold),
-		Stages: rehearsal.Changes{Topic: s.Topics.ChangesOut, Routes: ncmpv1.NewRoutesClient(coordinator)}.Stages,
+		Stages: rehearsal.Changes{
+			Topic: s.Topics.ChangesOut, Routes: ncmpv1.NewRoutesClient(coordinator), List: ncmpv1.NewSubscriptionsClient(coordinator).ListSubscriptions,
+		}.Stages,
 	}
 	spike, badRules := s.spike()
 	graphEvents := rehearsal.Stream[graph.Notification]{

@@ -108,6 +108,7 @@ func TestALockedDownStack(t *testing.T) {
 	t.Run("every route", l.testRoutes)
 	t.Run("requests", l.testRequests)
 	t.Run("subscriptions", l.testSubscriptions)
+	t.Run("previews", l.testPreviews)
 	t.Run("topics", l.testTopics)
 	t.Run("rate", l.testRate)
 	t.Run("plugins", l.testPlugins)

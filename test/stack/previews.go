@@ -17,6 +17,8 @@ const PreviewsPath = "/v3/namespaces/default/previews"
 // Preview is one that was started.
 type Preview struct {
 	Path string
+	// Headers go with each Get.
+	Headers []string
 	// These are set by Await.
 	Program string `json:"programId"`
 	State   string `json:"previewStatus"`
@@ -52,7 +54,7 @@ func (s *Stack) Preview(t testing.TB, request any) *Preview {
 // Get calls one of the preview's routes.
 func (p *Preview) Get(route string) Response {
 	p.t.Helper()
-	return p.stack.Do(p.t, http.MethodGet, p.Path+route, nil)
+	return p.stack.Do(p.t, http.MethodGet, p.Path+route, nil, p.Headers...)
 }
 
 // Await waits for the end.

@@ -7,7 +7,6 @@ package inventory
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"math"
@@ -19,11 +18,6 @@ import (
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 )
-
-// Migrations create the inventory's tables.
-//
-//go:embed migrations
-var Migrations embed.FS
 
 // followInterval is how soon another replica's change is noticed.
 const followInterval = 200 * time.Millisecond

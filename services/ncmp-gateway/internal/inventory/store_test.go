@@ -13,10 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/ncmp-gateway/internal/schema"
 )
 
 func runningStore(t *testing.T) *Store {
-	db, err := sqldb.Open(sqldb.Settings{DataDir: t.TempDir()}, "gateway", Migrations)
+	db, err := sqldb.Open(sqldb.Settings{DataDir: t.TempDir()}, "gateway", schema.Migrations)
 	require.NoError(t, err)
 	require.NoError(t, db.Migrate(t.Context()))
 	s := NewStore(db, Limits{IDBytes: 255, AlternateIDBytes: 255, PropertyBytes: 1000})

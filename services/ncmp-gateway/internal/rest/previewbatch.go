@@ -8,10 +8,12 @@ import (
 	"net/url"
 	"strings"
 
+	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
@@ -22,9 +24,10 @@ const assumedTopic = "preview"
 
 // BatchPreview runs the gateway's stages of a data operation. It has nothing that can write.
 type BatchPreview struct {
-	MaxTargets int
-	Topics     kafka.Topics
-	Inventory  Finder
+	MaxTargets  int
+	Topics      kafka.Topics
+	PluginCalls dmi.Settings
+	Inventory   Finder
 	// Forwarder runs the other stages.
 	Forwarder preview.Program
 }
@@ -37,6 +40,9 @@ func (b BatchPreview) Run(ctx context.Context, run *preview.Run) error {
 	}
 	if run.Submit, err = b.resolve(ctx, run, r); err != nil || !run.Reaches(preview.Plan) {
 		return err
+	}
+	if run.Reads(preview.Devices) {
+		run.Submit.SealedToken = b.PluginCalls.SealToken(ctx, r.ID)
 	}
 	return b.Forwarder(ctx, run)
 }
@@ -70,8 +76,12 @@ func (b BatchPreview) validate(ctx context.Context, run *preview.Run) (r operati
 			r.Batch, err = parseBatch(body, b.MaxTargets)
 		}
 	})
-	if err != nil {
+	caller := access.From(ctx)
+	if err := cmp.Or(err, caller.CheckTopic(run.Args["topic"])); err != nil {
 		return r, previewRefusal(log, err)
+	}
+	if hasWrites(r.Operations) && !caller.Has(access.Write) {
+		run.Warnf("%s lacks the role write, so another client would have to send this request", caller.Name())
 	}
 	r.ID, r.Accept = run.ID, run.Args["accept"]
 	for _, o := range r.Operations {

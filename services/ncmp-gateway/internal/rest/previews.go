@@ -11,6 +11,7 @@ import (
 
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/previews"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
@@ -42,7 +43,8 @@ func (p Previews) Mount(e *echo.Echo) {
 }
 
 func previewScope(c echo.Context) (previews.Scope, error) {
-	scope := previews.Scope{Namespace: service.PathParam(c, "namespace")}
+	caller := access.From(c.Request().Context())
+	scope := previews.Scope{Namespace: service.PathParam(c, "namespace"), Owner: caller.Name(), Everyones: caller.Has(access.Admin)}
 	if !legalNamespace.MatchString(scope.Namespace) {
 		return scope, problem.Invalid("Invalid namespace", "It has 1 to 100 letters, digits, dots, dashes or underscores.")
 	}

@@ -2,12 +2,15 @@ package rehearsal
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"google.golang.org/grpc"
 
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/preview"
+	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/changes"
 	"example.com/ncmp/services/response-forwarder/internal/routing"
@@ -22,6 +25,7 @@ type Changes struct {
 	// Topic is where all changes go.
 	Topic  string
 	Routes ncmpv1.RoutesClient
+	List   func(context.Context, *ncmpv1.ListSubscriptionsRequest, ...grpc.CallOption) (*ncmpv1.ListSubscriptionsResponse, error)
 }
 
 // Stages routes by the subscriptions as they are now.
@@ -36,12 +40,31 @@ func (c Changes) Stages(ctx context.Context, run *preview.Run) (stream.Stages[ch
 	ctx, cancel := context.WithTimeout(ctx, routesPatience)
 	defer cancel()
 	table, forward := &routing.Table{}, stages.Route
-	if _, err := routing.NewFollower(table, c.Routes, promauto.With(nil)).Confirm(ctx); err != nil {
+	hidden, err := c.hidden(ctx)
+	if err == nil {
+		_, err = routing.NewFollower(table, c.Routes, promauto.With(nil)).Confirm(ctx)
+	}
+	if err != nil {
 		return stages, preview.Outage("subscription-coordinator is unavailable. Start the preview again later, or leave subscriptions out of useRealDatasets.")
 	}
-	run.Infof("subscriptions that name a topic: %d", table.Len())
 	stages.Route = func(to []kafka.Record, change changes.Change, now time.Time) []kafka.Record {
-		return table.Route(forward(to, change, now), change, now)
+		return append(forward(to, change, now), slices.DeleteFunc(table.Route(nil, change, now), hidden)...)
 	}
 	return stages, nil
+}
+
+// hidden tells the copies for other clients' subscriptions. The coordinator lists only a client's own.
+func (c Changes) hidden(ctx context.Context) (func(kafka.Record) bool, error) {
+	seesAll, own := service.ClientOf(ctx).OnlyOwner() == "", map[string]bool{}
+	for after, more := "", !seesAll; more; {
+		page, err := c.List(ctx, &ncmpv1.ListSubscriptionsRequest{After: after, Limit: 1000})
+		if err != nil {
+			return nil, err
+		}
+		for _, subscription := range page.GetSubscriptions() {
+			own[subscription.GetId()], after = true, subscription.GetId()
+		}
+		more = page.GetMore()
+	}
+	return func(record kafka.Record) bool { return !seesAll && !own[record.Header(routing.HeaderSubscriptionID)] }, nil
 }

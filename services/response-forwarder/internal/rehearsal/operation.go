@@ -7,9 +7,6 @@ import (
 	"context"
 	"errors"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
@@ -23,6 +20,8 @@ type Operations struct {
 	Plan func(ctx context.Context, submit *ncmpv1.SubmitRequest, assumeTopic bool) (request.Plan, error)
 	// Read is a plain read: an async one would have the plugin publish. It calls makeRoom before it holds a large answer.
 	Read func(ctx context.Context, plugin string, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (dmi.Answer, error)
+	// AsCaller has reads carry the client's token, where NCMP passes those on.
+	AsCaller func(ctx context.Context, sealedToken []byte, requestID string) context.Context
 	// PlainCalls tells whether a plugin gets no batches.
 	PlainCalls func(plugin string) bool
 	Calls      dmi.Settings
@@ -39,6 +38,9 @@ func (o Operations) Run(ctx context.Context, run *preview.Run) error {
 	plan, err := o.plan(ctx, run)
 	if err != nil || !run.Reaches(preview.Dispatch) {
 		return err
+	}
+	if run.Reads(preview.Devices) {
+		ctx = o.AsCaller(ctx, plan.Request.SealedToken, plan.Request.ID)
 	}
 	d := &dispatch{Operations: o, plan: plan, script: script, devices: run.Reads(preview.Devices), log: trace.Of(ctx, preview.Dispatch)}
 	d.client = newClient(plan, o.Storage, trace.Of(ctx, preview.Forward))
@@ -66,24 +68,12 @@ func (o Operations) plan(ctx context.Context, run *preview.Run) (plan request.Pl
 	_, namesTopic := run.Args["topic"]
 	log.Time(func() { plan, err = o.Plan(ctx, submit, !namesTopic) })
 	if err != nil {
-		return plan, refusalOf(log, err)
+		return plan, preview.OfRefusal(log, err)
 	}
 	for number := range plan.Chunks {
 		log.Info(trace.Out, func() any { return chunkRecord(plan, number) })
 	}
 	return plan, nil
-}
-
-func refusalOf(log *trace.Logger, err error) error {
-	s := status.Convert(err)
-	for _, detail := range s.Details() {
-		if refusal, ok := detail.(*ncmpv1.Refusal); ok && s.Code() == codes.Unavailable {
-			return preview.Outage(refusal.GetMessage() + ", so the topic cannot be checked.")
-		} else if ok {
-			return preview.Refuse(log, refusal.GetMessage(), refusal.GetDetails())
-		}
-	}
-	return err
 }
 
 // A share is a mock of the stage plan.

@@ -11,6 +11,7 @@ import (
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/preview"
+	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/pkg/trace"
 	"example.com/ncmp/services/subscription-coordinator/internal/coordinator"
@@ -65,7 +66,7 @@ func refusalOf(log *trace.Logger, err error) error {
 	if refusal, ok := errors.AsType[*request.Refusal](err); ok {
 		return preview.Refuse(log, "Invalid subscription request", refusal.Reason)
 	}
-	return err
+	return preview.OfRefusal(log, err)
 }
 
 func (s Subscriptions) validate(ctx context.Context, run *preview.Run) (r request.Request, err error) {
@@ -79,6 +80,9 @@ func (s Subscriptions) validate(ctx context.Context, run *preview.Run) (r reques
 	log.Time(func() {
 		if r, err = request.FromBody(body); err == nil {
 			err = request.Validate(r, s.Limits)
+		}
+		if r.Client = service.ClientOf(ctx); err == nil {
+			err = r.Client.CheckTopic(r.Topic)
 		}
 		if err == nil {
 			err = s.CheckTopic(ctx, r)
