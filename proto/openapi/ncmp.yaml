@@ -11,7 +11,21 @@ tags:
   - {name: requests, description: What becomes of async requests.}
   - {name: dead letters, description: Kafka records that could not be handled.}
   - {name: inventory, description: The registered devices.}
+  - {name: subscriptions, description: Subscriptions to devices' changes.}
+  - {name: previews, description: "What a request, a subscription or a stream would do."}
   - {name: health, description: Probes and metrics.}
+
+# NCMP_AUTH picks one. The probes, the metrics and the routes for streams' producers never need a login.
+security:
+  - {}
+  - basic: []
+  - bearer: []
+
+x-responses-of-every-route:
+  "401": Unauthenticated
+  "403": Forbidden
+  "429": Overloaded
+  "503": Unavailable
 
 paths:
   /ncmp/v1/ch/{ref}/data/ds/{datastore}:
@@ -345,7 +359,7 @@ paths:
     post:
       tags: [inventory]
       operationId: register
-      summary: Remove, create and update CM handles, in that order
+      summary: Remove, create, update and upgrade CM handles, in that order
       requestBody:
         required: true
         content:
@@ -363,10 +377,634 @@ paths:
         "413": {$ref: '#/components/responses/TooLarge'}
         "415": {$ref: '#/components/responses/NotJSON'}
         "429": {$ref: '#/components/responses/Overloaded'}
-        "501": {$ref: '#/components/responses/NotImplemented'}
         "503": {$ref: '#/components/responses/Unavailable'}
         "504": {$ref: '#/components/responses/InDoubt'}
-
+    get:
+      tags: [inventory]
+      operationId: getByDistinguishedName
+      summary: Show the CM handle that holds a managed object
+      parameters:
+        - {name: distinguishedName, in: query, required: true, schema: {type: string, example: /SubNetwork=Lab/ManagedElement=device-1/Cell=2}}
+        - $ref: '#/components/parameters/outputDmiProperties'
+      responses:
+        "200":
+          description: The handle.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Handle'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v2/ch/{ref}:
+    get:
+      tags: [inventory]
+      operationId: getLightHandle
+      summary: Show a CM handle without its state and properties
+      description: The reference may also be the distinguished name of an object inside the device.
+      parameters:
+        - $ref: '#/components/parameters/ref'
+      responses:
+        "200":
+          description: The handle.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/LightHandle'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/ch/{ref}/properties:
+    get:
+      tags: [inventory]
+      operationId: getProperties
+      summary: Show a CM handle's public properties
+      parameters:
+        - $ref: '#/components/parameters/ref'
+      responses:
+        "200":
+          description: The properties.
+          content:
+            application/json:
+              schema: {type: object, required: [publicCmHandleProperties], properties: {publicCmHandleProperties: {$ref: '#/components/schemas/PublicProperties'}}}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/ch/{ref}/state:
+    get:
+      tags: [inventory]
+      operationId: getState
+      summary: Show a CM handle's state
+      parameters:
+        - $ref: '#/components/parameters/ref'
+      responses:
+        "200":
+          description: The state.
+          content:
+            application/json:
+              schema: {type: object, required: [state], properties: {state: {$ref: '#/components/schemas/State'}}}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/ch/{ref}/modules:
+    get:
+      tags: [inventory]
+      operationId: getModules
+      summary: List a CM handle's YANG modules
+      parameters:
+        - $ref: '#/components/parameters/ref'
+      responses:
+        "200":
+          description: The modules. An unknown handle has none.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/Module'}}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/ch/{ref}/modules/definitions:
+    get:
+      tags: [inventory]
+      operationId: getModuleDefinitions
+      summary: Show the text of a CM handle's YANG modules
+      parameters:
+        - $ref: '#/components/parameters/ref'
+        - {name: module-name, in: query, schema: {type: string}}
+        - {name: revision, in: query, description: Ignored without module-name., schema: {type: string}}
+      responses:
+        "200":
+          description: The modules with their content. An unknown handle has none.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/Module'}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/ch/{ref}/data-sync:
+    put:
+      tags: [inventory]
+      operationId: setDataSync
+      summary: Set the data-sync flag
+      description: The flag is stored and reported. No data is cached.
+      parameters:
+        - {name: ref, in: path, required: true, description: A CM handle id., schema: {type: string, example: device-1}}
+        - {name: dataSyncEnabled, in: query, required: true, schema: {type: boolean}}
+      responses:
+        "200": {description: The flag is stored.}
+        "500": {$ref: '#/components/responses/NotReady'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmp/v1/ch/searches:
+    post:
+      tags: [inventory]
+      operationId: searchHandles
+      summary: Search for CM handles
+      parameters:
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      requestBody: {$ref: '#/components/requestBodies/Search'}
+      responses:
+        "200": {$ref: '#/components/responses/Handles'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v2/ch/searches:
+    post:
+      tags: [inventory]
+      operationId: searchLightHandles
+      summary: Search for CM handles, without their state and properties
+      parameters:
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      requestBody: {$ref: '#/components/requestBodies/Search'}
+      responses:
+        "200": {$ref: '#/components/responses/LightHandles'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/ch/id-searches:
+    post:
+      tags: [inventory]
+      operationId: searchIds
+      summary: Search for the ids of CM handles
+      parameters:
+        - $ref: '#/components/parameters/outputAlternateId'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      requestBody: {$ref: '#/components/requestBodies/Search'}
+      responses:
+        "200": {$ref: '#/components/responses/References'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmpInventory/v1/ch/cmHandles:
+    get:
+      tags: [inventory]
+      operationId: listHandlesOfPlugin
+      summary: List the ids of a plugin's CM handles
+      parameters:
+        - {name: dmi-plugin-identifier, in: query, required: true, description: "The URL of the common, data or model plugin.", schema: {type: string}}
+        - $ref: '#/components/parameters/outputAlternateId'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      responses:
+        "200": {$ref: '#/components/responses/References'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmpInventory/v1/ch/searches:
+    post:
+      tags: [inventory]
+      operationId: searchInventoryIds
+      summary: Search for the ids of CM handles, with any condition
+      parameters:
+        - $ref: '#/components/parameters/outputAlternateId'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      requestBody: {$ref: '#/components/requestBodies/Search'}
+      responses:
+        "200": {$ref: '#/components/responses/References'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmpInventory/v1/ch/searchCmHandles:
+    post:
+      tags: [inventory]
+      operationId: searchInventoryHandles
+      summary: Search for CM handles, with any condition
+      parameters:
+        - $ref: '#/components/parameters/outputDmiProperties'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      requestBody: {$ref: '#/components/requestBodies/Search'}
+      responses:
+        "200": {$ref: '#/components/responses/Handles'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmpInventory/v2/ch/searches:
+    post:
+      tags: [inventory]
+      operationId: searchInventoryLightHandles
+      summary: Search for CM handles, with any condition, without their state
+      parameters:
+        - $ref: '#/components/parameters/outputDmiProperties'
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/cursor'
+      requestBody: {$ref: '#/components/requestBodies/Search'}
+      responses:
+        "200": {$ref: '#/components/responses/LightHandles'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmpInventory/v1/ch/module/refresh:
+    post:
+      tags: [inventory]
+      operationId: refreshModules
+      summary: Fetch the modules of the CM handles that match again
+      description: The handles stay READY, and show the lock reason MODULE_REFRESH until it is done.
+      requestBody: {$ref: '#/components/requestBodies/Search'}
+      responses:
+        "200":
+          description: The refresh is queued.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Refreshed'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmpInventory/v1/ch/{ref}/alternate-id:
+    put:
+      tags: [inventory]
+      operationId: setAlternateId
+      summary: Change a CM handle's alternate id
+      parameters:
+        - $ref: '#/components/parameters/ref'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [alternateId], properties: {alternateId: {type: string, description: Empty takes it away.}}}
+      responses:
+        "200": {description: Changed.}
+        "409": {$ref: '#/components/responses/Taken'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmpInventory/v1/plugins/move:
+    post:
+      tags: [inventory]
+      operationId: movePlugin
+      summary: Change a plugin's URL in its CM handles
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Move'}
+      responses:
+        "200":
+          description: How many handles changed.
+          content:
+            application/json:
+              schema: {type: object, required: [moved], properties: {moved: {type: integer}}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmp/v1/ch/{ref}/data/ds/{datastore}/query:
+    get:
+      tags: [data]
+      operationId: queryCache
+      summary: Query ONAP's cache of device data, which this NCMP does not have
+      parameters:
+        - $ref: '#/components/parameters/ref'
+        - $ref: '#/components/parameters/datastore'
+      responses:
+        "501": {$ref: '#/components/responses/NotImplemented'}
+  /v3/preview-programs:
+    get:
+      tags: [previews]
+      operationId: listPreviewPrograms
+      summary: The programs, their stages, and the shapes of their records and mocks
+      responses:
+        "200":
+          description: All programs.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [programs]
+                properties:
+                  programs: {type: array, items: {$ref: '#/components/schemas/PreviewProgram'}}
+  /v3/namespaces/{namespace}/previews:
+    parameters:
+      - {$ref: '#/components/parameters/PreviewNamespace'}
+    post:
+      tags: [previews]
+      operationId: startPreview
+      summary: See what a request, subscription or stream would do
+      description: Nothing is written to a device, a topic, the ledger or the subscriptions. A fault in the configuration shows as `DEPLOY_FAILED`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/PreviewRequest'}
+      responses:
+        "200":
+          description: It is stored, and runs.
+          headers:
+            Location: {required: true, description: Its status., schema: {type: string}}
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [namespace, application]
+                properties:
+                  namespace: {type: string}
+                  application: {type: string, format: uuid, description: The preview's id.}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+    get:
+      tags: [previews]
+      operationId: listPreviews
+      summary: A namespace's previews, newest first
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: A page, without the requests.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [previews]
+                properties:
+                  previews: {type: array, items: {$ref: '#/components/schemas/PreviewStatus'}}
+                  next: {type: string}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /v3/namespaces/{namespace}/previews/{id}/status:
+    parameters:
+      - {$ref: '#/components/parameters/PreviewNamespace'}
+      - {$ref: '#/components/parameters/PreviewID'}
+    get:
+      tags: [previews]
+      operationId: getPreviewStatus
+      summary: Where a preview stands
+      parameters:
+        - {name: wait, in: query, description: "Holds the answer until it ends, for up to 5m.", schema: {type: string, example: 30s}}
+      responses:
+        "200":
+          description: The status, with the request.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/PreviewStatus'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /v3/namespaces/{namespace}/previews/{id}/stop:
+    parameters:
+      - {$ref: '#/components/parameters/PreviewNamespace'}
+      - {$ref: '#/components/parameters/PreviewID'}
+    post:
+      tags: [previews]
+      operationId: stopPreview
+      summary: Stop a preview that is running
+      responses:
+        "200":
+          description: It is `KILLED`. One that had ended gets 400.
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+  /v3/namespaces/{namespace}/previews/{id}/loggers:
+    parameters:
+      - {$ref: '#/components/parameters/PreviewNamespace'}
+      - {$ref: '#/components/parameters/PreviewID'}
+    get:
+      tags: [previews]
+      operationId: listPreviewLoggers
+      summary: The names of its loggers, one for each stage
+      responses:
+        "200":
+          description: In the order of the stages, and empty until the run has ended.
+          content:
+            application/json:
+              schema: {type: array, items: {type: string}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /v3/namespaces/{namespace}/previews/{id}/loggers/{name}:
+    parameters:
+      - {$ref: '#/components/parameters/PreviewNamespace'}
+      - {$ref: '#/components/parameters/PreviewID'}
+    get:
+      tags: [previews]
+      operationId: getPreviewLogger
+      summary: The first records of one stage
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string, example: dispatch}}
+      responses:
+        "200":
+          description: Records by property.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records.in, records.out, records.error]
+                additionalProperties: {type: array, items: {nullable: true}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /v3/namespaces/{namespace}/previews/{id}/logs:
+    parameters:
+      - {$ref: '#/components/parameters/PreviewNamespace'}
+      - {$ref: '#/components/parameters/PreviewID'}
+    get:
+      tags: [previews]
+      operationId: getPreviewLogs
+      summary: Its log
+      parameters:
+        - {name: format, in: query, schema: {type: string, enum: [text, json], default: text}}
+      responses:
+        "200":
+          description: Empty until the run has ended.
+          content:
+            text/plain:
+              schema: {type: string}
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [time, level, message]
+                  properties:
+                    time: {type: string, format: date-time}
+                    level: {type: string, enum: [INFO, WARN]}
+                    message: {type: string}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /v3/namespaces/{namespace}/previews/{id}/metrics:
+    parameters:
+      - {$ref: '#/components/parameters/PreviewNamespace'}
+      - {$ref: '#/components/parameters/PreviewID'}
+    get:
+      tags: [previews]
+      operationId: getPreviewMetrics
+      summary: Full counts and times, by stage and by plugin
+      responses:
+        "200":
+          description: Empty until the run has ended.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [stages, plugins]
+                properties:
+                  stages: {type: array, items: {$ref: '#/components/schemas/PreviewMeasures'}}
+                  plugins: {type: array, items: {$ref: '#/components/schemas/PreviewMeasures'}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /api/v1/time-skew:
+    get:
+      tags: [health]
+      operationId: timeSkew
+      summary: NCMP's clock, for producers of events to check theirs against
+      responses:
+        "200":
+          description: The time, and how far ahead of it an event's time is still believed.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [currentTime, allowableSkewInMinutes]
+                properties:
+                  currentTime: {type: integer, format: int64, description: Milliseconds since 1970., example: 1704164645000}
+                  allowableSkewInMinutes: {type: integer, example: 1}
+  /services/spike/v1/echo-service/echo:
+    get:
+      tags: [health]
+      operationId: spikeEcho
+      summary: The liveness check of ONAP's Spike
+      parameters:
+        - {name: X-FromAppId, in: header, description: Goes to the log., schema: {type: string}}
+        - {name: X-TransactionId, in: header, description: Goes to the log., schema: {type: string}}
+      responses:
+        "200":
+          description: The gateway runs. Nothing else is checked.
+          content:
+            text/plain:
+              schema: {type: string, enum: [Alive]}
+  /ncmp/v1/subscriptions:
+    post:
+      tags: [subscriptions]
+      operationId: createSubscription
+      summary: Subscribe to changes
+      description: |
+        Answers once the subscription is stored, without waiting for plugins. Its outcomes go to
+        `cm-avc-subscription-response`, and `Location` shows where it stands. It is safe to repeat.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SubscriptionRequest'}
+      responses:
+        "200":
+          description: The same request was stored before.
+          content: &subscription
+            application/json:
+              schema: {$ref: '#/components/schemas/Subscription'}
+        "201":
+          description: Stored.
+          headers:
+            Location: {required: true, schema: {type: string}}
+          content: *subscription
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "409":
+          description: Another subscription has this id.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Error'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+    get:
+      tags: [subscriptions]
+      operationId: listSubscriptions
+      summary: List subscriptions, without their targets
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: A page, in order of id.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [subscriptions]
+                properties:
+                  subscriptions: {type: array, items: {$ref: '#/components/schemas/Subscription'}}
+                  next: {type: string, description: Missing on the last page.}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmp/v1/subscriptions/{id}:
+    parameters:
+      - {name: id, in: path, required: true, description: Percent-encoded once., schema: {type: string}}
+    get:
+      tags: [subscriptions]
+      operationId: getSubscription
+      summary: Show each plugin and target of a subscription
+      responses:
+        "200": {description: The subscription., content: *subscription}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+    delete:
+      tags: [subscriptions]
+      operationId: deleteSubscription
+      summary: End a subscription
+      responses:
+        "200": {description: "It is gone, and no plugin had anything to drop.", content: *subscription}
+        "202": {description: It has ended. It shows as DELETING until its plugins have answered., content: *subscription}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+  /actuator/info:
+    get:
+      tags: [health]
+      operationId: info
+      summary: Which build this is
+      responses:
+        "200":
+          description: "The build, and its commit if known."
+          content:
+            application/json:
+              schema: {type: object, properties: {build: {type: object}, git: {type: object}}}
   /actuator/health:
     get:
       tags: [health]
@@ -433,6 +1071,28 @@ components:
     requestId: {name: id, in: path, required: true, schema: {type: string, format: uuid}}
     pageLimit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     pageCursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+    outputAlternateId:
+      name: outputAlternateId
+      in: query
+      description: Gives alternate ids. One empty string stands for all handles that have none.
+      schema: {type: boolean, default: false}
+    outputDmiProperties:
+      name: outputDmiProperties
+      in: query
+      description: Adds the private properties.
+      schema: {type: boolean, default: false}
+    limit:
+      name: limit
+      in: query
+      description: The most that one page holds. Without it, there is one page.
+      schema: {type: integer, minimum: 1}
+    cursor:
+      name: cursor
+      in: query
+      description: Where the page starts, as the Link header of the last one gave it.
+      schema: {type: string}
+    PreviewNamespace: {name: namespace, in: path, required: true, schema: {type: string, pattern: '^[A-Za-z0-9_.-]{1,100}$', example: default}}
+    PreviewID: {name: id, in: path, required: true, schema: {type: string, format: uuid}}
 
   requestBodies:
     Data:
@@ -440,6 +1100,11 @@ components:
       content:
         application/json: {}
         application/yang-data+json: {}
+    Search:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Search'}
 
   responses:
     Accepted:
@@ -457,7 +1122,7 @@ components:
     NotFound: {description: Nothing has that reference., content: *error}
     Conflict: {description: "It cannot be done, for the reason given.", content: *error}
     KeyReused: {description: The idempotency key belongs to another request., content: *error}
-    Stalled: {description: The body did not arrive within a minute., content: *error}
+    Stalled: {description: The body did not arrive within NCMP_HTTP_CLIENT_TIMEOUT., content: *error}
     TooLarge: {description: The request is past the limit that the error names., content: *error}
     NotJSON: {description: The content type is not JSON., content: *error}
     Overloaded:
@@ -474,6 +1139,38 @@ components:
       content:
         application/json:
           schema: {$ref: '#/components/schemas/PluginError'}
+    Handles:
+      description: The handles, in the order of registration.
+      headers:
+        Link: {description: "With `limit`, the address of the next page, if there is one.", schema: {type: string}}
+      content:
+        application/json:
+          schema: {type: array, items: {$ref: '#/components/schemas/Handle'}}
+    LightHandles:
+      description: The handles, in the order of registration.
+      headers:
+        Link: {description: "With `limit`, the address of the next page, if there is one.", schema: {type: string}}
+      content:
+        application/json:
+          schema: {type: array, items: {$ref: '#/components/schemas/LightHandle'}}
+    References:
+      description: Ids or alternate ids, in the order of registration.
+      headers:
+        Link: {description: "With `limit`, the address of the next page, if there is one.", schema: {type: string}}
+      content:
+        application/json:
+          schema: {type: array, items: {type: string}}
+    Taken:
+      description: Another handle goes by that name.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Error'}
+    Unauthenticated:
+      description: The credentials are missing or wrong.
+      headers:
+        WWW-Authenticate: {required: true, schema: {type: string}}
+      content: *error
+    Forbidden: {description: "The client lacks a role, or names a topic, plugin URL or handle that is not its own.", content: *error}
 
   schemas:
     Datastore:
@@ -592,7 +1289,8 @@ components:
       required: [cmHandle, publicCmHandleProperties, state, trustLevel, moduleSetTag, alternateId, dataProducerIdentifier]
       properties:
         cmHandle: {type: string}
-        publicCmHandleProperties: {type: array, minItems: 1, maxItems: 1, items: {$ref: '#/components/schemas/Properties'}}
+        publicCmHandleProperties: {$ref: '#/components/schemas/PublicProperties'}
+        cmHandleProperties: {$ref: '#/components/schemas/Properties'}
         state: {$ref: '#/components/schemas/State'}
         trustLevel: {$ref: '#/components/schemas/TrustLevel'}
         moduleSetTag: {type: string}
@@ -628,6 +1326,12 @@ components:
         removedCmHandles: {type: array, items: {type: string}}
         createdCmHandles: {type: array, items: {$ref: '#/components/schemas/RegisteredHandle'}}
         updatedCmHandles: {type: array, items: {$ref: '#/components/schemas/RegisteredHandle'}}
+        upgradedCmHandles:
+          type: object
+          required: [cmHandles]
+          properties:
+            cmHandles: {type: array, items: {type: string}}
+            moduleSetTag: {type: string, description: "The tag to come. Without it, each handle is asked for its modules."}
     RegisteredHandle:
       type: object
       required: [cmHandle]
@@ -688,3 +1392,249 @@ components:
       properties:
         status: {type: string, enum: [UP, DOWN]}
         components: {type: object, description: The checks that are failing.}
+    PublicProperties: {type: array, minItems: 1, maxItems: 1, items: {$ref: '#/components/schemas/Properties'}}
+    LightHandle:
+      type: object
+      additionalProperties: false
+      required: [cmHandle, trustLevel, moduleSetTag, alternateId, dataProducerIdentifier]
+      properties:
+        cmHandle: {type: string}
+        trustLevel: {$ref: '#/components/schemas/TrustLevel'}
+        moduleSetTag: {type: string}
+        alternateId: {type: string}
+        dataProducerIdentifier: {type: string}
+        dmiProperties: {type: string, description: "The private properties, as JSON inside a string."}
+    Module:
+      type: object
+      additionalProperties: false
+      required: [moduleName, revision]
+      properties:
+        moduleName: {type: string}
+        revision: {type: string}
+        content: {type: string, description: The YANG text.}
+    Search:
+      type: object
+      description: Selects the handles that meet every condition, and all of them if there is none.
+      properties:
+        cmHandleQueryParameters:
+          type: array
+          items:
+            type: object
+            required: [conditionName, conditionParameters]
+            properties:
+              conditionName:
+                type: string
+                description: The last two are for /ncmpInventory only.
+                enum: [hasAllModules, hasAllProperties, cmHandleWithTrustLevel, cmHandleWithCpsPath, hasAllAdditionalProperties, cmHandleWithDmiPlugin]
+              conditionParameters:
+                type: array
+                minItems: 1
+                description: "Each has one member: moduleName, a property's name, trustLevel, cpsPath or dmiPluginName."
+                items: {type: object, minProperties: 1, maxProperties: 1, additionalProperties: {type: string}}
+      example:
+        cmHandleQueryParameters:
+          - {conditionName: hasAllModules, conditionParameters: [{moduleName: radio}]}
+          - {conditionName: cmHandleWithCpsPath, conditionParameters: [{cpsPath: "//state[@cm-handle-state='READY']"}]}
+    Refreshed:
+      type: object
+      additionalProperties: false
+      required: [cmHandlesByModuleSetTag]
+      properties:
+        cmHandlesByModuleSetTag:
+          type: array
+          items:
+            type: object
+            required: [moduleSetTag, cmHandles]
+            properties:
+              moduleSetTag: {type: string}
+              cmHandles: {type: array, description: "Alternate ids, or else ids.", items: {type: string}}
+    Move:
+      type: object
+      additionalProperties: false
+      required: [from, to]
+      properties:
+        from: {type: string, description: The URL as it was registered., example: "http://plugin:8092"}
+        to: {type: string, example: "grpc://plugin:9192"}
+        cmHandles: {type: array, description: "The ids or alternate ids of those that move. Without it, all do.", items: {type: string}}
+    PreviewRequest:
+      type: object
+      required: [preview]
+      properties:
+        artifact: {description: Only echoed.}
+        name: {description: Only echoed.}
+        preview:
+          type: object
+          required: [programId]
+          properties:
+            programId: {type: string, enum: [data-operation, subscription, changes, graph]}
+            programType: {description: Only echoed.}
+            runtimeArgs: {type: object, additionalProperties: {type: string}, description: Each program lists its own.}
+            timeout: {type: number, description: "In minutes, up to `NCMP_PREVIEW_TIMEOUT`."}
+        config:
+          type: object
+          properties:
+            input: {description: What the real entry point takes.}
+            numOfRecordsPreview: {type: integer, minimum: 1, maximum: 5000, default: 100}
+            appPreviewConfig:
+              type: object
+              additionalProperties: false
+              properties:
+                startStages: {type: array, maxItems: 1, items: {type: string}}
+                endStages: {type: array, maxItems: 1, items: {type: string}}
+                useRealDatasets:
+                  type: array
+                  items: {type: string, enum: [inventory, subscriptions, devices]}
+                  default: [inventory, subscriptions]
+                outputs:
+                  type: object
+                  description: Mock records by stage.
+                  additionalProperties:
+                    type: object
+                    additionalProperties: false
+                    required: [data]
+                    properties:
+                      data: {type: array, items: {}}
+      example:
+        preview: {programId: data-operation}
+        config:
+          input:
+            operations:
+              - {operation: delete, operationId: drop, datastore: "ncmp-datastore:passthrough-running", resourceIdentifier: "radio:node/cell=1", targetQuery: {}}
+    PreviewStatus:
+      type: object
+      additionalProperties: false
+      required: [namespace, application, previewStatus, failureMessage, submitTime]
+      properties:
+        namespace: {type: string}
+        application: {type: string, format: uuid}
+        programId: {type: string, description: Left out if there is no such program.}
+        previewStatus: {type: string, enum: [RUNNING, COMPLETED, DEPLOY_FAILED, RUNTIME_FAILED, KILLED, KILLED_BY_TIMER]}
+        failureMessage: {type: string, nullable: true}
+        submitTime: {type: integer, format: int64, description: Milliseconds since 1970.}
+        endTime: {type: integer, format: int64}
+        request: {type: object, description: As it was sent.}
+    PreviewMeasures:
+      type: object
+      additionalProperties: false
+      required: [counts, elapsedMs, simulatedMs]
+      properties:
+        name: {type: string, description: A stage's.}
+        plugin: {type: string, description: A plugin's URL.}
+        counts:
+          type: object
+          description: A stage's records by property, or a plugin's calls, targets, succeeded, failed and realReads.
+          additionalProperties: {type: integer}
+        elapsedMs: {type: number, description: "The real time in a stage, or that of a plugin's real reads together."}
+        simulatedMs: {type: number, description: "When it was last at work, on the simulated clock."}
+    PreviewProgram:
+      type: object
+      additionalProperties: false
+      required: [programId, input, runtimeArgs, stages]
+      properties:
+        programId: {type: string}
+        input: {type: string}
+        runtimeArgs: {type: object, additionalProperties: {type: string}}
+        stages:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, service, records]
+            properties:
+              name: {type: string}
+              service: {type: string}
+              records: {type: object, additionalProperties: {$ref: '#/components/schemas/PreviewShape'}}
+              mock: {$ref: '#/components/schemas/PreviewShape'}
+    PreviewShape:
+      type: object
+      additionalProperties: false
+      required: [description, members]
+      properties:
+        description: {type: string}
+        members: {type: array, items: {type: string}, description: Empty where the record is the client's own input.}
+    SubscriptionRequest:
+      type: object
+      description: |
+        Has `subscriptionId` and either `predicates` or `dataNodeSelector`. The value of a Kafka
+        request, with `data` or `event`, can stand in their place.
+      properties:
+        subscriptionId: {type: string, maxLength: 255, example: cells}
+        predicates: {type: array, items: {$ref: '#/components/schemas/SubscriptionPredicate'}}
+        dataNodeSelector: {type: string, description: "A data job's selectors, parted by line breaks or OR."}
+        dataSelector:
+          type: object
+          properties:
+            notificationTypes: {type: array, items: {type: string}}
+            notificationFilter: {type: string}
+        topic: {type: string, description: Gets this subscription's changes. It must exist.}
+        responseMode: {type: string, enum: [one-step, two-step]}
+    SubscriptionPredicate:
+      type: object
+      required: [targetFilter, scopeFilter]
+      properties:
+        targetFilter: {type: array, description: CM handle ids or alternate ids., items: {type: string}, example: [device-1]}
+        scopeFilter:
+          type: object
+          required: [xpathFilter]
+          properties:
+            datastore: {$ref: '#/components/schemas/Datastore'}
+            xpathFilter: {type: array, items: {type: string}, example: ["/radio:node/cell"]}
+    SubscriptionState:
+      type: string
+      description: While a subscription is being deleted, this tells of the delete.
+      enum: [PENDING, ACCEPTED, REJECTED]
+    Subscription:
+      type: object
+      additionalProperties: false
+      required: [subscriptionId, form, state, createdAt, counts, plugins]
+      properties:
+        subscriptionId: {type: string}
+        form: {type: string, enum: [merging, data-job]}
+        topic: {type: string}
+        state: {type: string, enum: [PENDING, ACCEPTED, PARTLY_ACCEPTED, REJECTED, DELETING, DELETED]}
+        createdAt: {type: string, format: date-time}
+        counts:
+          type: object
+          additionalProperties: false
+          required: [accepted, rejected, pending]
+          properties:
+            accepted: {type: integer}
+            rejected: {type: integer}
+            pending: {type: integer}
+        plugins:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [plugin, asked, state]
+            properties:
+              plugin: {type: string}
+              asked: {type: boolean, description: False where the plugin held everything already.}
+              state: {$ref: '#/components/schemas/SubscriptionState'}
+              reason: {type: string, description: That of its first rejected target.}
+              repliedAt: {type: string, format: date-time}
+        targets:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [target, state]
+            properties:
+              target: {type: string, description: As the client wrote it.}
+              cmHandleId: {type: string}
+              plugin: {type: string}
+              state: {$ref: '#/components/schemas/SubscriptionState'}
+              reason: {type: string}
+              repliedAt: {type: string, format: date-time}
+        predicates: {type: array, items: {$ref: '#/components/schemas/SubscriptionPredicate'}}
+
+  securitySchemes:
+    basic:
+      type: http
+      scheme: basic
+      description: With NCMP_AUTH=basic. Any route may then answer 401, 403, or 429 past the client's rate.
+    bearer:
+      type: http
+      scheme: bearer
+      bearerFormat: JWT
+      description: With NCMP_AUTH=oidc. Any route may then answer 401, 403, 429 past the client's rate, or 503 until the issuer has been reached.

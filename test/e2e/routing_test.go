@@ -96,8 +96,9 @@ func testRouting(t *testing.T, setting string) {
 		cells, everything := s.Kafka.NewTopic(t), s.Kafka.NewTopic(t)
 		routes.put("cells", cells.Name, "a", "/node/cell", "//power")
 		routes.put("everything", everything.Name, "a", "/")
+		otherPath := change("other path", "a", "/alarms")
 		wanted := change("wanted", "a", "/alarms", "/radio:node/cell=1/power", "/radio:node/cell=2")
-		feed(change("other handle", "b", "/node/cell=1"), change("other path", "a", "/alarms"), wanted, change("last", "a", "/node"))
+		feed(change("other handle", "b", "/node/cell=1"), otherPath, wanted, change("last", "a", "/node"))
 
 		assert.Equal(t, []string{"other path", "wanted", "last"}, changeIDs(everything.First(t, 3)))
 		got := cells.First(t, 2)

@@ -101,7 +101,7 @@ func readerOf(t testing.TB, body any) io.Reader {
 
 // APIDocument is the OpenAPI file.
 var APIDocument = sync.OnceValues(func() (*openapi3.T, error) {
-	document, err := openapi3.NewLoader().LoadFromData(withParts(openapi.YAML))
+	document, err := openapi3.NewLoader().LoadFromData([]byte(openapi.YAML))
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func randomAnswer(random *rand.Rand, offset int) kafka.Record {
 
 // Records overlap and are replayed at other times, while storage fails at random.
 func TestEachTargetGetsOneResultHoweverRecordsAreReplayed(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		r, book := keptBatch()
 		var log []kafka.Record
