@@ -17,7 +17,7 @@ const (
 	troubleGap = time.Minute
 )
 
-// Patience decides when Writers stop waiting for a client's topic.
+// Patience decides when Writers and Deliver stop waiting for a client's topic.
 type Patience struct {
 	probe func(context.Context) error
 

@@ -72,13 +72,13 @@ func (s *settings) wire(rt *service.Runtime) error {
 	dispatcher := dispatch.New(s.Dispatch, s.Plugins, book, plugins, publisher)
 	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results, reporter.Wake)
 	settler := settle.New(settle.Config{
-		Ledger:       book,
-		Clients:      clientProducer,
-		BrokerIsWell: func(ctx context.Context) bool { return ownTopicsExist(ctx) == nil },
-		DeadLetters:  deadLetters,
-		Metrics:      rt.Metrics,
-		Answered:     dispatcher.Answered,
-		Marked:       sweeper.Wake,
+		Ledger:      book,
+		Clients:     clientProducer,
+		Patience:    kafka.NewPatience(ownTopicsExist),
+		DeadLetters: deadLetters,
+		Metrics:     rt.Metrics,
+		Answered:    dispatcher.Answered,
+		Marked:      sweeper.Wake,
 	})
 	requests := intake.New(intake.Config{
 		Settings: s.Intake, Limits: s.Ledger, Topics: s.Topics, ChunkSize: s.Dispatch.ChunkSize(),

@@ -31,7 +31,7 @@ func (s *Settler) Announce(ctx context.Context) {
 		for i, status := range due {
 			deliveries[i].Record = events.StatusOf(status).Completion()
 		}
-		refusals, err := s.courier.deliver(ctx, deliveries)
+		refusals, err := s.deliver(ctx, deliveries)
 		if err != nil {
 			return err
 		}

@@ -21,10 +21,10 @@ import (
 type Config struct {
 	Ledger *ledger.Ledger
 	// Clients writes to clients' topics, and to nothing else.
-	Clients      *kafka.Producer
-	BrokerIsWell func(context.Context) bool
-	DeadLetters  *kafka.DeadLetters
-	Metrics      promauto.Factory
+	Clients     *kafka.Producer
+	Patience    *kafka.Patience
+	DeadLetters *kafka.DeadLetters
+	Metrics     promauto.Factory
 	// Answered is told of plugins that may have room again.
 	Answered func(plugins ...string)
 	// Marked is told when settling has passed a mark.
@@ -34,7 +34,6 @@ type Config struct {
 // Settler handles the result topic.
 type Settler struct {
 	Config
-	courier                           *courier
 	finished                          service.Signal
 	delivered, undeliverable, dropped prometheus.Counter
 }
@@ -48,7 +47,6 @@ func New(config Config) *Settler {
 	return &Settler{
 		Config:        config,
 		finished:      service.NewSignal(),
-		courier:       &courier{producer: config.Clients, brokerIsWell: config.BrokerIsWell, trouble: map[string]trouble{}},
 		delivered:     fates.WithLabelValues("delivered"),
 		undeliverable: fates.WithLabelValues("undeliverable"),
 		dropped:       fates.WithLabelValues("dropped"),
@@ -104,7 +102,7 @@ func (p *pass) run(ctx context.Context, records []kafka.Record) error {
 		return err
 	}
 	endSpans := traceDeliveries(ctx, deliveries)
-	refusals, err := p.courier.deliver(ctx, deliveries)
+	refusals, err := p.deliver(ctx, deliveries)
 	endSpans(refusals)
 	if err != nil {
 		return err
@@ -206,6 +204,14 @@ func (p *pass) decide(ctx context.Context, claims []Claim) ([]Delivery, error) {
 	}
 	p.dropped.Add(float64(dropped))
 	return deliveries, nil
+}
+
+func (s *Settler) deliver(ctx context.Context, deliveries []Delivery) (refusals []error, err error) {
+	records := make([]kafka.Record, len(deliveries))
+	for i, delivery := range deliveries {
+		records[i] = delivery.Record
+	}
+	return s.Clients.Deliver(ctx, records, s.Patience)
 }
 
 func undeliverable(deliveries []Delivery, refusals []error) (letters []kafka.DeadLetter) {
