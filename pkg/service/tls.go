@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
@@ -48,11 +47,6 @@ func (s Settings) transport(log zerolog.Logger) (transport, error) {
 	}
 	t.grpcServer, t.grpcClient = credentials.NewTLS(source.Server(clients...)), source.GRPCClient()
 	return t, nil
-}
-
-// DialReplicas is Runtime.DialReplicas without TLS.
-func DialReplicas(addresses []string) (*grpc.ClientConn, error) {
-	return (&Runtime{transport: transport{grpcClient: insecure.NewCredentials()}}).DialReplicas(addresses)
 }
 
 // WarnIfExposed logs a danger, whatever the log level, unless a host:port is on loopback.
