@@ -71,7 +71,8 @@ func (r *run) lanes() []lane {
 }
 
 // injectFaults returns the kinds of fault, once the plan is fulfilled and all are undone.
-func (r *run) injectFaults() (kinds []string) {
+// It stops the load early if the last faults drag on, as they do on a machine that cannot keep up.
+func (r *run) injectFaults(stopLoad func()) (kinds []string) {
 	ctx, enough := context.WithTimeout(r.ctx, r.Limit)
 	defer enough()
 	var injecting sync.WaitGroup
@@ -99,6 +100,7 @@ func (r *run) injectFaults() (kinds []string) {
 		continue
 	}
 	enough()
+	time.AfterFunc(pastLeases, stopLoad)
 	return kinds
 }
 

@@ -62,7 +62,7 @@ func (c *client) someHandles() []string {
 
 func (c *client) readMany() {
 	b := batch{Request: history.Request{Completion: c.oneIn(3), Cancelled: c.oneIn(12)}}
-	for range 2 + c.IntN(16) {
+	for range 2 + c.IntN(24) {
 		c.addRead(&b, nameResource, c.someHandles())
 	}
 	if c.oneIn(5) {
@@ -93,7 +93,7 @@ func (c *client) write(lane int) {
 		return
 	}
 	b := batch{Request: history.Request{Completion: c.oneIn(3), Cancelled: c.oneIn(8)}}
-	for range 1 + c.IntN(3) {
+	for range 1 + c.IntN(5) {
 		c.addWrite(&b, some(c.dice, handles, width))
 	}
 	c.send(b)

@@ -10,12 +10,17 @@ import (
 // heldResource is one that the steady plugin answers only once the client's topic is gone.
 const heldResource = "held"
 
+// doomNextTopic creates it well before its use, so that every broker knows it by then.
+func (r *run) doomNextTopic() {
+	if r.doomedTopic = r.newName("doomed"); !r.createTopic(kafka.TopicSpec{Name: r.doomedTopic}) {
+		r.breakdown("cannot create %s", r.doomedTopic)
+	}
+}
+
 // deleteTopic takes a client's topic away between a request and its results.
 func (c *client) deleteTopic() string {
-	topic := c.newName("doomed")
-	if !c.createTopic(kafka.TopicSpec{Name: topic}) || !c.await(c.inSync) {
-		c.breakdown("cannot create %s", topic)
-	}
+	topic := c.doomedTopic
+	defer c.doomNextTopic()
 	c.steady.hold.Lock()
 	var doomed history.Request
 	c.await(func() bool {

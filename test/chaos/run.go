@@ -52,9 +52,10 @@ type run struct {
 	databaseAddress                       string
 	brokerLinks, databaseLinks, grpcLinks []link
 
-	topics   kafka.Topics
-	cluster  *kafka.Cluster
-	producer *kafka.Producer
+	topics      kafka.Topics
+	doomedTopic string
+	cluster     *kafka.Cluster
+	producer    *kafka.Producer
 
 	// steady never misbehaves, tarpit takes the ballast, and moody are the victims of faults.
 	steady, tarpit *plugin
@@ -77,7 +78,10 @@ func Run(t testing.TB, plan Plan) (*history.History, []string) {
 	defer r.lasting.Wait()
 	defer stop()
 	began := time.Now()
-	phase := func(name string) { t.Logf("%4.0f s  %s", time.Since(began).Seconds(), name) }
+	phase := func(name string) {
+		require.NoError(t, ctx.Err(), "interrupted")
+		t.Logf("%4.0f s  %s", time.Since(began).Seconds(), name)
+	}
 
 	r.startServers()
 	r.enrol()
@@ -87,7 +91,7 @@ func Run(t testing.TB, plan Plan) (*history.History, []string) {
 	loading, stopLoad := context.WithCancel(ctx)
 	defer stopLoad()
 	load := r.startLoad(loading)
-	kinds := r.injectFaults()
+	kinds := r.injectFaults(stopLoad)
 	stopLoad()
 	load.Wait()
 	phase("the faults have healed")
@@ -96,7 +100,6 @@ func Run(t testing.TB, plan Plan) (*history.History, []string) {
 	phase("quiet")
 	r.collect()
 	phase("the history is read")
-	require.NoError(t, ctx.Err())
 	return &r.history, kinds
 }
 
@@ -110,6 +113,7 @@ func (r *run) startServers() {
 	r.startAll(append([]*process{r.database}, r.brokers...)...)
 	require.Empty(r.t, r.history.Breakdowns)
 	r.connectKafka()
+	r.doomNextTopic()
 	r.prepareServices()
 	r.startAll(processesOf(r.replicas())...)
 	r.awaitReady()

@@ -44,8 +44,9 @@ auto.create.topics.enable=false
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 offsets.topic.num.partitions=3
-broker.heartbeat.interval.ms=500
-broker.session.timeout.ms=5000
+broker.heartbeat.interval.ms=1000
+broker.session.timeout.ms=6000
+controller.quorum.fetch.timeout.ms=4000
 initial.broker.registration.timeout.ms=300000
 num.network.threads=1
 num.io.threads=2
@@ -60,12 +61,15 @@ func (r *run) prepareBrokers() {
 	}
 	java := func(args ...string) *exec.Cmd {
 		// A broker here lives for a minute, so it is set up to start quickly.
-		return exec.Command("java", append([]string{
+		command := exec.Command("java", append([]string{
 			"-Xms256m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
 			"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote",
 			"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.showDateTime=true",
 			"-cp", filepath.Join(r.KafkaJars, "*"),
 		}, args...)...)
+		// Linux shares processors out by session, so a broker that starts is not starved by the load.
+		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		return command
 	}
 	var formatting sync.WaitGroup
 	defer formatting.Wait()

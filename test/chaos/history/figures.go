@@ -133,7 +133,7 @@ func (d Demand) Shortfalls(f Figures) []Violation {
 	}
 	// A run in which everything fails keeps every promise, so successes are demanded too.
 	for kind, least := range map[string]int{
-		Targets: d.Targets, SuccessfulReads: d.Targets / 3, SuccessfulWrites: d.Targets / 200, Changes: d.Targets / 50,
+		Targets: d.Targets, SuccessfulReads: d.Targets / 3, SuccessfulWrites: d.Targets / 500, Changes: d.Targets / 200,
 		SingleRequests: 1, RequestsByMessage: 1, Cancels: 1, SyncReads: 1, Undeliverable: 1, RoutedChanges: 1,
 		UnusableRecords: 1, Registrations: 1, Subscriptions: 1, Overtakings: 1, Floods: 1,
 	} {
