@@ -61,6 +61,9 @@ func (c *client) someHandles() []string {
 }
 
 func (c *client) readMany() {
+	if c.roomWanted.Load() {
+		return
+	}
 	b := batch{Request: history.Request{Completion: c.oneIn(3), Cancelled: c.oneIn(12)}}
 	for range 2 + c.IntN(24) {
 		c.addRead(&b, nameResource, c.someHandles())

@@ -18,9 +18,18 @@ func (r *run) doomNextTopic() {
 }
 
 // deleteTopic takes a client's topic away between a request and its results.
-func (c *client) deleteTopic() string {
-	topic := c.doomedTopic
-	defer c.doomNextTopic()
+// If another fault gets timeouts there first, it tries again with a new topic.
+func (c *client) deleteTopic() (topic string) {
+	c.await(func() bool {
+		topic = c.doomedTopic
+		defer c.doomNextTopic()
+		return c.deleteUnderRequest(topic).Counts.Undeliverable > 0
+	})
+	c.overtake("a deleted topic", func() bool { return true }, c.steady)
+	return topic
+}
+
+func (c *client) deleteUnderRequest(topic string) (last status) {
 	c.steady.hold.Lock()
 	var doomed history.Request
 	c.await(func() bool {
@@ -33,9 +42,8 @@ func (c *client) deleteTopic() string {
 		c.breakdown("cannot delete %s", topic)
 	}
 	c.steady.hold.Unlock()
-	c.await(func() bool { return c.status(doomed.ID).State == "completed" })
-	c.overtake("a deleted topic", func() bool { return true }, c.steady)
-	return topic
+	c.await(func() bool { last = c.status(doomed.ID); return last.State == "completed" })
+	return last
 }
 
 // flood sends a huge batch that is never answered, and then more until one is shed. The
@@ -54,7 +62,9 @@ func (c *client) flood() string {
 		}
 		return !request.Refused
 	}
-	if c.await(add) {
+	c.roomWanted.Store(true)
+	added := c.await(add)
+	if c.roomWanted.Store(false); added {
 		c.overtake("a huge batch at a silent plugin", func() bool { return c.status(ballast[0]).Counts.Pending > 0 }, c.steady, c.tarpit)
 	}
 
@@ -71,10 +81,12 @@ func (c *client) flood() string {
 	// A batch in doubt is sent until it is accepted, so room is made at the first 429.
 	c.onShed = func() {
 		flood.Shed, c.onShed = true, nil
+		c.roomWanted.Store(true)
 		clearAway()
 	}
 	c.await(func() bool { add(); return flood.Shed || len(ballast)*size > flood.Limit })
 	c.onShed = nil
+	c.roomWanted.Store(false)
 	clearAway()
 	c.record(func(h *history.History) { h.Floods = append(h.Floods, flood) })
 	return c.tarpit.link.name

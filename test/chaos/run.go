@@ -65,6 +65,9 @@ type run struct {
 	// answering counts the plugins' answers that are still to be published.
 	answering atomic.Int64
 
+	// roomWanted pauses the batch reads, which could keep a flood's batch out for ever.
+	roomWanted atomic.Bool
+
 	names, ticks, streams, targets atomic.Int64
 
 	mu      sync.Mutex

@@ -112,7 +112,6 @@ type Result struct {
 // The codes of results.
 const (
 	Success       = "0"
-	NoSuchHandle  = "100"
 	NotResponding = "102"
 	ReadFailed    = "103"
 	Expired       = "120"
