@@ -1,0 +1,130 @@
+-- Written by make store-fixture.
+CREATE TABLE gateway_oldest_version (version BIGINT PRIMARY KEY);
+CREATE TABLE gateway_migrations (
+		id INTEGER PRIMARY KEY AUTOINCREMENT,
+		version_id INTEGER NOT NULL,
+		is_applied INTEGER NOT NULL,
+		tstamp TIMESTAMP DEFAULT (datetime('now'))
+	);
+CREATE TABLE inventory_head (
+    version      BIGINT NOT NULL,
+    last_serial  BIGINT NOT NULL,
+    last_parcel  BIGINT NOT NULL,
+    -- The versions of the latest removal, and of the latest that has left handle_removals.
+    last_removal BIGINT NOT NULL,
+    forgotten    BIGINT NOT NULL
+);
+CREATE TABLE handles (
+    version               BIGINT NOT NULL,
+    serial_number         BIGINT NOT NULL,
+    id                    TEXT PRIMARY KEY,
+    alternate_id          TEXT NOT NULL,
+    module_set_tag        TEXT NOT NULL,
+    data_producer         TEXT NOT NULL,
+    trust_level           TEXT NOT NULL,
+    plugin                TEXT NOT NULL,
+    data_plugin           TEXT NOT NULL,
+    model_plugin          TEXT NOT NULL,
+    datajobs_read_plugin  TEXT NOT NULL,
+    datajobs_write_plugin TEXT NOT NULL,
+    -- Compact JSON objects of strings, sorted by name.
+    public_properties     TEXT NOT NULL,
+    private_properties    TEXT NOT NULL,
+    state                 TEXT NOT NULL,
+    state_changed_at      BIGINT NOT NULL,
+    lock_reason           TEXT NOT NULL,
+    lock_details          TEXT NOT NULL,
+    data_sync             BOOLEAN NOT NULL,
+    module_set            TEXT NOT NULL,
+    -- module_set_tag, or during an upgrade the tag to come.
+    wanted_tag            TEXT NOT NULL,
+    -- The job that the handle waits for.
+    sync_job              TEXT NOT NULL
+);
+CREATE UNIQUE INDEX handles_alternate_id ON handles (alternate_id) WHERE alternate_id <> '';
+CREATE INDEX handles_version ON handles (version);
+CREATE TABLE handle_removals (
+    version    BIGINT PRIMARY KEY,
+    removed_at BIGINT NOT NULL,
+    -- A JSON list of serial numbers.
+    serials    TEXT NOT NULL
+);
+CREATE INDEX handle_removals_age ON handle_removals (removed_at);
+CREATE TABLE plugins_down (
+    url TEXT PRIMARY KEY
+);
+CREATE TABLE sync_jobs (
+    id          TEXT PRIMARY KEY,
+    plugin      TEXT NOT NULL,
+    tag         TEXT NOT NULL,
+    refresh     BOOLEAN NOT NULL,
+    -- The next attempt, or while one is under way, the end of its lease.
+    due_at      BIGINT NOT NULL,
+    lease       TEXT NOT NULL DEFAULT '',
+    attempts    INTEGER NOT NULL DEFAULT 0,
+    last_handle TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX sync_jobs_due ON sync_jobs (plugin, due_at);
+CREATE INDEX sync_jobs_tag ON sync_jobs (tag) WHERE tag <> '';
+CREATE TABLE set_modules (
+    module_set TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    revision   TEXT NOT NULL,
+    namespace  TEXT NOT NULL,
+    PRIMARY KEY (module_set, name, revision)
+);
+CREATE TABLE module_sources (
+    id   TEXT PRIMARY KEY,
+    yang BYTEA NOT NULL
+);
+CREATE TABLE inventory_outbox (
+    stream     TEXT NOT NULL,
+    parcel     BIGINT NOT NULL,
+    -- The events' ids derive from this UUID.
+    seed       TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    bytes      BIGINT NOT NULL,
+    -- inventory.Event as JSON, one a line.
+    events     BYTEA NOT NULL,
+    PRIMARY KEY (stream, parcel)
+);
+CREATE TABLE inventory_leader (
+    holder     TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE TABLE previews (
+    -- A version 7 UUID, so ids are in order of submission.
+    id           TEXT PRIMARY KEY,
+    namespace    TEXT NOT NULL,
+    -- The client that started it, or '' without authentication.
+    owner        TEXT NOT NULL,
+    program      TEXT NOT NULL,
+    state        TEXT NOT NULL,
+    failure      TEXT NOT NULL,
+    submitted_at BIGINT NOT NULL,
+    -- While RUNNING, when its replica counts as dead unless it has moved this on.
+    ended_at     BIGINT NOT NULL,
+    expires_at   BIGINT NOT NULL,
+    bytes        BIGINT NOT NULL
+);
+CREATE INDEX previews_by_namespace ON previews (namespace, id);
+CREATE TABLE preview_parts (
+    preview_id TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    body       BYTEA NOT NULL,
+    PRIMARY KEY (preview_id, name)
+);
+INSERT INTO gateway_oldest_version VALUES (1);
+INSERT INTO gateway_migrations VALUES (1, 0, 1, '2026-12-25 21:15:06');
+INSERT INTO gateway_migrations VALUES (2, 1, 1, '2026-12-25 21:15:06');
+INSERT INTO gateway_migrations VALUES (3, 2, 1, '2026-12-25 21:15:06');
+INSERT INTO inventory_head VALUES (3, 2, 2, 0, 0);
+INSERT INTO handles VALUES (3, 1, 'device-1', 'first', 'stub', '', 'COMPLETE', 'grpc://127.0.0.1:5892', '', '', '', '', '{"site":"Tromsø"}', '{}', 'READY', 1798233306440, '', '', 0, 'fc41e78e778dbdb13e01a27dde5a0630', 'stub', '');
+INSERT INTO handles VALUES (3, 2, 'silent', '', 'stub', '', 'COMPLETE', 'grpc://127.0.0.1:5892', '', '', '', '', '{}', '{"port":"830"}', 'READY', 1798233306440, '', '', 0, 'fc41e78e778dbdb13e01a27dde5a0630', 'stub', '');
+INSERT INTO set_modules VALUES ('fc41e78e778dbdb13e01a27dde5a0630', 'ietf-netconf-monitoring', '2010-10-04', 'urn:ietf:params:xml:ns:yang:ietf-netconf-monitoring');
+INSERT INTO set_modules VALUES ('fc41e78e778dbdb13e01a27dde5a0630', 'radio', '2026-01-01', 'urn:example:ncmp:radio');
+INSERT INTO set_modules VALUES ('fc41e78e778dbdb13e01a27dde5a0630', 'stores', '2026-01-01', 'urn:example:ncmp:stores');
+INSERT INTO module_sources VALUES ('ietf-netconf-monitoring@2010-10-04', x'6d6f64756c6520696574662d6e6574636f6e662d6d6f6e69746f72696e67207b0a20206e616d657370616365202275726e3a696574663a706172616d733a786d6c3a6e733a79616e673a696574662d6e6574636f6e662d6d6f6e69746f72696e67223b0a2020707265666978206e636d3b0a0a20206465736372697074696f6e20224f6e6c79207468652070617274206f662052464320363032322773206d6f64656c2074686174207468652073696d756c6174656420646576696365732073657276652e223b0a0a20207265766973696f6e20323031302d31302d30343b0a0a2020636f6e7461696e6572206e6574636f6e662d7374617465207b0a20202020636f6e6669672066616c73653b0a20202020636f6e7461696e6572206361706162696c6974696573207b0a2020202020206c6561662d6c697374206361706162696c697479207b207479706520737472696e673b207d0a202020207d0a20202020636f6e7461696e657220736368656d6173207b0a2020202020206c69737420736368656d61207b0a20202020202020206b657920226964656e7469666965722076657273696f6e20666f726d6174223b0a20202020202020206c656166206964656e746966696572207b207479706520737472696e673b207d0a20202020202020206c6561662076657273696f6e207b207479706520737472696e673b207d0a20202020202020206c65616620666f726d6174207b207479706520737472696e673b207d0a20202020202020206c656166206e616d657370616365207b207479706520737472696e673b207d0a2020202020207d0a202020207d0a20207d0a7d0a');
+INSERT INTO module_sources VALUES ('radio@2026-01-01', x'6d6f64756c6520726164696f207b0a202079616e672d76657273696f6e20312e313b0a20206e616d657370616365202275726e3a6578616d706c653a6e636d703a726164696f223b0a202070726566697820726164696f3b0a0a20207265766973696f6e20323032362d30312d30313b0a0a2020636f6e7461696e6572206e6f6465207b0a202020206c656166206e616d65207b207479706520737472696e673b207d0a202020206c6561662073657269616c2d6e756d626572207b20747970652075696e7436343b207d0a202020206c6973742063656c6c207b0a2020202020206b65792069643b0a2020202020206c656166206964207b20747970652075696e7433323b207d0a2020202020206c6561662062616e64207b207479706520737472696e673b207d0a2020202020206c65616620706f7765722d64626d207b207479706520696e7431363b207d0a2020202020206c65616620656e61626c6564207b207479706520626f6f6c65616e3b207d0a202020207d0a20207d0a7d0a');
+INSERT INTO module_sources VALUES ('stores@2026-01-01', x'6d6f64756c652073746f726573207b0a202079616e672d76657273696f6e20312e313b0a20206e616d657370616365202275726e3a6578616d706c653a6e636d703a73746f726573223b0a20207072656669782073746f7265733b0a0a20207265766973696f6e20323032362d30312d30313b0a0a2020636f6e7461696e657220626f6f6b73746f7265207b0a202020206c65616620626f6f6b73746f72652d6e616d65207b207479706520737472696e673b207d0a202020206c6973742063617465676f72696573207b0a2020202020206b657920636f64653b0a2020202020206c65616620636f6465207b207479706520737472696e673b207d0a2020202020206c656166206e616d65207b207479706520737472696e673b207d0a2020202020206c69737420626f6f6b73207b0a20202020202020206b6579207469746c653b0a20202020202020206c656166207469746c65207b207479706520737472696e673b207d0a20202020202020206c6561662d6c69737420617574686f7273207b207479706520737472696e673b207d0a20202020202020206c656166207072696365207b20747970652075696e7433323b207d0a2020202020207d0a202020207d0a20207d0a7d0a');
+INSERT INTO inventory_leader VALUES ('', 0);
