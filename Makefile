@@ -9,7 +9,7 @@ VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build install dist images run test test-real lint generate tidy tools
+.PHONY: build install dist images run test test-real store-fixture lint generate tidy tools
 
 build:
 	go build -o bin/ $(COMMANDS)
@@ -31,8 +31,17 @@ run: build
 test:
 	go test $(RACE) -count=1 -timeout=20m work
 
+# One package at a time, since each fills a small machine.
 test-real:
-	scripts/with-real-servers.sh go test -count=1 -timeout=20m ./test/...
+	scripts/install-tools.sh deploy
+	go build work
+	scripts/with-real-servers.sh go test -p 1 -count=1 -timeout=20m ./test/...
+
+# Run it at each release, and commit what it writes.
+store-fixture:
+	$(if $(RELEASE),,$(error Give RELEASE, such as v0.1.0))
+	go test -count=1 ./test/e2e -run TestDumpStores -dump-store '$(RELEASE)'
+	scripts/with-real-servers.sh go test -count=1 ./test/e2e -run TestDumpStores -dump-store '$(RELEASE)'
 
 lint: tools
 	cd proto && buf lint && buf format --diff --exit-code

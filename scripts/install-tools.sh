@@ -1,15 +1,42 @@
 #!/usr/bin/env bash
-# Installs the linters and generators in .tools/bin. Needs Go and micromamba.
+# Usage: install-tools.sh [lint|deploy]
+# Installs in .tools/bin the linters and generators, or what test/deploy runs. Needs Go and micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-wanted=$(cksum <scripts/install-tools.sh)
-if [ "$(cat .tools/bin/installed 2>/dev/null)" = "$wanted" ]; then
-  exit 0
+conda() {
+  local prefix=$1
+  shift
+  micromamba create --yes --quiet --prefix "$PWD/.tools/$prefix" --channel conda-forge "$@"
+}
+
+install_lint() {
+  conda conda buf=1.66.0 golangci-lint=2.12.2 shellcheck
+  ln -sf ../conda/bin/{buf,golangci-lint,shellcheck} .tools/bin/
+  GOBIN=$PWD/.tools/bin go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+  GOBIN=$PWD/.tools/bin go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+}
+
+install_deploy() {
+  conda conda-deploy kubernetes-helm=4.2.0 kubernetes-server=1.34.3 etcd=3.4.16 ko=0.18.1 docker-compose=5.5.1
+  ln -sf ../conda-deploy/bin/{helm,kube-apiserver,kubectl,etcd,ko,docker-compose} .tools/bin/
+  # conda-forge has no promtool. Debian's package is only unpacked, so no service starts.
+  if ! command -v promtool >/dev/null || ! command -v prometheus >/dev/null; then
+    rm -rf .tools/prometheus
+    mkdir .tools/prometheus
+    (
+      cd .tools/prometheus
+      apt-get download -qq prometheus || { apt-get update -qq && apt-get download -qq prometheus; }
+      dpkg --extract prometheus_*.deb .
+    )
+    ln -sf ../prometheus/usr/bin/{prometheus,promtool} .tools/bin/
+  fi
+}
+
+set=${1:-lint}
+wanted=$(declare -f "install_$set" | cksum)
+if [ "$(cat ".tools/bin/installed-$set" 2>/dev/null)" != "$wanted" ]; then
+  mkdir -p .tools/bin
+  "install_$set"
+  echo "$wanted" >".tools/bin/installed-$set"
 fi
-mkdir -p .tools/bin
-micromamba create --yes --quiet --prefix "$PWD/.tools/conda" --channel conda-forge buf=1.66.0 golangci-lint=2.12.2 shellcheck
-ln -sf ../conda/bin/{buf,golangci-lint,shellcheck} .tools/bin/
-GOBIN=$PWD/.tools/bin go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
-GOBIN=$PWD/.tools/bin go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
-echo "$wanted" >.tools/bin/installed

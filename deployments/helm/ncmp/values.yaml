@@ -1,0 +1,189 @@
+# Objects are named <name>-<service>, whatever the release is called. Releases with
+# one name in one namespace form one NCMP, so each service can have a release of its own.
+name: ncmp
+
+image:
+  # Images are <repository>/<binary>:<tag>.
+  repository: ncmp
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Every value whose name ends in Secret names an existing Secret. The chart creates none.
+
+auth:
+  # Required for the gateway: none, basic or oidc.
+  mode: ""
+  # Key: clients.yaml. Required for basic.
+  clientsSecret: ""
+  oidc:
+    issuer: ""
+    audience: ""
+    # Key: ca.crt.
+    caSecret: ""
+
+database:
+  # Required. Under urlKey, a PostgreSQL URL. A service's own databaseSecret takes its place.
+  urlSecret: ""
+  urlKey: url
+
+kafka:
+  # Required: a list of host:port.
+  brokers: []
+  protocol: PLAINTEXT
+  mechanism: SCRAM-SHA-512
+  # Key: ca.crt.
+  caSecret: ""
+  groupPrefix: ncmp
+  topics:
+    results: ncmp-async-m2m
+    requests: ncmp-async-requests
+    subscriptions: cm-avc-subscription
+    subscriptionOutcomes: cm-avc-subscription-response
+    pluginSubscriptions: ncmp-dmi-cm-avc-subscription
+    pluginReplies: dmi-ncmp-cm-avc-subscription
+    changesIn: dmi-cm-events
+    changesOut: cm-events
+    graphIn: champ-raw-events
+    graphOut: spike-events
+    heartbeats: dmi-device-heartbeat
+    lifecycle: ncmp-events
+    trust: ncmp-inventory-events
+    deadLetters: ncmp-dead-letters
+  # Plugin URL: the topic from which it reads subscription requests, in place of pluginSubscriptions.
+  pluginTopics: {}
+
+tls:
+  # Keys: tls.crt, tls.key. The gateway's HTTP port then speaks HTTPS.
+  restSecret: ""
+  # Keys: tls.crt, tls.key, ca.crt. Mutual TLS between the services. The certificate
+  # is for server and client use, and has <name>-<service>-grpc.<namespace>.svc for each
+  # service, without a wildcard. A service's own grpcSecret takes its place.
+  grpcSecret: ""
+
+plugins:
+  # Patterns such as grpcs://*.plugins.svc:*. Empty allows any URL.
+  allowedUrls: []
+  # Key: ca.crt.
+  caSecret: ""
+  # Keys: tls.crt, tls.key.
+  certificateSecret: ""
+  # Basic credentials. Key: password.
+  username: ""
+  passwordSecret: ""
+  # Or pass callers' tokens on. Key: key.
+  tokenKeySecret: ""
+
+tracing:
+  # An OTLP collector's URL. Empty turns tracing off.
+  endpoint: ""
+  protocol: http/protobuf
+  # The share of requests to trace, of those whose caller has not decided.
+  ratio: 0.1
+
+# What each service starts from. Its own section overrides any of these.
+defaults:
+  # Overrides image.tag.
+  tag: ""
+  replicas: 2
+  autoscaling:
+    enabled: false
+    minReplicas: 2
+    # Replicas beyond a topic's partitions get none of its records.
+    maxReplicas: 6
+    cpuPercent: 75
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  # The disruption budget.
+  maxUnavailable: 1
+  # How long a stopping pod goes on serving, while load balancers forget it.
+  drainSeconds: 5
+  # How long a new pod is ready before an old one stops. Keep it at the time for which cluster DNS caches, or above.
+  minReadySeconds: 30
+  databaseSecret: ""
+  grpcSecret: ""
+  # With SASL the key password, and with SSL the keys user.crt and user.key, as Strimzi writes them.
+  # With SASL, or with SSL and strimzi.enabled, both default to <name>-<service>.
+  kafkaUser: ""
+  kafkaSecret: ""
+  # Any NCMP_* or OTEL_* setting. These win over what the chart sets.
+  env: {}
+  podAnnotations: {}
+  podLabels: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  # For files that a setting names, such as NCMP_GRAPH_RULES_FILE.
+  volumes: []
+  volumeMounts: []
+
+gateway:
+  enabled: true
+  service:
+    type: ClusterIP
+    annotations: {}
+
+forwarder:
+  enabled: true
+
+coordinator:
+  enabled: true
+
+# Simulated devices, for trying an installation.
+stub:
+  enabled: false
+  replicas: 1
+  # Its login at the gateway, with the role plugin. Key: password.
+  gatewayUsername: ""
+  gatewayPasswordSecret: ""
+  # With tls.restSecret. Key: ca.crt.
+  gatewayCaSecret: ""
+
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers that may call the REST API: clients, plugins and an ingress controller.
+  clients:
+    - podSelector: {}
+  # Those that may scrape metrics. On the gateway that is the port of the REST API.
+  monitoring: []
+  # NetworkPolicy egress rules for Kafka, PostgreSQL, plugins, the OIDC issuer and the collector.
+  # With none, egress is open. With any, only they, DNS and NCMP's own services are.
+  egress: []
+
+monitoring:
+  serviceMonitor: false
+  # The alerts and the dashboard cover all services, so let only one release have them.
+  prometheusRule: false
+  dashboard: false
+  # What your Prometheus selects ServiceMonitors and rules by.
+  labels: {}
+  interval: 30s
+  # With tls.restSecret, how Prometheus checks the gateway's certificate.
+  gatewayTlsConfig: {}
+
+strimzi:
+  # A KafkaUser for each enabled service, and for each of plugins and clients.
+  enabled: false
+  apiVersion: kafka.strimzi.io/v1beta2
+  cluster: ""
+  # KafkaTopics too. Let only one release have them.
+  createTopics: true
+  partitions: 6
+  # 0 is the broker's default.
+  replicationFactor: 0
+  # Lets the gateway write to the topics that NCMP reads, which replaying a dead letter takes.
+  replay: true
+  # - name: my-plugin          its consumer groups must start with this
+  #   topic: my-plugin-requests  if it has one in kafka.pluginTopics
+  plugins: []
+  # - name: my-app             its consumer groups must start with this
+  #   topicPrefix: my-app.     its result topics, which NCMP may then write to
+  #   topics: [my-app.results] those to create
+  #   messages: true           may send requests and subscriptions over Kafka
+  #   events: true             may read all changes, and lifecycle and trust events
+  clients: []
+  # Further prefixes of result topics, for clients that are not listed here.
+  clientTopicPrefixes: []
