@@ -9,7 +9,7 @@ VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build install dist images run test test-real store-fixture lint generate tidy tools
+.PHONY: build install dist images run test test-real bench chaos store-fixture lint generate tidy tools
 
 build:
 	go build -o bin/ $(COMMANDS)
@@ -29,13 +29,19 @@ run: build
 	bin/ncmpctl dev
 
 test:
-	go test $(RACE) -count=1 -timeout=20m work
+	go test $(RACE) -parallel=5 -count=1 -timeout=20m work
 
 # One package at a time, since each fills a small machine.
 test-real:
 	scripts/install-tools.sh deploy
 	go build work
-	scripts/with-real-servers.sh go test -p 1 -count=1 -timeout=20m ./test/...
+	scripts/with-real-servers.sh go test -p 1 -parallel=5 -count=1 -timeout=20m ./test/...
+
+bench:
+	scripts/with-real-servers.sh go test ./test/bench -run '^$$' -bench . -benchtime 1x -v -timeout 30m
+
+chaos:
+	scripts/chaos.sh $(CHAOS)
 
 # Run it at each release, and commit what it writes.
 store-fixture:
