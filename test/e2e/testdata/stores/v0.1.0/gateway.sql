@@ -115,12 +115,12 @@ CREATE TABLE preview_parts (
     PRIMARY KEY (preview_id, name)
 );
 INSERT INTO gateway_oldest_version VALUES (1);
-INSERT INTO gateway_migrations VALUES (1, 0, 1, '2026-12-25 21:15:06');
-INSERT INTO gateway_migrations VALUES (2, 1, 1, '2026-12-25 21:15:06');
-INSERT INTO gateway_migrations VALUES (3, 2, 1, '2026-12-25 21:15:06');
+INSERT INTO gateway_migrations VALUES (1, 0, 1, '2026-12-25 21:27:49');
+INSERT INTO gateway_migrations VALUES (2, 1, 1, '2026-12-25 21:27:49');
+INSERT INTO gateway_migrations VALUES (3, 2, 1, '2026-12-25 21:27:49');
 INSERT INTO inventory_head VALUES (3, 2, 2, 0, 0);
-INSERT INTO handles VALUES (3, 1, 'device-1', 'first', 'stub', '', 'COMPLETE', 'grpc://127.0.0.1:5892', '', '', '', '', '{"site":"Tromsø"}', '{}', 'READY', 1798233306440, '', '', 0, 'fc41e78e778dbdb13e01a27dde5a0630', 'stub', '');
-INSERT INTO handles VALUES (3, 2, 'silent', '', 'stub', '', 'COMPLETE', 'grpc://127.0.0.1:5892', '', '', '', '', '{}', '{"port":"830"}', 'READY', 1798233306440, '', '', 0, 'fc41e78e778dbdb13e01a27dde5a0630', 'stub', '');
+INSERT INTO handles VALUES (3, 1, 'device-1', 'first', 'stub', '', 'COMPLETE', 'grpc://127.0.0.1:5892', '', '', '', '', '{"site":"Tromsø"}', '{}', 'READY', 1798234069972, '', '', 0, 'fc41e78e778dbdb13e01a27dde5a0630', 'stub', '');
+INSERT INTO handles VALUES (3, 2, 'silent', '', 'stub', '', 'COMPLETE', 'grpc://127.0.0.1:5892', '', '', '', '', '{}', '{"port":"830"}', 'READY', 1798234069972, '', '', 0, 'fc41e78e778dbdb13e01a27dde5a0630', 'stub', '');
 INSERT INTO set_modules VALUES ('fc41e78e778dbdb13e01a27dde5a0630', 'ietf-netconf-monitoring', '2010-10-04', 'urn:ietf:params:xml:ns:yang:ietf-netconf-monitoring');
 INSERT INTO set_modules VALUES ('fc41e78e778dbdb13e01a27dde5a0630', 'radio', '2026-01-01', 'urn:example:ncmp:radio');
 INSERT INTO set_modules VALUES ('fc41e78e778dbdb13e01a27dde5a0630', 'stores', '2026-01-01', 'urn:example:ncmp:stores');
