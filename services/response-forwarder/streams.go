@@ -31,7 +31,7 @@ type streamSettings struct {
 	GraphSchemaVersion string        `envconfig:"NCMP_GRAPH_SCHEMA_VERSION" default:"v13"`
 
 	BufferRecords int         `envconfig:"NCMP_STREAM_BUFFER_RECORDS" default:"100000"`
-	BufferBytes   sizes.Bytes `envconfig:"NCMP_STREAM_BUFFER_BYTES" default:"32MiB"`
+	BufferBytes   sizes.Bytes `envconfig:"NCMP_STREAM_BUFFER_BYTES" default:"16MiB"`
 	SkewMinutes   int         `envconfig:"NCMP_ALLOWED_SKEW_MINUTES" default:"1"`
 }
 

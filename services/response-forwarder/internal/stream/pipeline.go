@@ -26,7 +26,7 @@ var (
 )
 
 // An Output is cut here, so that an event with many subscribers cannot make it huge.
-const maxOutputBytes = 8 << 20
+const maxOutputBytes = 2 << 20
 
 // Stages are what one stream does differently from another. They do no I/O.
 type Stages[T any] struct {
