@@ -36,10 +36,17 @@ func ValidJSON(body []byte) bool {
 	return json.Valid(body) && utf8.Valid(body)
 }
 
-// checked fails a read whose answer is not the JSON that it claims to be.
 func checked(a Answer, err error) (Answer, error) {
-	if err != nil || !a.IsJSON() {
+	if err != nil {
 		return a, err
+	}
+	return a.Checked()
+}
+
+// Checked fails a read whose answer is not the JSON that it claims to be, and trims one that is.
+func (a Answer) Checked() (Answer, error) {
+	if !a.IsJSON() {
+		return a, nil
 	}
 	a.Body = bytes.TrimSpace(bytes.TrimPrefix(a.Body, []byte("\uFEFF")))
 	if len(a.Body) > 0 && !ValidJSON(a.Body) {

@@ -1,0 +1,56 @@
+package plugin
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// readPool is the BulkReader of a driver that has none. Each job waits for one
+// slot at a time, so they take turns, and a huge batch delays only itself.
+type readPool struct {
+	driver  Driver
+	slots   *semaphore.Weighted
+	timeout time.Duration
+}
+
+func newReadPool(driver Driver, s Settings) *readPool {
+	return &readPool{driver, semaphore.NewWeighted(int64(s.MaxCalls)), s.Timeout}
+}
+
+func (p *readPool) AcceptReads(_ context.Context, reads Reads) (Job, error) {
+	return func(ctx context.Context, publish func(...Result)) {
+		var running sync.WaitGroup
+		defer running.Wait()
+		for i, target := range reads.Targets {
+			if p.slots.Acquire(ctx, 1) != nil {
+				publish(givenUp(i, len(reads.Targets))...)
+				return
+			}
+			running.Go(func() {
+				// Held until the result is published, which bounds the answers in memory.
+				defer p.slots.Release(1)
+				answer, err := p.read(ctx, target)
+				publish(Result{i, answer, err})
+			})
+		}
+	}, nil
+}
+
+func (p *readPool) read(ctx context.Context, target Target) (_ Answer, err error) {
+	defer catchPanic(&err)
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	return p.driver.Read(ctx, target.Device, target.Read)
+}
+
+// givenUp spares the client the wait for NCMP's timeout.
+func givenUp(first, end int) (results []Result) {
+	for i := first; i < end; i++ {
+		results = append(results, Result{Target: i, Err: &Error{http.StatusServiceUnavailable, "the plugin stopped before it read the device"}})
+	}
+	return results
+}
