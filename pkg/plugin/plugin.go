@@ -31,7 +31,7 @@ func Main[Own any](name string, build func(*Kit, Own) (Driver, error)) {
 	}
 	s.Service.HTTPAddr, s.Service.GRPCAddr = ":8093", ":9193"
 	service.Main(name, &s, &s.Service, func(rt *service.Runtime) error {
-		kit, err := New(rt, Config{name, s.Plugin, s.Kafka, s.Topics, s.Database})
+		kit, err := New(rt, Config{name, "NCMP_DMI", s.Plugin, s.Kafka, s.Topics, s.Database})
 		if err != nil {
 			return err
 		}
@@ -45,7 +45,9 @@ func Main[Own any](name string, build func(*Kit, Own) (Driver, error)) {
 
 // Config is what Main reads from the environment.
 type Config struct {
-	Name     string
+	Name string
+	// Prefix starts the names of the variables behind Plugin, for messages.
+	Prefix   string
 	Plugin   Settings
 	Kafka    kafka.Settings
 	Topics   kafka.Topics
@@ -69,7 +71,7 @@ func New(rt *service.Runtime, config Config) (*Kit, error) {
 	if err != nil {
 		return nil, err
 	}
-	gateway, err := newGatewayClient(config.Plugin, rt.Log)
+	gateway, err := newGatewayClient(config, rt.Log)
 	if err != nil {
 		return nil, err
 	}

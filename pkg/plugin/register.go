@@ -48,8 +48,8 @@ func (n *deviceNames) idOf(alternateID string) string {
 	return text
 }
 
-func newGatewayClient(s Settings, log zerolog.Logger) (*http.Client, error) {
-	authorities, err := certs.Load(log, certs.Files{Prefix: "NCMP_DMI_GATEWAY", CA: s.GatewayCAFile})
+func newGatewayClient(config Config, log zerolog.Logger) (*http.Client, error) {
+	authorities, err := certs.Load(log, certs.Files{Prefix: config.Prefix + "_GATEWAY", CA: config.Plugin.GatewayCAFile})
 	if err != nil {
 		return nil, err
 	}

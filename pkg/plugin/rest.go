@@ -18,10 +18,11 @@ import (
 // mount adds ONAP's REST API for plugins. Any route, a vendor's own too, can then fail with an *Error.
 func (s *server) mount(e *echo.Echo) {
 	e.HTTPErrorHandler = func(err error, c echo.Context) {
-		if failure, ok := errors.AsType[*Error](err); ok {
-			_ = c.JSON(failure.Status, failure)
-		} else {
+		if _, routing := errors.AsType[*echo.HTTPError](err); routing || c.Response().Committed {
 			e.DefaultHTTPErrorHandler(err, c)
+		} else {
+			failure := shown(c.Request().Context(), err)
+			_ = c.JSON(failure.Status, failure)
 		}
 	}
 	e.POST("/dmi/v1/ch/:id/data/ds/:datastore", s.postData, loginAsMetadata)

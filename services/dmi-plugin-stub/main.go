@@ -1,17 +1,13 @@
-// Command dmi-plugin-stub is a DMI plugin with simulated devices. It speaks
-// NCMP's gRPC contract and ONAP's REST API.
+// Command dmi-plugin-stub is a DMI plugin with simulated devices, built on the plugin kit.
 package main
 
 import (
-	"context"
-
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/plugin"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
-	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/device"
-	"example.com/ncmp/services/dmi-plugin-stub/internal/enrol"
-	"example.com/ncmp/services/dmi-plugin-stub/internal/serve"
+	"example.com/ncmp/services/dmi-plugin-stub/internal/driver"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/watch"
 )
 
@@ -22,9 +18,9 @@ type settings struct {
 	Database  sqldb.Settings
 	Kafka     kafka.Settings
 	Topics    kafka.Topics
-	Enrolment enrol.Settings
+	Enrolment enrolment
 	Behaviour device.Behaviour
-	Watches   watch.Settings
+	Form      string `envconfig:"NCMP_STUB_SUBSCRIPTION_FORM" default:"both" oneof:"both merging data-job"`
 }
 
 func main() {
@@ -41,29 +37,17 @@ func (s *settings) wire(rt *service.Runtime) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := kafka.NewCluster(s.Kafka, name)
+	e := s.Enrolment
+	kit, err := plugin.New(rt, plugin.Config{Name: name, Prefix: "NCMP_STUB", Kafka: s.Kafka, Topics: s.Topics, Plugin: plugin.Settings{
+		URLs: e.URLs, Form: s.Form, Gateway: e.Gateway, GatewayUsername: e.Username, GatewayPassword: e.Password, GatewayCAFile: e.CAFile,
+	}})
 	if err != nil {
 		return err
 	}
-	catalog := cluster.NewCatalog()
-	rt.Close("topic catalog", catalog)
-	rt.Check("kafka", catalog.Require(s.Topics.Results))
-	producer := cluster.NewProducer(catalog)
-	rt.Close("producer", producer)
-
-	replies := serve.NewReplies(producer, s.Topics.Results)
-	rt.Go("replies", replies.Run)
-	enrolment, err := enrol.New(s.Enrolment, rt.Log)
-	if err != nil {
-		return err
+	if e.Gateway != "" {
+		kit.Enrol(e.devices()...)
 	}
-	rt.Go("enrolment", enrolment.Run)
-	watcher := &watch.Watcher{Settings: s.Watches, URLs: s.Enrolment.URLs, Topics: s.Topics, DB: db, Fleet: fleet, Producer: producer}
-	for topic, purpose := range watcher.Groups() {
-		rt.Go("subscriptions", func(ctx context.Context) { cluster.Consume(ctx, purpose, topic, watcher.Handle) })
-	}
-	plugin := serve.NewPlugin(fleet, replies, watcher)
-	plugin.Mount(rt.HTTP)
-	dmiv1.RegisterDmiServer(rt.GRPC, plugin)
-	return nil
+	devices := driver.Driver{Kit: kit, Fleet: fleet, Watches: watch.Store{DB: db}}
+	devices.MountControls(rt.HTTP)
+	return kit.Serve(devices)
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/ncmp/pkg/backoff"
-	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
+	"example.com/ncmp/pkg/plugin"
 )
 
 // Behaviour is how a device misbehaves. The variables set it for all devices.
@@ -79,7 +79,7 @@ func (b Behaviour) Failure() error {
 	if b.FailStatus == 0 {
 		return nil
 	}
-	return &tree.Error{Status: b.FailStatus, Message: "the device is set to fail"}
+	return plugin.Errorf(b.FailStatus, "the device is set to fail")
 }
 
 // Act plays the behaviour out on a call that waits for its answer.
@@ -88,7 +88,7 @@ func (b Behaviour) Act(ctx context.Context) error {
 		<-ctx.Done()
 	}
 	if b.Silent || b.Delay > 0 && !backoff.Sleep(ctx, time.Duration(b.Delay)) {
-		return &tree.Error{Status: http.StatusGatewayTimeout, Message: "the device did not answer"}
+		return plugin.Errorf(http.StatusGatewayTimeout, "the device did not answer")
 	}
 	return b.Failure()
 }

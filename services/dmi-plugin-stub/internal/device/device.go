@@ -1,12 +1,9 @@
 package device
 
 import (
-	"fmt"
-	"net/http"
 	"strings"
 
-	"example.com/ncmp/pkg/dmi"
-	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	"example.com/ncmp/pkg/plugin"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
 )
 
@@ -28,40 +25,37 @@ type Query struct {
 }
 
 // NewQuery checks a read. It gives XML only to a client that takes no JSON.
-func NewQuery(resource *dmiv1.Resource, accept string) (Query, error) {
-	accept = strings.ToLower(accept)
+func NewQuery(read plugin.Read) (Query, error) {
+	accept := strings.ToLower(read.Accept)
 	q := Query{
-		operational: resource.GetDatastore() == dmi.Operational,
+		operational: read.Datastore == plugin.Operational,
 		xml:         strings.Contains(accept, "xml") && !strings.Contains(accept, "json") && !strings.Contains(accept, "*/*"),
 	}
-	if !q.operational && resource.GetDatastore() != dmi.Running {
-		return q, &tree.Error{Status: http.StatusBadRequest, Message: fmt.Sprintf("there is no datastore %q", resource.GetDatastore())}
-	}
 	var err error
-	if q.path, err = tree.ParsePath(resource.GetIdentifier()); err != nil {
+	if q.path, err = tree.ParsePath(read.Resource); err != nil {
 		return q, err
 	}
-	q.options, err = tree.ParseOptions(resource.GetOptions())
+	q.options, err = tree.ParseOptions(read.Options)
 	return q, err
 }
 
 // Read answers a query, whatever the device's behaviour.
-func (d Device) Read(q Query) (dmi.Answer, error) {
+func (d Device) Read(q Query) (plugin.Answer, error) {
 	data, err := d.running()
 	if err != nil {
-		return dmi.Answer{}, err
+		return plugin.Answer{}, err
 	}
 	if q.operational {
 		data = tree.Join(data, d.fleet.state)
 	}
 	if data, err = data.Read(q.path, q.options); err != nil {
-		return dmi.Answer{}, err
+		return plugin.Answer{}, err
 	}
 	if q.xml {
 		body, err := data.XML()
-		return dmi.Answer{Status: http.StatusOK, ContentType: "application/yang-data+xml", Body: body}, err
+		return plugin.Answer{ContentType: "application/yang-data+xml", Body: body}, err
 	}
-	return dmi.Answer{Status: http.StatusOK, ContentType: "application/json", Body: data.JSON()}, nil
+	return plugin.Answer{ContentType: "application/json", Body: data.JSON()}, nil
 }
 
 // running shares nodes among devices, so it must only be read.
@@ -77,7 +71,7 @@ func (d Device) running() (*tree.Node, error) {
 }
 
 // after returns the running datastore as a write leaves it.
-func (d Device) after(write *dmiv1.WriteRequest) ([]byte, error) {
+func (d Device) after(write plugin.Write) ([]byte, error) {
 	shared, err := d.running()
 	if err != nil {
 		return nil, err
@@ -95,26 +89,24 @@ func (d Device) after(write *dmiv1.WriteRequest) ([]byte, error) {
 	return encoded, err
 }
 
-func apply(data *tree.Node, write *dmiv1.WriteRequest) error {
-	path, err := tree.ParsePath(write.GetResourceIdentifier())
+func apply(data *tree.Node, write plugin.Write) error {
+	path, err := tree.ParsePath(write.Resource)
 	if err != nil {
 		return err
 	}
-	if write.GetOperation() == dmiv1.WriteOperation_WRITE_OPERATION_DELETE {
+	if write.Operation == plugin.Delete {
 		return data.Delete(path)
 	}
-	body, err := tree.Parse(write.GetData())
+	body, err := tree.Parse(write.Data)
 	if err != nil {
 		return err
 	}
-	switch write.GetOperation() {
-	case dmiv1.WriteOperation_WRITE_OPERATION_CREATE:
+	switch write.Operation {
+	case plugin.Create:
 		return data.Create(path, body)
-	case dmiv1.WriteOperation_WRITE_OPERATION_UPDATE:
+	case plugin.Update:
 		return data.Replace(path, body)
-	case dmiv1.WriteOperation_WRITE_OPERATION_PATCH:
-		return data.Patch(path, body)
 	default:
-		return &tree.Error{Status: http.StatusBadRequest, Message: "the operation is not one of read, create, update, patch and delete"}
+		return data.Patch(path, body)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 
+	"example.com/ncmp/pkg/plugin"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
 )
 
@@ -31,7 +32,7 @@ func factoryRadio(id string) (*tree.Node, error) {
 		name, serial, 30+serial%16, 20+serial%11))
 }
 
-func netconfState(modules []Module) (*tree.Node, error) {
+func netconfState(modules []plugin.Module) (*tree.Node, error) {
 	type schema struct {
 		Identifier string `json:"identifier"`
 		Version    string `json:"version"`
@@ -40,8 +41,8 @@ func netconfState(modules []Module) (*tree.Node, error) {
 	}
 	capabilities, schemas := []string{"urn:ietf:params:netconf:base:1.1"}, []schema{}
 	for _, m := range modules {
-		capabilities = append(capabilities, fmt.Sprintf("%s?module=%s&revision=%s", m.GetNamespace(), m.GetName(), m.GetRevision()))
-		schemas = append(schemas, schema{m.GetName(), m.GetRevision(), "yang", m.GetNamespace()})
+		capabilities = append(capabilities, fmt.Sprintf("%s?module=%s&revision=%s", m.Namespace, m.Name, m.Revision))
+		schemas = append(schemas, schema{m.Name, m.Revision, "yang", m.Namespace})
 	}
 	state, err := json.Marshal(map[string]any{"ietf-netconf-monitoring:netconf-state": map[string]any{
 		"capabilities": map[string]any{"capability": capabilities},

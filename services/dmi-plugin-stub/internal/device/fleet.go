@@ -8,8 +8,8 @@ import (
 	"encoding/json"
 	"net/url"
 
+	"example.com/ncmp/pkg/plugin"
 	"example.com/ncmp/pkg/sqldb"
-	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
 )
 
@@ -23,7 +23,7 @@ const All = ""
 
 // Fleet is all devices.
 type Fleet struct {
-	Modules []Module
+	Modules []plugin.Module
 
 	db               *sqldb.DB
 	behaviour        Behaviour
@@ -90,13 +90,12 @@ func (f *Fleet) load(ctx context.Context, q sqldb.Querier, ids []string) ([]Devi
 }
 
 // Write changes a device's running datastore, wholly or not at all, and once for an idempotency key.
-func (f *Fleet) Write(ctx context.Context, write *dmiv1.WriteRequest) error {
-	id := write.GetHandle().GetId()
+func (f *Fleet) Write(ctx context.Context, id string, write plugin.Write) error {
 	return f.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
 		if err := tx.Lock(ctx, "device "+id); err != nil {
 			return err
 		}
-		if repeated, err := noteKey(ctx, tx, id, write.GetIdempotencyKey()); repeated || err != nil {
+		if repeated, err := noteKey(ctx, tx, id, write.Key); repeated || err != nil {
 			return err
 		}
 		devices, err := f.load(ctx, tx, []string{id})

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"context"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -9,32 +10,29 @@ import (
 	"slices"
 	"strings"
 
-	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	"example.com/ncmp/pkg/plugin"
 )
 
 //go:embed yang
 var yangFiles embed.FS
 
-// Module is a YANG module that the devices implement.
-type Module struct {
-	*dmiv1.Module
-	Source string
-}
-
-func loadModules() ([]Module, error) {
+func loadModules() ([]plugin.Module, error) {
 	names, err := fs.Glob(yangFiles, "yang/*.yang")
 	if err != nil {
 		return nil, err
 	}
 	namespace := regexp.MustCompile(`namespace "([^"]+)"`)
-	modules := make([]Module, len(names))
+	modules := make([]plugin.Module, len(names))
 	for i, file := range names {
 		source, err := yangFiles.ReadFile(file)
 		if err != nil {
 			return nil, err
 		}
 		name, revision, _ := strings.Cut(strings.TrimSuffix(path.Base(file), ".yang"), "@")
-		modules[i] = Module{&dmiv1.Module{Name: name, Revision: revision, Namespace: string(namespace.FindSubmatch(source)[1])}, string(source)}
+		modules[i] = plugin.Module{
+			Name: name, Revision: revision, Namespace: string(namespace.FindSubmatch(source)[1]),
+			YANG: func(context.Context) (string, error) { return string(source), nil },
+		}
 	}
 	return modules, nil
 }
@@ -46,26 +44,25 @@ const (
 	loadTestLeaves  = 500
 )
 
-// ModulesOf lists the modules of a tag. Those made up for a load test have no Source; see YANG.
-func (f *Fleet) ModulesOf(tag string) []Module {
+// ModulesOf lists the modules of a tag.
+func (f *Fleet) ModulesOf(tag string) []plugin.Module {
 	modules := slices.Clone(f.Modules)
 	if slices.Contains(strings.Fields(loadTestTags), tag) {
 		for len(modules) < loadTestModules {
-			name := fmt.Sprintf("%s-module-%d", tag, len(modules)+1)
-			modules = append(modules, Module{Module: &dmiv1.Module{Name: name, Revision: "2026-01-01", Namespace: "urn:example:" + name}})
+			modules = append(modules, madeUp(fmt.Sprintf("%s-module-%d", tag, len(modules)+1)))
 		}
 	}
 	return modules
 }
 
-// YANG is the module's text.
-func (m Module) YANG() string {
-	if m.Source != "" {
-		return m.Source
+func madeUp(name string) plugin.Module {
+	m := plugin.Module{Name: name, Revision: "2026-01-01", Namespace: "urn:example:" + name}
+	m.YANG = func(context.Context) (string, error) {
+		text := fmt.Appendf(nil, "module %s {\n  namespace %q;\n  prefix m;\n  revision %s;\n", m.Name, m.Namespace, m.Revision)
+		for i := range loadTestLeaves {
+			text = fmt.Appendf(text, "  leaf setting-%03d { type string; description \"Never read.\"; }\n", i)
+		}
+		return string(text) + "}\n", nil
 	}
-	text := fmt.Appendf(nil, "module %s {\n  namespace %q;\n  prefix m;\n  revision %s;\n", m.GetName(), m.GetNamespace(), m.GetRevision())
-	for i := range loadTestLeaves {
-		text = fmt.Appendf(text, "  leaf setting-%03d { type string; description \"Never read.\"; }\n", i)
-	}
-	return string(text) + "}\n"
+	return m
 }

@@ -11,20 +11,12 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"example.com/ncmp/pkg/plugin"
 )
 
-// Error is a request that the device turns down.
-type Error struct {
-	Status  int
-	Message string
-}
-
-func (e *Error) Error() string {
-	return e.Message
-}
-
-func invalid(format string, args ...any) *Error {
-	return &Error{http.StatusBadRequest, fmt.Sprintf(format, args...)}
+func invalid(format string, args ...any) error {
+	return plugin.Errorf(http.StatusBadRequest, format, args...)
 }
 
 type kind uint8
@@ -187,7 +179,7 @@ func (n *Node) XML() ([]byte, error) {
 
 func (n *Node) writeXML(out *bytes.Buffer, name string) error {
 	if !identifier.MatchString(name) {
-		return &Error{http.StatusNotAcceptable, fmt.Sprintf("%q cannot be the name of an XML element", name)}
+		return plugin.Errorf(http.StatusNotAcceptable, "%q cannot be the name of an XML element", name)
 	}
 	if n.kind == list {
 		for _, entry := range n.entries {

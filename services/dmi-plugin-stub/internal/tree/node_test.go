@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/ncmp/pkg/plugin"
 )
 
 func parsed(t *testing.T, data string) *Node {
@@ -22,7 +24,7 @@ func parsed(t *testing.T, data string) *Node {
 
 func assertRefused(t *testing.T, err error, status int, cause string) {
 	t.Helper()
-	var refusal *Error
+	var refusal *plugin.Error
 	if assert.ErrorAs(t, err, &refusal, cause) {
 		assert.Equal(t, status, refusal.Status, err)
 		assert.ErrorContains(t, err, cause)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+
+	"example.com/ncmp/pkg/plugin"
 )
 
 // Patch applies a YANG Patch (RFC 8072), or merges any other body.
@@ -45,7 +47,7 @@ func (n *Node) edit(base Path, edit *Node) error {
 	case value == nil || value.kind != container:
 		return invalid("%s needs an object named value", operation)
 	case operation == "create" && exists:
-		return &Error{http.StatusConflict, fmt.Sprintf("%s exists already", path)}
+		return plugin.Errorf(http.StatusConflict, "%s exists already", path)
 	case operation == "merge":
 		return n.put(path, value, merge)
 	default:

@@ -1,11 +1,12 @@
 package tree
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
+
+	"example.com/ncmp/pkg/plugin"
 )
 
 var (
@@ -85,6 +86,6 @@ func (n *Node) find(path Path) (node *Node, qualifiedName string, err error) {
 	return n, qualifiedName, nil
 }
 
-func notFound(path Path) *Error {
-	return &Error{http.StatusNotFound, fmt.Sprintf("%s does not exist", path)}
+func notFound(path Path) error {
+	return plugin.Errorf(http.StatusNotFound, "%s does not exist", path)
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/ncmp/pkg/plugin"
 )
 
 const shop = `{"s:shop":{"name":"S","categories":[` +
@@ -62,7 +64,7 @@ func TestReadNamesTheStepThatIsMissing(t *testing.T) {
 		"node/schema=m":          "node/schema=m",
 	} {
 		_, err := read(t, path, "")
-		assert.Equal(t, &Error{http.StatusNotFound, missing + " does not exist"}, err)
+		assert.Equal(t, &plugin.Error{Status: http.StatusNotFound, Message: missing + " does not exist"}, err)
 	}
 }
 

@@ -2,10 +2,11 @@ package tree
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+
+	"example.com/ncmp/pkg/plugin"
 )
 
 // A write that fails may have changed part of the tree, which must then be dropped.
@@ -17,7 +18,7 @@ func (n *Node) Create(path Path, body *Node) error {
 		return err
 	}
 	return parent.absorb(body, func(existing Step, _, _ *Node) error {
-		return &Error{http.StatusConflict, fmt.Sprintf("%s exists already", append(slices.Clone(path), existing))}
+		return plugin.Errorf(http.StatusConflict, "%s exists already", append(slices.Clone(path), existing))
 	})
 }
 

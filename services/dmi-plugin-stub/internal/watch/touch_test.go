@@ -17,7 +17,7 @@ func TestWhatAWriteTouches(t *testing.T) {
 		`/node/cell[id="a/b"]`: true, "/node/cell[@id = 'a/b']/band": true, "/node/cell=a%2Fb": true, "/node/cell[id>=7]": true,
 		"/nodes": false, "/node/name": false, "/node/cell[id='2']": false, "/node/cell=2": false, `/node/cell[id="a/b"]/power`: false,
 	} {
-		assert.Equal(t, touched, Watch{Path: path}.touches(cell), path)
+		assert.Equal(t, touched, touches(path, cell), path)
 	}
 }
 
@@ -28,9 +28,9 @@ func FuzzTouches(f *testing.F) {
 		if err != nil || len(resource) == 0 {
 			return
 		}
-		require.True(t, Watch{Path: resource.String()}.touches(resource))
-		if w := (Watch{Path: path}); w.touches(resource) {
-			require.True(t, w.touches(resource[:len(resource)-1]), "a write above touches it too")
+		require.True(t, touches(resource.String(), resource))
+		if touches(path, resource) {
+			require.True(t, touches(path, resource[:len(resource)-1]), "a write above touches it too")
 		}
 	})
 }
