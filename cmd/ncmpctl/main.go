@@ -12,8 +12,10 @@ import (
 
 	"example.com/ncmp/cmd/ncmpctl/internal/broker"
 	"example.com/ncmp/cmd/ncmpctl/internal/completion"
+	"example.com/ncmp/cmd/ncmpctl/internal/conformance"
 	"example.com/ncmp/cmd/ncmpctl/internal/daily"
 	"example.com/ncmp/cmd/ncmpctl/internal/dev"
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 )
 
@@ -27,6 +29,7 @@ type commands struct {
 	Subscriptions daily.Subscriptions `cmd:"" help:"Subscribe to changes."`
 	Previews      daily.Previews      `cmd:"" help:"See what a request or a stream would do."`
 	DeadLetters   daily.DeadLetters   `cmd:"" help:"See and replay the records that could not be handled."`
+	Conformance   conformance.Command `cmd:"" help:"Check a plugin against the contract." example:"conformance grpc://127.0.0.1:9192 --resource radio:node/cell=1 --junit report.xml"`
 	Topics        struct {
 		Ensure ensureCommand `cmd:"" help:"Create the topics that NCMP needs, on the broker that NCMP_KAFKA_* name." example:"topics ensure my-results --replication-factor 3"`
 	} `cmd:"" help:"Prepare a broker."`
@@ -43,12 +46,12 @@ func main() {
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		output.Note("ncmpctl: %v; --help says what it takes", err)
-		os.Exit(daily.Refused)
+		os.Exit(exit.Refused)
 	}
 	err = command.Run()
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "ncmpctl:", output.SafeLines(err.Error()))
-		os.Exit(daily.ExitCode(err))
+		os.Exit(exit.Code(err))
 	}
 }
 

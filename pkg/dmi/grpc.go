@@ -49,6 +49,7 @@ func (p *Plugins) newGRPCClient(u *url.URL) (*grpcClient, error) {
 }
 
 func (c *grpcClient) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	witnessGRPC(ctx, method, request)
 	return c.call(ctx, func(ctx context.Context, notePeer grpc.CallOption) error {
 		return invoke(ctx, method, request, reply, conn, append(options, notePeer)...)
 	})

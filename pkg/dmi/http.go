@@ -48,6 +48,9 @@ func (c *restClient) post(ctx context.Context, target, accept string, body any) 
 }
 
 func (c *restClient) call(ctx context.Context, method, target, accept string, body []byte) (_ Answer, err error) {
+	if see := witnessOf(ctx); see != nil {
+		see(method+" "+target, body)
+	}
 	ctx, span := tracing.Step(ctx, trace.SpanKindClient, method)
 	defer func() { span.End(err != nil) }()
 	span.Text("ncmp.plugin", c.base)

@@ -52,7 +52,9 @@ func (c *grpcClient) ReadInPieces(ctx context.Context, read *dmiv1.ReadRequest, 
 	}
 	answer, body := Answer{Status: http.StatusOK}, &answerBuffer{limit: c.settings.MaxAnswerBytes, makeRoom: makeRoom}
 	err := c.call(ctx, func(ctx context.Context, notePeer grpc.CallOption) error {
-		stream, err := c.plugin.ReadInPieces(ctx, &dmiv1.ReadInPiecesRequest{Read: read}, notePeer)
+		request := &dmiv1.ReadInPiecesRequest{Read: read}
+		witnessGRPC(ctx, dmiv1.Dmi_ReadInPieces_FullMethodName, request)
+		stream, err := c.plugin.ReadInPieces(ctx, request, notePeer)
 		for first := true; err == nil; first = false {
 			var next *dmiv1.ReadInPiecesResponse
 			if next, err = stream.Recv(); errors.Is(err, io.EOF) {

@@ -20,7 +20,9 @@ type settings struct {
 	Topics    kafka.Topics
 	Enrolment enrolment
 	Behaviour device.Behaviour
-	Form      string `envconfig:"NCMP_STUB_SUBSCRIPTION_FORM" default:"both" oneof:"both merging data-job"`
+	Watches   struct {
+		Form string `envconfig:"NCMP_STUB_SUBSCRIPTION_FORM" default:"both" oneof:"both merging data-job"`
+	}
 }
 
 func main() {
@@ -39,7 +41,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	e := s.Enrolment
 	kit, err := plugin.New(rt, plugin.Config{Name: name, Prefix: "NCMP_STUB", Kafka: s.Kafka, Topics: s.Topics, Plugin: plugin.Settings{
-		URLs: e.URLs, Form: s.Form, Gateway: e.Gateway, GatewayUsername: e.Username, GatewayPassword: e.Password, GatewayCAFile: e.CAFile,
+		URLs: e.URLs, Form: s.Watches.Form, Gateway: e.Gateway, GatewayUsername: e.Username, GatewayPassword: e.Password, GatewayCAFile: e.CAFile,
 	}})
 	if err != nil {
 		return err

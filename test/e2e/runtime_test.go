@@ -20,6 +20,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
+	"example.com/ncmp/pkg/plugin"
+	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/test/stack"
 )
 
@@ -122,15 +124,18 @@ func TestEverySettingIsDocumentedWithItsDefault(t *testing.T) {
 	}
 	services, err := os.ReadDir(stack.Path("services"))
 	require.NoError(t, err)
-	read := map[string]bool{}
+	var helps strings.Builder
+	require.NoError(t, settings.Usage(&helps, &struct{ Kit plugin.Settings }{}))
 	for _, service := range services {
 		help, err := stack.Command(service.Name(), nil, "--help").Output()
 		require.NoError(t, err)
-		for _, setting := range regexp.MustCompile(`(?m)^(NCMP_\w+) *(.*)$`).FindAllStringSubmatch(string(help), -1) {
-			read[setting[1]] = true
-			if assert.Contains(t, rows, setting[1]) && setting[2] != "" {
-				assert.Contains(t, rows[setting[1]], "`"+setting[2]+"`", "the default of %s", setting[1])
-			}
+		helps.Write(help)
+	}
+	read := map[string]bool{}
+	for _, setting := range regexp.MustCompile(`(?m)^(NCMP_\w+) *(.*)$`).FindAllStringSubmatch(helps.String(), -1) {
+		read[setting[1]] = true
+		if assert.Contains(t, rows, setting[1]) && setting[2] != "" {
+			assert.Contains(t, rows[setting[1]], "`"+setting[2]+"`", "the default of %s", setting[1])
 		}
 	}
 	for name := range rows {

@@ -49,14 +49,21 @@ func build(dir string) error {
 }
 
 func buildInto(dir string, packages ...string) error {
-	args := []string{"build", "-ldflags=-w", "-o", dir}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	if output, err := exec.Command("go", append(args, packages...)...).CombinedOutput(); err != nil {
+	command := exec.Command("go", append([]string{"build", "-o", dir}, packages...)...)
+	command.Env = BuildEnv()
+	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the binaries: %w\n%s", err, output)
 	}
 	return nil
+}
+
+// BuildEnv has go build as the tests were built, so that all share a cache.
+func BuildEnv() []string {
+	flags := os.Getenv("GOFLAGS") + " -ldflags=-w"
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags += " -race"
+	}
+	return append(os.Environ(), "GOFLAGS="+flags)
 }
 
 // Path is a file of the repository, for a test two directories down.
@@ -64,9 +71,12 @@ func Path(elements ...string) string {
 	return filepath.Join(append([]string{"..", ".."}, elements...)...)
 }
 
-// Command prepares one of the binaries, with no settings but those given.
+// Command prepares one of the binaries, or a program at an absolute path, with no settings but those given.
 func Command(binary string, env []string, args ...string) *exec.Cmd {
-	command := exec.Command(filepath.Join(os.Getenv(binariesVariable), binary), args...)
+	if !filepath.IsAbs(binary) {
+		binary = filepath.Join(os.Getenv(binariesVariable), binary)
+	}
+	command := exec.Command(binary, args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NCMP_") })
 	command.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, env)
 	return command

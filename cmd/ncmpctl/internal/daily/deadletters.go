@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 )
 
@@ -54,7 +55,7 @@ func (c replayLetters) Run(s Session) error {
 	for i, id := range c.IDs {
 		var replayed struct{ Topic string }
 		if err := s.gateway.Do(s.ctx, api.Post(deadLettersPath+"/"+url.PathEscape(id)+"/replay", nil), &replayed); err != nil && i > 0 {
-			return partialFailure("stopped at %s: %w", id, err)
+			return exit.PartialFailure("stopped at %s: %w", id, err)
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", id, err)
 		}

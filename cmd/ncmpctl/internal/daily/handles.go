@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/input"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 )
@@ -108,9 +109,9 @@ func (c registerHandles) sendBody(s Session, file input.File) error {
 	}
 	switch {
 	case changes == 0:
-		return refusal("%s has no createdCmHandles, updatedCmHandles, removedCmHandles or upgradedCmHandles", file.Name)
+		return exit.Refusal("%s has no createdCmHandles, updatedCmHandles, removedCmHandles or upgradedCmHandles", file.Name)
 	case c.Plugin != "":
-		return refusal("--plugin is for CSV; give dmiPlugin in %s", file.Name)
+		return exit.Refusal("--plugin is for CSV; give dmiPlugin in %s", file.Name)
 	}
 	return s.register("changed", []registration{{body, changes}})
 }
@@ -125,7 +126,7 @@ func (c removeHandles) Run(s Session) error {
 		return err
 	}
 	if len(ids) == 0 {
-		return refusal("name the devices, or give --targets")
+		return exit.Refusal("name the devices, or give --targets")
 	}
 	var calls []registration
 	for some := range slices.Chunk(ids, handlesPerCall) {
@@ -164,9 +165,9 @@ func (s Session) register(verb string, calls []registration) error {
 	}
 	switch {
 	case stopped != nil:
-		return partialFailure("stopped with %d to go: %w", total-sent, stopped)
+		return exit.PartialFailure("stopped with %d to go: %w", total-sent, stopped)
 	case len(failures) > 0:
-		return partialFailure("%d failed, as listed; the others are done", len(failures))
+		return exit.PartialFailure("%d failed, as listed; the others are done", len(failures))
 	}
 	return nil
 }

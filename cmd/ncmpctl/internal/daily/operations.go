@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 	"example.com/ncmp/pkg/dmi"
 )
@@ -45,7 +46,7 @@ func (o RunOptions) run(s Session, batch object) error {
 	}
 	var accepted struct{ RequestID string }
 	if err := s.gateway.Do(s.ctx, call, &accepted); err != nil {
-		if ExitCode(err) != Refused {
+		if exit.Code(err) != exit.Refused {
 			err = fmt.Errorf("%w; to try again without running it twice, add --key %s", err, call.Key)
 		}
 		return err
@@ -73,7 +74,7 @@ type Write struct {
 func (c *Write) Run(s Session) error {
 	operation := object{"operation": c.Operation, "operationId": c.Operation, "datastore": dmi.Running, "resourceIdentifier": c.Path}
 	if (c.File == "") != (c.Operation == "delete") {
-		return refusal("create, update and patch need --file, and delete takes none")
+		return exit.Refusal("create, update and patch need --file, and delete takes none")
 	}
 	if c.File != "" {
 		data, err := readBody(c.File)
@@ -85,7 +86,7 @@ func (c *Write) Run(s Session) error {
 	if selected, err := c.addTo(operation); err != nil {
 		return err
 	} else if !selected {
-		return refusal("name the devices, or give --targets, a filter or --all")
+		return exit.Refusal("name the devices, or give --targets, a filter or --all")
 	}
 	return c.run(s, object{"operations": []object{operation}})
 }
@@ -107,7 +108,7 @@ func (c *Batch) Run(s Session) error {
 	var members map[string]json.RawMessage
 	var operations []map[string]json.RawMessage
 	if json.Unmarshal(body, &members) != nil || json.Unmarshal(members["operations"], &operations) != nil {
-		return refusal("%s must be an object with a list of operations", c.File)
+		return exit.Refusal("%s must be an object with a list of operations", c.File)
 	}
 	targets := object{}
 	selected, err := c.addTo(targets)
@@ -120,12 +121,12 @@ func (c *Batch) Run(s Session) error {
 			continue
 		}
 		if used = true; !selected {
-			return refusal("operation %d of %s has no targetIds or targetQuery; name the devices, or give --targets, a filter or --all", i+1, c.File)
+			return exit.Refusal("operation %d of %s has no targetIds or targetQuery; name the devices, or give --targets, a filter or --all", i+1, c.File)
 		}
 		maps.Copy(filled[i], targets)
 	}
 	if selected && !used {
-		return refusal("each operation of %s has targets of its own, so those on the command line would be ignored", c.File)
+		return exit.Refusal("each operation of %s has targets of its own, so those on the command line would be ignored", c.File)
 	}
 	batch["operations"] = filled
 	return c.run(s, batch)

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 )
 
@@ -93,7 +94,7 @@ func (s Session) dryRun(program string, options map[string]string, input any, da
 	}
 	output.Note("dry run: nothing was changed")
 	if len(report.Errors) > 0 {
-		return partialFailure("some targets would fail, as listed")
+		return exit.PartialFailure("some targets would fail, as listed")
 	}
 	return nil
 }
@@ -125,7 +126,7 @@ func (s Session) awaitPreview(path string) (report previewReport, err error) {
 	switch report.Status {
 	case "COMPLETED":
 	case "DEPLOY_FAILED":
-		return report, refusal("%s", report.FailureMessage)
+		return report, exit.Refusal("%s", report.FailureMessage)
 	default:
 		return report, fmt.Errorf("the preview ended as %s: %s", report.Status, report.FailureMessage)
 	}

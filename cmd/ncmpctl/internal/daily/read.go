@@ -13,6 +13,7 @@ import (
 
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
 	"example.com/ncmp/cmd/ncmpctl/internal/broker"
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
@@ -62,7 +63,7 @@ func (c *Read) Run(s Session) error {
 	if err := output.JSON(r.data); err != nil || r.failure == "" {
 		return err
 	}
-	return partialFailure("the read failed with %s", r.failure)
+	return exit.PartialFailure("the read failed with %s", r.failure)
 }
 
 func (c *Read) send(s Session, where, value string) (requestID string, err error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 	"example.com/ncmp/pkg/events"
 )
@@ -137,7 +138,7 @@ func verdictOf(status events.RequestStatus) error {
 	if counts.Failed == 0 {
 		return nil
 	}
-	return partialFailure("%d failed, of which %d were cancelled and %d are writes that may have been applied; `ncmpctl requests show %s --targets failed` lists them",
+	return exit.PartialFailure("%d failed, of which %d were cancelled and %d are writes that may have been applied; `ncmpctl requests show %s --targets failed` lists them",
 		counts.Failed, counts.Cancelled, counts.Unknown, status.RequestID)
 }
 

@@ -4,8 +4,6 @@ package daily
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 
 	"github.com/alecthomas/kong"
 	"github.com/tidwall/gjson"
@@ -66,37 +64,4 @@ func readBody(path string) (json.RawMessage, error) {
 		return nil, err
 	}
 	return file.Body()
-}
-
-// The exit codes, beside 0 and the 1 of any other failure.
-const (
-	// Refused means that nothing was done.
-	Refused = 2
-	// PartlyFailed means that the work ran, and some or all of its targets failed.
-	PartlyFailed = 3
-)
-
-type exitError struct {
-	error
-	code int
-}
-
-func refusal(format string, args ...any) error {
-	return exitError{fmt.Errorf(format, args...), Refused}
-}
-
-func partialFailure(format string, args ...any) error {
-	return exitError{fmt.Errorf(format, args...), PartlyFailed}
-}
-
-// ExitCode is that of a command that failed.
-func ExitCode(err error) int {
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.code
-	}
-	answer, answered := errors.AsType[*api.Error](err)
-	if _, badFile := errors.AsType[*input.Error](err); badFile || answered && answer.Refused() {
-		return Refused
-	}
-	return 1
 }

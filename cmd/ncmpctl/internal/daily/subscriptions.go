@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 	"example.com/ncmp/pkg/backoff"
 )
@@ -85,7 +86,7 @@ func (c createSubscription) body() (object, error) {
 		return nil, err
 	}
 	if (c.File == "") == (len(targets) == 0) || c.File != "" && c.Path != nil {
-		return nil, refusal("give devices and --path, or else --file")
+		return nil, exit.Refusal("give devices and --path, or else --file")
 	}
 	if c.Path == nil {
 		c.Path = []string{"/"}
@@ -98,7 +99,7 @@ func (c createSubscription) body() (object, error) {
 		}
 		var members map[string]json.RawMessage
 		if json.Unmarshal(written, &members) != nil {
-			return nil, refusal("%s must be an object with predicates or dataNodeSelector", c.File)
+			return nil, exit.Refusal("%s must be an object with predicates or dataNodeSelector", c.File)
 		}
 		body = widen(members)
 	}
@@ -131,7 +132,7 @@ func (c createSubscription) Run(s Session) error {
 		if err := s.printSubscription(subscription); err != nil || state == "ACCEPTED" {
 			return err
 		}
-		return partialFailure("not every target is accepted; NCMP keeps asking for those that are pending")
+		return exit.PartialFailure("not every target is accepted; NCMP keeps asking for those that are pending")
 	}
 }
 

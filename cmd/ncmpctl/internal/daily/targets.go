@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/input"
 )
 
@@ -79,7 +80,7 @@ func (s Selection) addTo(operation object) (bool, error) {
 	case err != nil:
 		return false, err
 	case len(references) > 0 && searches, s.All && len(s.conditions()) > 0:
-		return false, refusal("name the devices, or filter them, or give --all, but only one of these")
+		return false, exit.Refusal("name the devices, or filter them, or give --all, but only one of these")
 	case searches:
 		operation["targetQuery"] = s.search()
 	case len(references) > 0:

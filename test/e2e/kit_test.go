@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	"example.com/ncmp/test/stack"
+)
+
+const pluginGuide = "docs/writing-a-plugin.md"
+
+// buildTheGuidesPlugin follows the guide's first steps, outside the checkout.
+func buildTheGuidesPlugin(t *testing.T) (binary string) {
+	checkout, err := filepath.Abs(stack.Path())
+	require.NoError(t, err)
+	dir := t.TempDir()
+	follow := func(in, holding string) {
+		command := exec.Command("sh", "-ec", stack.Snippet(t, pluginGuide, holding))
+		command.Dir, command.Env = in, append(stack.BuildEnv(), "NCMP="+checkout)
+		output, err := command.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	follow(dir, "go mod init")
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "lamps", "main.go"), []byte(stack.Snippet(t, pluginGuide, "package main")), 0o600))
+	follow(filepath.Join(dir, "lamps"), "go build")
+	return filepath.Join(dir, "lamps", "lamps")
+}
+
+func TestThePluginOfTheGuide(t *testing.T) {
+	t.Parallel()
+	binary := buildTheGuidesPlugin(t)
+	s := stack.Start(t, stack.Options{Coordinators: true})
+	lamps := s.NewService(binary, "NCMP_DMI_JOURNAL=true", "NCMP_DMI_GATEWAY_URL=http://"+s.Gateways[0].HTTP)
+	overGRPC, overREST := "grpc://"+lamps.GRPC, "http://"+lamps.HTTP
+	lamps.Env = append(lamps.Env, "NCMP_DMI_URLS="+overGRPC+","+overREST)
+	lamps.Start().AwaitReady()
+	s.AwaitState(t, "READY", "lamp-1", "/Lamp=lamp-2")
+	light := stack.DataPath("lamp-2", "lamp:light")
+
+	t.Run("passes conformance", func(t *testing.T) {
+		command := stack.Snippet(t, pluginGuide, "ncmpctl conformance")
+		for url, summary := range map[string]string{overGRPC: "18 passed, 0 failed, 0 skipped", overREST: "15 passed, 0 failed, 3 skipped"} {
+			assert.Contains(t, stack.Shell(t, t.TempDir(), s.Env, strings.Replace(command, "grpc://127.0.0.1:9193", url, 1)), summary)
+		}
+	})
+
+	t.Run("keeps its watches and its keys through kill -9", func(t *testing.T) {
+		topic := s.Kafka.NewTopic(t)
+		s.Do(t, post, "/ncmp/v1/subscriptions", object{"subscriptionId": "job", "topic": topic.Name, "dataNodeSelector": `/Lamp[id="lamp-2"]`}).Expect(201)
+		s.AwaitSubscription(t, "job", "ACCEPTED")
+		connection, err := grpc.NewClient(lamps.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
+		require.NoError(t, err)
+		defer connection.Close()
+		writeWithKey := func() {
+			_, err := dmiv1.NewDmiClient(connection).Write(t.Context(), &dmiv1.WriteRequest{
+				Handle: &dmiv1.Handle{Id: "lamp-2"}, Operation: dmiv1.WriteOperation_WRITE_OPERATION_UPDATE, ResourceIdentifier: "lamp:light",
+				Data: []byte(`{"lamp:light":{"percent":7}}`), IdempotencyKey: "once",
+			}, grpc.WaitForReady(true))
+			require.NoError(t, err)
+		}
+		writeWithKey()
+		assert.Contains(t, string(topic.First(t, 1)[0].Value), `percent\":7`)
+
+		lamps.Kill()
+		lamps.Start().AwaitReady()
+		writeWithKey()
+		stack.Await(t, "the gateway to reach the plugin", func() bool { return s.Do(t, get, light, nil).Status == 200 })
+		assert.JSONEq(t, `{"lamp:light":{"percent":0}}`, s.Do(t, get, light, nil).Body, "the lamp forgot its state, and was not written again")
+		stack.Await(t, "a change from the restored watch", func() bool {
+			s.Do(t, put, light, `{"lamp:light":{"percent":8}}`).Expect(200)
+			return len(topic.Records()) > 1
+		})
+	})
+
+	t.Run("asks for its login, if it has one", func(t *testing.T) {
+		lamps.Stop()
+		lamps.Env = append(lamps.Env, "NCMP_DMI_USERNAME=ncmp", "NCMP_DMI_PASSWORD=right")
+		lamps.Start().AwaitReady()
+		for _, url := range []string{overGRPC, overREST} {
+			for password, code := range map[string]int{"wrong": 3, "right": 0} {
+				env := slices.Concat(s.Env, []string{"NCMP_PLUGIN_USERNAME=ncmp", "NCMP_PLUGIN_PASSWORD=" + password})
+				report, _ := ncmpctl(t, env, code, "", "conformance", url)
+				assert.Equal(t, code != 0, strings.Contains(report, "status 401"), report)
+			}
+		}
+	})
+}
