@@ -15,7 +15,7 @@ type BulkReader interface {
 	AcceptReads(context.Context, Reads) (Job, error)
 }
 
-// ErrNotAsync, from AcceptReads, has those reads done by Read while NCMP waits.
+// ErrNotAsync is for AcceptReads. Those reads are then done by Read, while NCMP waits.
 var ErrNotAsync = errors.New("the plugin does not read asynchronously")
 
 // Reads are those of one call from NCMP.
@@ -50,7 +50,7 @@ type BulkSubscriber interface {
 	ApplySubscription(context.Context, Subscription) error
 }
 
-// ErrNoReply, from ApplySubscription, drops the request. NCMP sends it again later.
+// ErrNoReply is for ApplySubscription. It drops the request, which NCMP sends again later.
 var ErrNoReply = errors.New("the request gets no reply")
 
 // Subscription asks for watches, or for their end.

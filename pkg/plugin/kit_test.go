@@ -69,10 +69,13 @@ func TestAStopAnswersEachAcceptedReadOnce(t *testing.T) {
 }
 
 func TestADriversFaultFailsOnlyItsRead(t *testing.T) {
+	giving := func(answer Answer, err error) func(context.Context) (Answer, error) {
+		return func(context.Context) (Answer, error) { return answer, err }
+	}
 	for status, read := range map[int]func(context.Context) (Answer, error){
-		200: func(context.Context) (Answer, error) { return Answer{"text/plain", []byte("{")}, nil },
-		502: func(context.Context) (Answer, error) { return Answer{Body: []byte("{")}, nil },
-		404: func(context.Context) (Answer, error) { return Answer{}, Errorf(404, "gone") },
+		200: giving(Answer{"text/plain", []byte("{")}, nil),
+		502: giving(Answer{Body: []byte("{")}, nil),
+		404: giving(Answer{}, Errorf(404, "gone")),
 		500: func(context.Context) (Answer, error) { panic("nil map") },
 	} {
 		assert.Equal(t, map[int][]int{0: {status}}, statusesOf(t.Context(), t, 1, read))

@@ -230,6 +230,7 @@ paths:
       summary: List a request's targets and their codes
       parameters:
         - {name: state, in: query, schema: {type: string, enum: [pending, succeeded, failed, cancelled, unknown, undeliverable]}}
+        - {name: statusCode, in: query, schema: {type: string, example: "102"}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
         - $ref: '#/components/parameters/pageCursor'
       responses:
@@ -244,6 +245,34 @@ paths:
                 properties:
                   targets: {type: array, items: {$ref: '#/components/schemas/Target'}}
                   next: {$ref: '#/components/schemas/NextPage'}
+        <<: *lookupFailures
+  /ncmp/v1/requests/{id}/failures:
+    parameters: [$ref: '#/components/parameters/requestId']
+    get:
+      tags: [requests]
+      operationId: listFailures
+      summary: Count a request's failed targets by code
+      responses:
+        "200":
+          description: One group for each code, the largest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [failures]
+                properties:
+                  failures:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [statusCode, statusMessage, count, references]
+                      properties:
+                        statusCode: {type: string}
+                        statusMessage: {type: string, description: What the code means. A plugin's own words are in the results.}
+                        count: {type: integer}
+                        references: {type: array, description: The first five., items: {type: string}}
         <<: *lookupFailures
   /ncmp/v1/requests/{id}/results:
     parameters: [$ref: '#/components/parameters/requestId']
@@ -651,6 +680,34 @@ paths:
         "429": {$ref: '#/components/responses/Overloaded'}
         "503": {$ref: '#/components/responses/Unavailable'}
         "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmpInventory/v1/summary:
+    get:
+      tags: [inventory]
+      operationId: getSummary
+      summary: Count the CM handles by state and by data plugin
+      responses:
+        "200":
+          description: The counts.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [cmHandles, states, plugins]
+                properties:
+                  cmHandles: {type: integer}
+                  states: {type: object, required: [ADVISED, READY, LOCKED], additionalProperties: {type: integer}}
+                  plugins:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [plugin, cmHandles, healthy]
+                      properties:
+                        plugin: {type: string}
+                        cmHandles: {type: integer}
+                        healthy: {type: boolean, description: False if it failed its last health poll.}
+        "503": {$ref: '#/components/responses/Unavailable'}
   /ncmpInventory/v1/plugins/move:
     post:
       tags: [inventory]
@@ -1170,7 +1227,7 @@ components:
       headers:
         WWW-Authenticate: {required: true, schema: {type: string}}
       content: *error
-    Forbidden: {description: "The client lacks a role, or names a topic, plugin URL or handle that is not its own.", content: *error}
+    Forbidden: {description: "The client lacks a role, or names a topic, plugin URL or handle that is not its own. Or a page of another origin sent the request.", content: *error}
 
   schemas:
     Datastore:
@@ -1425,11 +1482,11 @@ components:
               conditionName:
                 type: string
                 description: The last two are for /ncmpInventory only.
-                enum: [hasAllModules, hasAllProperties, cmHandleWithTrustLevel, cmHandleWithCpsPath, hasAllAdditionalProperties, cmHandleWithDmiPlugin]
+                enum: [hasAllModules, hasAllProperties, cmHandleWithTrustLevel, cmHandleWithCpsPath, cmHandleWithText, hasAllAdditionalProperties, cmHandleWithDmiPlugin]
               conditionParameters:
                 type: array
                 minItems: 1
-                description: "Each has one member: moduleName, a property's name, trustLevel, cpsPath or dmiPluginName."
+                description: "Each has one member: moduleName, a property's name, trustLevel, cpsPath, text or dmiPluginName."
                 items: {type: object, minProperties: 1, maxProperties: 1, additionalProperties: {type: string}}
       example:
         cmHandleQueryParameters:

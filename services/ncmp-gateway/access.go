@@ -24,7 +24,11 @@ func (s *settings) wireAccess(rt *service.Runtime) (*rest.Guard, error) {
 	if len(s.Plugins.AllowedURLs) == 0 && s.Plugins.Username+s.Plugins.TokenKey != "" {
 		service.WarnIfExposed(rt.Log, s.Service.HTTPAddr, "credentials go to any plugin URL that is registered; set NCMP_PLUGIN_ALLOWED_URLS")
 	}
-	guard := rest.NewGuard(gate, rt.Metrics)
+	sites, err := access.NewSites(s.Access.TrustedOrigins)
+	if err != nil {
+		return nil, err
+	}
+	guard := rest.NewGuard(gate, sites, rt.Metrics)
 	rt.Go("routes", func(ctx context.Context) { guard.LogRoutes(ctx, rt.HTTP) })
 	return guard, nil
 }

@@ -31,15 +31,15 @@ func (l *locked) testRoutes(t *testing.T) {
 			described = append(described, method+" "+parameter.ReplaceAllString(path, "x"))
 		}
 	}
-	openToAll := regexp.MustCompile(`^/(actuator|swagger-ui|api/v1/time-skew|services/spike)`)
+	openToAll := regexp.MustCompile(`^/(ui|actuator|swagger-ui|api/v1/time-skew|services/spike)`)
 	rolesOf := map[string][]string{"none": nil, "read": {"read"}, "write": {"read", "write"}, "acme": {"plugin"}, "admin": {"read", "write", "plugin", "admin"}}
 	rules := map[string][]string{}
 	for _, r := range logged[route](t, gateway, "route") {
 		path := parameter.ReplaceAllString(r.Path, "x")
 		name := r.Method + " " + path
 		assert.Equal(t, openToAll.MatchString(path), len(r.Roles) == 0, "whether %s needs no login", name)
-		// The file leaves out the page that shows it, and the parts of ONAP's API that answer 501 to anything.
-		if strings.HasPrefix(path, "/swagger-ui/") || strings.HasSuffix(path, "*") {
+		// The file leaves out the page that shows it, the console, and the parts of ONAP's API that answer 501 to anything.
+		if strings.HasPrefix(path, "/swagger-ui/") || strings.HasPrefix(path, "/ui") || strings.HasSuffix(path, "*") {
 			continue
 		}
 		served, rules[name] = append(served, name), r.Roles

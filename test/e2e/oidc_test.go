@@ -1,24 +1,17 @@
 package e2e
 
 import (
-	"crypto"
 	"crypto/hmac"
 	"crypto/rand"
-	"crypto/rsa"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/base64"
-	"encoding/json"
 	"io"
-	"maps"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,62 +22,13 @@ import (
 	"example.com/ncmp/test/stack"
 )
 
-var unpadded = base64.RawURLEncoding.EncodeToString
-
-// An issuer publishes one key over HTTPS, and answers 503 while it has none.
-type issuer struct {
-	url string
-	key atomic.Pointer[rsa.PrivateKey]
-}
-
-func newIssuer(t *testing.T, authority *stack.Authority) *issuer {
-	i := &issuer{}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch key := i.key.Load(); {
-		case key == nil:
-			w.WriteHeader(http.StatusServiceUnavailable)
-		case r.URL.Path == "/.well-known/openid-configuration":
-			_ = json.NewEncoder(w).Encode(object{"issuer": i.url, "jwks_uri": i.url + "/keys"})
-		default:
-			_ = json.NewEncoder(w).Encode(object{"keys": []object{{"kty": "of the future"}, {"kty": "RSA", "e": "AQAB", "n": unpadded(key.N.Bytes())}}})
-		}
-	}))
-	i.url, server.TLS = "https://"+server.Listener.Addr().String(), &tls.Config{Certificates: []tls.Certificate{authority.Issue("issuer")}}
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	return i
-}
-
-func newKey(t *testing.T) *rsa.PrivateKey {
-	key, err := rsa.GenerateKey(rand.Reader, 1024)
-	require.NoError(t, err)
-	return key
-}
-
-// unsigned is an admin's token, but for what changes says.
-func (i *issuer) unsigned(t *testing.T, algorithm string, changes object) string {
-	claims := object{"iss": i.url, "aud": []string{"account", "ncmp"}, "exp": time.Now().Add(time.Hour).Unix(), "azp": "root", "realm": object{"roles": []string{"ncmp-admin"}}}
-	maps.Copy(claims, changes)
-	encoded, err := json.Marshal(claims)
-	require.NoError(t, err)
-	return unpadded([]byte(`{"alg":"`+algorithm+`"}`)) + "." + unpadded(encoded)
-}
-
-func (i *issuer) token(t *testing.T, key *rsa.PrivateKey, changes object) string {
-	text := i.unsigned(t, "RS256", changes)
-	digest := sha256.Sum256([]byte(text))
-	signature, err := rsa.SignPKCS1v15(nil, key, crypto.SHA256, digest[:])
-	require.NoError(t, err)
-	return text + "." + unpadded(signature)
-}
-
 func TestOIDC(t *testing.T) {
 	t.Parallel()
-	authority, certs, key := stack.NewAuthority(t), t.TempDir(), newKey(t)
+	authority, certs, key := stack.NewAuthority(t), t.TempDir(), stack.NewKey(t)
 	authority.Save(certs, "ncmp")
-	i := newIssuer(t, authority)
+	i := stack.NewIssuer(t, authority)
 	s := stack.New(t, stack.Options{Env: append(stack.TLSFiles(certs, "NCMP_OIDC", "CA"),
-		"NCMP_LOG_LEVEL=debug", "NCMP_AUTH=oidc", "NCMP_OIDC_ISSUER="+i.url, "NCMP_OIDC_AUDIENCE=ncmp", "NCMP_OIDC_CLIENT_CLAIM=azp", "NCMP_OIDC_ROLES_CLAIM=realm.roles",
+		"NCMP_LOG_LEVEL=debug", "NCMP_AUTH=oidc", "NCMP_OIDC_ISSUER="+i.URL, "NCMP_OIDC_AUDIENCE=ncmp", "NCMP_OIDC_CLIENT_CLAIM=azp", "NCMP_OIDC_ROLES_CLAIM=realm.roles",
 		"NCMP_AUTH_CLIENTS_FILE="+saved(t, "clients: [{name: listed, roles: [read], topics: []}]"), "NCMP_PLUGIN_TOKEN_KEY_FILE="+saved(t, rand.Text()+rand.Text()),
 	)})
 	services := slices.Concat(s.Gateways, s.Forwarders)
@@ -100,26 +44,26 @@ func TestOIDC(t *testing.T) {
 			})
 		}
 	}
-	root := i.token(t, key, nil)
+	root := i.Token(t, key, nil)
 	assertRefused(t, with(root, get, harmless, nil), 503, "issuer is unavailable")
-	i.key.Store(key)
+	i.Key.Store(key)
 	becomes(root, 200)
 
 	t.Run("bad tokens", func(t *testing.T) {
-		shared, mac := i.unsigned(t, "HS256", nil), hmac.New(sha256.New, key.N.Bytes())
+		shared, mac := i.Unsigned(t, "HS256", nil), hmac.New(sha256.New, key.N.Bytes())
 		mac.Write([]byte(shared))
 		for fault, token := range map[string]string{
 			"none":                 "",
 			"no JWT":               "abc",
-			"no signature":         i.unsigned(t, "none", nil) + ".",
-			"the public key's MAC": shared + "." + unpadded(mac.Sum(nil)),
-			"another key":          i.token(t, newKey(t), nil),
-			"another issuer":       i.token(t, key, object{"iss": i.url + "/other"}),
-			"another audience":     i.token(t, key, object{"aud": "account"}),
-			"expired":              i.token(t, key, object{"exp": time.Now().Add(-time.Minute).Unix()}),
-			"no expiry":            i.token(t, key, object{"exp": nil}),
-			"not valid yet":        i.token(t, key, object{"nbf": time.Now().Add(30 * time.Minute).Unix()}),
-			"no name":              i.token(t, key, object{"azp": ""}),
+			"no signature":         i.Unsigned(t, "none", nil) + ".",
+			"the public key's MAC": shared + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil)),
+			"another key":          i.Token(t, stack.NewKey(t), nil),
+			"another issuer":       i.Token(t, key, object{"iss": i.URL + "/other"}),
+			"another audience":     i.Token(t, key, object{"aud": "account"}),
+			"expired":              i.Token(t, key, object{"exp": time.Now().Add(-time.Minute).Unix()}),
+			"no expiry":            i.Token(t, key, object{"exp": nil}),
+			"not valid yet":        i.Token(t, key, object{"nbf": time.Now().Add(30 * time.Minute).Unix()}),
+			"no name":              i.Token(t, key, object{"azp": ""}),
 		} {
 			answer := with(token, get, harmless, nil)
 			assert.Equal(t, 401, answer.Status, fault)
@@ -128,7 +72,7 @@ func TestOIDC(t *testing.T) {
 	})
 	t.Run("roles come from the token and the file", func(t *testing.T) {
 		tokenOf := func(name string, roles any) string {
-			return i.token(t, key, object{"azp": name, "realm": object{"roles": roles}})
+			return i.Token(t, key, object{"azp": name, "realm": object{"roles": roles}})
 		}
 		assert.Equal(t, 403, with(tokenOf("app", []string{"admin", "read"}), get, harmless, nil).Status, "roles of other applications")
 		assert.Equal(t, 200, with(tokenOf("app", "openid ncmp-read"), get, harmless, nil).Status)
@@ -164,12 +108,12 @@ func TestOIDC(t *testing.T) {
 		}
 	})
 	t.Run("keys outlast an outage, and follow a rotation", func(t *testing.T) {
-		i.key.Store(nil)
-		next := newKey(t)
-		assert.Equal(t, 401, with(i.token(t, next, nil), get, harmless, nil).Status)
+		i.Key.Store(nil)
+		next := stack.NewKey(t)
+		assert.Equal(t, 401, with(i.Token(t, next, nil), get, harmless, nil).Status)
 		assert.Equal(t, 200, with(root, get, harmless, nil).Status)
-		i.key.Store(next)
-		becomes(i.token(t, next, nil), 200)
+		i.Key.Store(next)
+		becomes(i.Token(t, next, nil), 200)
 		assert.Equal(t, 401, with(root, get, harmless, nil).Status)
 	})
 }

@@ -56,6 +56,8 @@ func TestProgress(t *testing.T) {
 			stack.Target{OperationID: "op", Reference: "device-1", CmHandle: "device-1", State: "succeeded", StatusCode: "0"}), targets(""))
 		assert.Equal(t, failed, targets("&state=failed"))
 		assert.Equal(t, []stack.Target{pending}, targets("&state=pending"))
+		assert.Equal(t, failed[1:], targets("&statusCode=101"))
+		assertRefused(t, s.Do(t, get, stack.RequestPath(id)+"/targets?statusCode=failed", nil), 400, "statusCode must be a number")
 
 		var waiter sync.WaitGroup
 		waiter.Go(func() {
@@ -67,6 +69,15 @@ func TestProgress(t *testing.T) {
 		assert.Contains(t, s.Do(t, post, stack.RequestPath(id)+"/cancel", nil).Expect(200).Body, `"state":"completed"`, "it is too late")
 		assertRefused(t, s.Do(t, get, stack.RequestPath(id)+"/results", nil), 409, "keep=true")
 		assert.False(t, slices.ContainsFunc(topic.All(t), isCompletionOf(id)), "nobody asked for a completion event")
+	})
+
+	t.Run("failures are counted by code", func(t *testing.T) {
+		id := s.Batch(t, topic, "", stack.Read("a", "absent", "device-1"), stack.Read("b", "/", append(stack.IDs("ghost", 11_000), "ghost-1", "device-1")...)).RequestID()
+		s.AwaitEnd(t, id)
+		assert.JSONEq(t, `{"failures":[
+			{"statusCode":"100","statusMessage":"cm handle reference(s) not found","count":11001,"references":["ghost-1","ghost-2","ghost-3","ghost-4","ghost-5"]},
+			{"statusCode":"103","statusMessage":"dmi plugin service is not able to read resource data","count":1,"references":["device-1"]}]}`,
+			s.Do(t, get, stack.RequestPath(id)+"/failures", nil).Expect(200).Body)
 	})
 
 	t.Run("cancelling reaches reads that wait for a plain call", func(t *testing.T) {

@@ -72,6 +72,10 @@ func TestSearches(t *testing.T) {
 			{everywhere, body(stack.CpsPath("//state[@cm-handle-state='LOCKED']")), "d"},
 			{everywhere, body(stack.CpsPath("//public-properties[@name='floor' and @value>7]")), "b"},
 			{everywhere, body(stack.CpsPath("//additional-properties[@name='port']")), ""},
+			{everywhere, body(condition("cmHandleWithText", "text", "cORK")), "b c"},
+			{everywhere, body(condition("cmHandleWithText", "text", "me=", "text", "brien")), "a"},
+			{everywhere, body(condition("cmHandleWithText", "text", "D")), "d"},
+			{everywhere, body(condition("cmHandleWithText", "text", "830")), ""},
 			{forPlugins, body(condition("hasAllAdditionalProperties", "port", "830")), "a"},
 			{forPlugins, body(condition("hasAllAdditionalProperties", "port", "22"), cork), "c"},
 			{forPlugins, body(condition("cmHandleWithDmiPlugin", "dmiPluginName", stub)), "a b c"},
@@ -81,6 +85,18 @@ func TestSearches(t *testing.T) {
 				assert.Equal(t, c.expected, idsIn(t, s.Do(t, post, route, c.body)), "%s %v", route, c.body)
 			}
 		}
+	})
+
+	t.Run("the summary counts handles by state and by data plugin", func(t *testing.T) {
+		var summary struct {
+			CmHandles int
+			States    map[string]int
+			Plugins   []object
+		}
+		s.Do(t, get, "/ncmpInventory/v1/summary", nil).Expect(200).Into(&summary)
+		assert.Equal(t, []int{4, 3, 1}, []int{summary.CmHandles, summary.States["READY"], summary.States["LOCKED"] + summary.States["ADVISED"]})
+		assert.Len(t, summary.Plugins, 2)
+		assert.Contains(t, summary.Plugins, object{"plugin": stub, "cmHandles": 3.0, "healthy": true})
 	})
 
 	t.Run("alternate ids and private properties are given on request", func(t *testing.T) {

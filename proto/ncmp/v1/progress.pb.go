@@ -573,9 +573,11 @@ type ListTargetsRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The name of a count other than total, or pending.
-	State         string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
-	Limit         int32  `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
-	After         string `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	Limit int32  `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	After string `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	// Only the targets that ended with this code.
+	Code          string `protobuf:"bytes,5,opt,name=code,proto3" json:"code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -634,6 +636,13 @@ func (x *ListTargetsRequest) GetLimit() int32 {
 func (x *ListTargetsRequest) GetAfter() string {
 	if x != nil {
 		return x.After
+	}
+	return ""
+}
+
+func (x *ListTargetsRequest) GetCode() string {
+	if x != nil {
+		return x.Code
 	}
 	return ""
 }
@@ -780,6 +789,157 @@ func (x *TargetStatus) GetUndeliverable() bool {
 	return false
 }
 
+type ListFailuresRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFailuresRequest) Reset() {
+	*x = ListFailuresRequest{}
+	mi := &file_ncmp_v1_progress_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFailuresRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFailuresRequest) ProtoMessage() {}
+
+func (x *ListFailuresRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_progress_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFailuresRequest.ProtoReflect.Descriptor instead.
+func (*ListFailuresRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ListFailuresRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type ListFailuresResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The largest first.
+	Groups        []*FailureGroup `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFailuresResponse) Reset() {
+	*x = ListFailuresResponse{}
+	mi := &file_ncmp_v1_progress_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFailuresResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFailuresResponse) ProtoMessage() {}
+
+func (x *ListFailuresResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_progress_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFailuresResponse.ProtoReflect.Descriptor instead.
+func (*ListFailuresResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ListFailuresResponse) GetGroups() []*FailureGroup {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+// FailureGroup is the targets that failed with one code.
+type FailureGroup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Code  string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Count int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The first few.
+	References    []string `protobuf:"bytes,3,rep,name=references,proto3" json:"references,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FailureGroup) Reset() {
+	*x = FailureGroup{}
+	mi := &file_ncmp_v1_progress_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FailureGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FailureGroup) ProtoMessage() {}
+
+func (x *FailureGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_progress_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FailureGroup.ProtoReflect.Descriptor instead.
+func (*FailureGroup) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *FailureGroup) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *FailureGroup) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *FailureGroup) GetReferences() []string {
+	if x != nil {
+		return x.References
+	}
+	return nil
+}
+
 type ListResultsRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -791,7 +951,7 @@ type ListResultsRequest struct {
 
 func (x *ListResultsRequest) Reset() {
 	*x = ListResultsRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[11]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +963,7 @@ func (x *ListResultsRequest) String() string {
 func (*ListResultsRequest) ProtoMessage() {}
 
 func (x *ListResultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[11]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +976,7 @@ func (x *ListResultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResultsRequest.ProtoReflect.Descriptor instead.
 func (*ListResultsRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{11}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListResultsRequest) GetRequestId() string {
@@ -845,7 +1005,7 @@ type ListResultsResponse struct {
 
 func (x *ListResultsResponse) Reset() {
 	*x = ListResultsResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[12]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +1017,7 @@ func (x *ListResultsResponse) String() string {
 func (*ListResultsResponse) ProtoMessage() {}
 
 func (x *ListResultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[12]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +1030,7 @@ func (x *ListResultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResultsResponse.ProtoReflect.Descriptor instead.
 func (*ListResultsResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{12}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListResultsResponse) GetResults() []*KeptResult {
@@ -899,7 +1059,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[13]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -911,7 +1071,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[13]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -924,7 +1084,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{13}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *KeptResult) GetTarget() *TargetStatus {
@@ -960,7 +1120,7 @@ type ReadLargeResultRequest struct {
 
 func (x *ReadLargeResultRequest) Reset() {
 	*x = ReadLargeResultRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[14]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -972,7 +1132,7 @@ func (x *ReadLargeResultRequest) String() string {
 func (*ReadLargeResultRequest) ProtoMessage() {}
 
 func (x *ReadLargeResultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[14]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -985,7 +1145,7 @@ func (x *ReadLargeResultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLargeResultRequest.ProtoReflect.Descriptor instead.
 func (*ReadLargeResultRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{14}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadLargeResultRequest) GetRequestId() string {
@@ -1022,7 +1182,7 @@ type ReadLargeResultResponse struct {
 
 func (x *ReadLargeResultResponse) Reset() {
 	*x = ReadLargeResultResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[15]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1034,7 +1194,7 @@ func (x *ReadLargeResultResponse) String() string {
 func (*ReadLargeResultResponse) ProtoMessage() {}
 
 func (x *ReadLargeResultResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[15]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1047,7 +1207,7 @@ func (x *ReadLargeResultResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLargeResultResponse.ProtoReflect.Descriptor instead.
 func (*ReadLargeResultResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{15}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReadLargeResultResponse) GetSize() int64 {
@@ -1118,13 +1278,14 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\x05after\x18\a \x01(\tR\x05after\"^\n" +
 	"\x14ListRequestsResponse\x122\n" +
 	"\brequests\x18\x01 \x03(\v2\x16.ncmp.v1.RequestStatusR\brequests\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"u\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"\x89\x01\n" +
 	"\x12ListTargetsRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\x05R\x05limit\x12\x14\n" +
-	"\x05after\x18\x04 \x01(\tR\x05after\"Z\n" +
+	"\x05after\x18\x04 \x01(\tR\x05after\x12\x12\n" +
+	"\x04code\x18\x05 \x01(\tR\x04code\"Z\n" +
 	"\x13ListTargetsResponse\x12/\n" +
 	"\atargets\x18\x01 \x03(\v2\x15.ncmp.v1.TargetStatusR\atargets\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\tR\x04next\"\xbc\x01\n" +
@@ -1134,7 +1295,18 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\thandle_id\x18\x03 \x01(\tR\bhandleId\x12\x14\n" +
 	"\x05state\x18\x04 \x01(\tR\x05state\x12\x12\n" +
 	"\x04code\x18\x05 \x01(\tR\x04code\x12$\n" +
-	"\rundeliverable\x18\x06 \x01(\bR\rundeliverable\"I\n" +
+	"\rundeliverable\x18\x06 \x01(\bR\rundeliverable\"4\n" +
+	"\x13ListFailuresRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"E\n" +
+	"\x14ListFailuresResponse\x12-\n" +
+	"\x06groups\x18\x01 \x03(\v2\x15.ncmp.v1.FailureGroupR\x06groups\"X\n" +
+	"\fFailureGroup\x12\x12\n" +
+	"\x04code\x18\x01 \x01(\tR\x04code\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x1e\n" +
+	"\n" +
+	"references\x18\x03 \x03(\tR\n" +
+	"references\"I\n" +
 	"\x12ListResultsRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
@@ -1169,7 +1341,7 @@ func file_ncmp_v1_progress_proto_rawDescGZIP() []byte {
 	return file_ncmp_v1_progress_proto_rawDescData
 }
 
-var file_ncmp_v1_progress_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_ncmp_v1_progress_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_ncmp_v1_progress_proto_goTypes = []any{
 	(*RequestStatus)(nil),           // 0: ncmp.v1.RequestStatus
 	(*Counts)(nil),                  // 1: ncmp.v1.Counts
@@ -1182,32 +1354,36 @@ var file_ncmp_v1_progress_proto_goTypes = []any{
 	(*ListTargetsRequest)(nil),      // 8: ncmp.v1.ListTargetsRequest
 	(*ListTargetsResponse)(nil),     // 9: ncmp.v1.ListTargetsResponse
 	(*TargetStatus)(nil),            // 10: ncmp.v1.TargetStatus
-	(*ListResultsRequest)(nil),      // 11: ncmp.v1.ListResultsRequest
-	(*ListResultsResponse)(nil),     // 12: ncmp.v1.ListResultsResponse
-	(*KeptResult)(nil),              // 13: ncmp.v1.KeptResult
-	(*ReadLargeResultRequest)(nil),  // 14: ncmp.v1.ReadLargeResultRequest
-	(*ReadLargeResultResponse)(nil), // 15: ncmp.v1.ReadLargeResultResponse
-	(*timestamppb.Timestamp)(nil),   // 16: google.protobuf.Timestamp
+	(*ListFailuresRequest)(nil),     // 11: ncmp.v1.ListFailuresRequest
+	(*ListFailuresResponse)(nil),    // 12: ncmp.v1.ListFailuresResponse
+	(*FailureGroup)(nil),            // 13: ncmp.v1.FailureGroup
+	(*ListResultsRequest)(nil),      // 14: ncmp.v1.ListResultsRequest
+	(*ListResultsResponse)(nil),     // 15: ncmp.v1.ListResultsResponse
+	(*KeptResult)(nil),              // 16: ncmp.v1.KeptResult
+	(*ReadLargeResultRequest)(nil),  // 17: ncmp.v1.ReadLargeResultRequest
+	(*ReadLargeResultResponse)(nil), // 18: ncmp.v1.ReadLargeResultResponse
+	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
 }
 var file_ncmp_v1_progress_proto_depIdxs = []int32{
-	16, // 0: ncmp.v1.RequestStatus.accepted:type_name -> google.protobuf.Timestamp
-	16, // 1: ncmp.v1.RequestStatus.deadline:type_name -> google.protobuf.Timestamp
-	16, // 2: ncmp.v1.RequestStatus.cancelled:type_name -> google.protobuf.Timestamp
-	16, // 3: ncmp.v1.RequestStatus.finished:type_name -> google.protobuf.Timestamp
+	19, // 0: ncmp.v1.RequestStatus.accepted:type_name -> google.protobuf.Timestamp
+	19, // 1: ncmp.v1.RequestStatus.deadline:type_name -> google.protobuf.Timestamp
+	19, // 2: ncmp.v1.RequestStatus.cancelled:type_name -> google.protobuf.Timestamp
+	19, // 3: ncmp.v1.RequestStatus.finished:type_name -> google.protobuf.Timestamp
 	1,  // 4: ncmp.v1.RequestStatus.counts:type_name -> ncmp.v1.Counts
 	0,  // 5: ncmp.v1.GetRequestResponse.status:type_name -> ncmp.v1.RequestStatus
 	0,  // 6: ncmp.v1.CancelRequestResponse.status:type_name -> ncmp.v1.RequestStatus
-	16, // 7: ncmp.v1.ListRequestsRequest.since:type_name -> google.protobuf.Timestamp
-	16, // 8: ncmp.v1.ListRequestsRequest.until:type_name -> google.protobuf.Timestamp
+	19, // 7: ncmp.v1.ListRequestsRequest.since:type_name -> google.protobuf.Timestamp
+	19, // 8: ncmp.v1.ListRequestsRequest.until:type_name -> google.protobuf.Timestamp
 	0,  // 9: ncmp.v1.ListRequestsResponse.requests:type_name -> ncmp.v1.RequestStatus
 	10, // 10: ncmp.v1.ListTargetsResponse.targets:type_name -> ncmp.v1.TargetStatus
-	13, // 11: ncmp.v1.ListResultsResponse.results:type_name -> ncmp.v1.KeptResult
-	10, // 12: ncmp.v1.KeptResult.target:type_name -> ncmp.v1.TargetStatus
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	13, // 11: ncmp.v1.ListFailuresResponse.groups:type_name -> ncmp.v1.FailureGroup
+	16, // 12: ncmp.v1.ListResultsResponse.results:type_name -> ncmp.v1.KeptResult
+	10, // 13: ncmp.v1.KeptResult.target:type_name -> ncmp.v1.TargetStatus
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_progress_proto_init() }
@@ -1221,7 +1397,7 @@ func file_ncmp_v1_progress_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_progress_proto_rawDesc), len(file_ncmp_v1_progress_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

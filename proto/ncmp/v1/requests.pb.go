@@ -873,7 +873,7 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RESOLUTION_READY\x10\x01\x12\x18\n" +
 	"\x14RESOLUTION_NOT_FOUND\x10\x02\x12\x18\n" +
-	"\x14RESOLUTION_NOT_READY\x10\x032\xdd\x04\n" +
+	"\x14RESOLUTION_NOT_READY\x10\x032\xaa\x05\n" +
 	"\bRequests\x129\n" +
 	"\x06Submit\x12\x16.ncmp.v1.SubmitRequest\x1a\x17.ncmp.v1.SubmitResponse\x12H\n" +
 	"\vFindRequest\x12\x1b.ncmp.v1.FindRequestRequest\x1a\x1c.ncmp.v1.FindRequestResponse\x12E\n" +
@@ -881,7 +881,8 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"GetRequest\x12\x1a.ncmp.v1.GetRequestRequest\x1a\x1b.ncmp.v1.GetRequestResponse\x12K\n" +
 	"\fListRequests\x12\x1c.ncmp.v1.ListRequestsRequest\x1a\x1d.ncmp.v1.ListRequestsResponse\x12N\n" +
 	"\rCancelRequest\x12\x1d.ncmp.v1.CancelRequestRequest\x1a\x1e.ncmp.v1.CancelRequestResponse\x12H\n" +
-	"\vListTargets\x12\x1b.ncmp.v1.ListTargetsRequest\x1a\x1c.ncmp.v1.ListTargetsResponse\x12H\n" +
+	"\vListTargets\x12\x1b.ncmp.v1.ListTargetsRequest\x1a\x1c.ncmp.v1.ListTargetsResponse\x12K\n" +
+	"\fListFailures\x12\x1c.ncmp.v1.ListFailuresRequest\x1a\x1d.ncmp.v1.ListFailuresResponse\x12H\n" +
 	"\vListResults\x12\x1b.ncmp.v1.ListResultsRequest\x1a\x1c.ncmp.v1.ListResultsResponse\x12T\n" +
 	"\x0fReadLargeResult\x12\x1f.ncmp.v1.ReadLargeResultRequest\x1a .ncmp.v1.ReadLargeResultResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
@@ -920,14 +921,16 @@ var file_ncmp_v1_requests_proto_goTypes = []any{
 	(*ListRequestsRequest)(nil),     // 17: ncmp.v1.ListRequestsRequest
 	(*CancelRequestRequest)(nil),    // 18: ncmp.v1.CancelRequestRequest
 	(*ListTargetsRequest)(nil),      // 19: ncmp.v1.ListTargetsRequest
-	(*ListResultsRequest)(nil),      // 20: ncmp.v1.ListResultsRequest
-	(*ReadLargeResultRequest)(nil),  // 21: ncmp.v1.ReadLargeResultRequest
-	(*GetRequestResponse)(nil),      // 22: ncmp.v1.GetRequestResponse
-	(*ListRequestsResponse)(nil),    // 23: ncmp.v1.ListRequestsResponse
-	(*CancelRequestResponse)(nil),   // 24: ncmp.v1.CancelRequestResponse
-	(*ListTargetsResponse)(nil),     // 25: ncmp.v1.ListTargetsResponse
-	(*ListResultsResponse)(nil),     // 26: ncmp.v1.ListResultsResponse
-	(*ReadLargeResultResponse)(nil), // 27: ncmp.v1.ReadLargeResultResponse
+	(*ListFailuresRequest)(nil),     // 20: ncmp.v1.ListFailuresRequest
+	(*ListResultsRequest)(nil),      // 21: ncmp.v1.ListResultsRequest
+	(*ReadLargeResultRequest)(nil),  // 22: ncmp.v1.ReadLargeResultRequest
+	(*GetRequestResponse)(nil),      // 23: ncmp.v1.GetRequestResponse
+	(*ListRequestsResponse)(nil),    // 24: ncmp.v1.ListRequestsResponse
+	(*CancelRequestResponse)(nil),   // 25: ncmp.v1.CancelRequestResponse
+	(*ListTargetsResponse)(nil),     // 26: ncmp.v1.ListTargetsResponse
+	(*ListFailuresResponse)(nil),    // 27: ncmp.v1.ListFailuresResponse
+	(*ListResultsResponse)(nil),     // 28: ncmp.v1.ListResultsResponse
+	(*ReadLargeResultResponse)(nil), // 29: ncmp.v1.ReadLargeResultResponse
 }
 var file_ncmp_v1_requests_proto_depIdxs = []int32{
 	0,  // 0: ncmp.v1.SubmitRequest.form:type_name -> ncmp.v1.Form
@@ -948,18 +951,20 @@ var file_ncmp_v1_requests_proto_depIdxs = []int32{
 	17, // 15: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
 	18, // 16: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
 	19, // 17: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
-	20, // 18: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
-	21, // 19: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
-	4,  // 20: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
-	6,  // 21: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
-	22, // 22: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
-	23, // 23: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
-	24, // 24: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
-	25, // 25: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
-	26, // 26: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
-	27, // 27: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
-	20, // [20:28] is the sub-list for method output_type
-	12, // [12:20] is the sub-list for method input_type
+	20, // 18: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
+	21, // 19: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
+	22, // 20: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
+	4,  // 21: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
+	6,  // 22: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
+	23, // 23: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
+	24, // 24: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
+	25, // 25: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
+	26, // 26: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
+	27, // 27: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
+	28, // 28: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
+	29, // 29: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
+	21, // [21:30] is the sub-list for method output_type
+	12, // [12:21] is the sub-list for method input_type
 	12, // [12:12] is the sub-list for extension type_name
 	12, // [12:12] is the sub-list for extension extendee
 	0,  // [0:12] is the sub-list for field type_name

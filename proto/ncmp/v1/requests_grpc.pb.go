@@ -27,6 +27,7 @@ const (
 	Requests_ListRequests_FullMethodName    = "/ncmp.v1.Requests/ListRequests"
 	Requests_CancelRequest_FullMethodName   = "/ncmp.v1.Requests/CancelRequest"
 	Requests_ListTargets_FullMethodName     = "/ncmp.v1.Requests/ListTargets"
+	Requests_ListFailures_FullMethodName    = "/ncmp.v1.Requests/ListFailures"
 	Requests_ListResults_FullMethodName     = "/ncmp.v1.Requests/ListResults"
 	Requests_ReadLargeResult_FullMethodName = "/ncmp.v1.Requests/ReadLargeResult"
 )
@@ -51,6 +52,8 @@ type RequestsClient interface {
 	CancelRequest(ctx context.Context, in *CancelRequestRequest, opts ...grpc.CallOption) (*CancelRequestResponse, error)
 	// ListTargets pages through a request's targets.
 	ListTargets(ctx context.Context, in *ListTargetsRequest, opts ...grpc.CallOption) (*ListTargetsResponse, error)
+	// ListFailures counts a request's failed targets by code.
+	ListFailures(ctx context.Context, in *ListFailuresRequest, opts ...grpc.CallOption) (*ListFailuresResponse, error)
 	// ListResults pages through kept results, in the order in which they came.
 	ListResults(ctx context.Context, in *ListResultsRequest, opts ...grpc.CallOption) (*ListResultsResponse, error)
 	// ReadLargeResult returns one piece of a result that was too large for Kafka.
@@ -125,6 +128,16 @@ func (c *requestsClient) ListTargets(ctx context.Context, in *ListTargetsRequest
 	return out, nil
 }
 
+func (c *requestsClient) ListFailures(ctx context.Context, in *ListFailuresRequest, opts ...grpc.CallOption) (*ListFailuresResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListFailuresResponse)
+	err := c.cc.Invoke(ctx, Requests_ListFailures_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *requestsClient) ListResults(ctx context.Context, in *ListResultsRequest, opts ...grpc.CallOption) (*ListResultsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListResultsResponse)
@@ -165,6 +178,8 @@ type RequestsServer interface {
 	CancelRequest(context.Context, *CancelRequestRequest) (*CancelRequestResponse, error)
 	// ListTargets pages through a request's targets.
 	ListTargets(context.Context, *ListTargetsRequest) (*ListTargetsResponse, error)
+	// ListFailures counts a request's failed targets by code.
+	ListFailures(context.Context, *ListFailuresRequest) (*ListFailuresResponse, error)
 	// ListResults pages through kept results, in the order in which they came.
 	ListResults(context.Context, *ListResultsRequest) (*ListResultsResponse, error)
 	// ReadLargeResult returns one piece of a result that was too large for Kafka.
@@ -196,6 +211,9 @@ func (UnimplementedRequestsServer) CancelRequest(context.Context, *CancelRequest
 }
 func (UnimplementedRequestsServer) ListTargets(context.Context, *ListTargetsRequest) (*ListTargetsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTargets not implemented")
+}
+func (UnimplementedRequestsServer) ListFailures(context.Context, *ListFailuresRequest) (*ListFailuresResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListFailures not implemented")
 }
 func (UnimplementedRequestsServer) ListResults(context.Context, *ListResultsRequest) (*ListResultsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListResults not implemented")
@@ -332,6 +350,24 @@ func _Requests_ListTargets_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Requests_ListFailures_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListFailuresRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).ListFailures(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_ListFailures_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).ListFailures(ctx, req.(*ListFailuresRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Requests_ListResults_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListResultsRequest)
 	if err := dec(in); err != nil {
@@ -398,6 +434,10 @@ var Requests_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListTargets",
 			Handler:    _Requests_ListTargets_Handler,
+		},
+		{
+			MethodName: "ListFailures",
+			Handler:    _Requests_ListFailures_Handler,
 		},
 		{
 			MethodName: "ListResults",

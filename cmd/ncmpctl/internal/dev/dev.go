@@ -191,6 +191,7 @@ func (c Command) printWelcome(addresses Addresses) {
 	fmt.Printf(`NCMP is ready. Ctrl-C stops it.
 
   gateway  %[1]s
+  console  %[1]s/ui
   kafka    %[2]s, with the client topic %[3]s
   devices  device-1 to device-10: odd ones behind a gRPC plugin, even ones behind a REST plugin
   logs     %[4]s

@@ -27,15 +27,16 @@ const (
 
 // Settings say how callers prove who they are.
 type Settings struct {
-	Mode        string `envconfig:"NCMP_AUTH" default:"none" oneof:"none basic oidc"`
-	ClientsFile string `envconfig:"NCMP_AUTH_CLIENTS_FILE"`
-	RateLimit   int    `envconfig:"NCMP_RATE_LIMIT" default:"0" zero:"allowed"`
-	Issuer      string `envconfig:"NCMP_OIDC_ISSUER"`
-	Audience    string `envconfig:"NCMP_OIDC_AUDIENCE"`
-	ClientClaim string `envconfig:"NCMP_OIDC_CLIENT_CLAIM" default:"sub"`
-	RolesClaim  string `envconfig:"NCMP_OIDC_ROLES_CLAIM" default:"roles"`
-	RolePrefix  string `envconfig:"NCMP_OIDC_ROLE_PREFIX" default:"ncmp-"`
-	IssuerCA    string `envconfig:"NCMP_OIDC_CA_FILE"`
+	Mode           string   `envconfig:"NCMP_AUTH" default:"none" oneof:"none basic oidc"`
+	ClientsFile    string   `envconfig:"NCMP_AUTH_CLIENTS_FILE"`
+	RateLimit      int      `envconfig:"NCMP_RATE_LIMIT" default:"0" zero:"allowed"`
+	Issuer         string   `envconfig:"NCMP_OIDC_ISSUER"`
+	Audience       string   `envconfig:"NCMP_OIDC_AUDIENCE"`
+	ClientClaim    string   `envconfig:"NCMP_OIDC_CLIENT_CLAIM" default:"sub"`
+	RolesClaim     string   `envconfig:"NCMP_OIDC_ROLES_CLAIM" default:"roles"`
+	RolePrefix     string   `envconfig:"NCMP_OIDC_ROLE_PREFIX" default:"ncmp-"`
+	IssuerCA       string   `envconfig:"NCMP_OIDC_CA_FILE"`
+	TrustedOrigins []string `envconfig:"NCMP_TRUSTED_ORIGINS"`
 }
 
 // Validate refuses a protection that is set up and would not apply.

@@ -3,6 +3,7 @@ package inventory
 import (
 	"context"
 	"slices"
+	"strings"
 )
 
 // Query selects the handles that meet all of its conditions. The zero Query selects all.
@@ -13,8 +14,10 @@ type Query struct {
 	// Plugins are each the common, data or model plugin.
 	Plugins     []string
 	TrustLevels []string
-	Paths       []func(*Handle) bool
-	Scope       Scope
+	// Texts are each a part of the id, the alternate id or a public value. They are in lower case, and match any.
+	Texts []string
+	Paths []func(*Handle) bool
+	Scope Scope
 }
 
 // Property is a name with its exact value.
@@ -86,8 +89,18 @@ func (q Query) matches(h *Handle, trust Trust) bool {
 		all(q.Plugins, func(url string) bool {
 			return url == h.Plugins.Common || url == h.Plugins.Data || url == h.Plugins.Model
 		}) &&
-		all(q.Public, h.Public.has) && all(q.Private, h.Private.has) &&
+		all(q.Public, h.Public.has) && all(q.Private, h.Private.has) && (len(q.Texts) == 0 || h.mentions(q.Texts)) &&
 		all(q.Paths, func(selects func(*Handle) bool) bool { return selects(h) })
+}
+
+func (h *Handle) mentions(texts []string) bool {
+	fields := append(make([]string, 0, 16), strings.ToLower(h.ID), strings.ToLower(h.AlternateID))
+	for _, value := range h.Public.All() {
+		fields = append(fields, strings.ToLower(value))
+	}
+	return all(texts, func(text string) bool {
+		return slices.ContainsFunc(fields, func(field string) bool { return strings.Contains(field, text) })
+	})
 }
 
 func all[T any](conditions []T, holds func(T) bool) bool {

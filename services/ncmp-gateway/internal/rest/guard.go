@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -19,13 +20,14 @@ import (
 // Guard stands before every route. It lets in those whom the route's rule allows, and keeps the audit log.
 type Guard struct {
 	gate    *access.Gate
+	sites   *access.Sites
 	rules   rules
 	refused *prometheus.CounterVec
 }
 
 // NewGuard lets everyone in if gate is nil.
-func NewGuard(gate *access.Gate, metrics promauto.Factory) *Guard {
-	g := &Guard{gate: gate, rules: allRules(), refused: metrics.NewCounterVec(prometheus.CounterOpts{
+func NewGuard(gate *access.Gate, sites *access.Sites, metrics promauto.Factory) *Guard {
+	g := &Guard{gate: gate, sites: sites, rules: allRules(), refused: metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "ncmp_access_refused_total", Help: "Requests refused for who sent them, by reason: unauthenticated, forbidden or rate.",
 	}, []string{"reason"})}
 	for _, reason := range []string{"unauthenticated", "forbidden", "rate"} {
@@ -37,8 +39,8 @@ func NewGuard(gate *access.Gate, metrics promauto.Factory) *Guard {
 func (g *Guard) check(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		rule, known := g.rules.of(c.Request().Method, c.Path())
-		var err error
-		if g.gate != nil && (rule.roles != 0 || !known) {
+		err := g.sites.Check(c.Request(), strings.HasSuffix(c.Path(), "/ds/:datastore"))
+		if err == nil && g.gate != nil && (rule.roles != 0 || !known) {
 			err = g.admit(c, rule, known)
 		}
 		if err == nil {

@@ -23,4 +23,5 @@ func (a *API) mountInventory(e *echo.Echo) {
 	e.POST("/ncmpInventory/v1/ch/module/refresh", a.refreshModules)
 	e.PUT("/ncmpInventory/v1/ch/:ref/alternate-id", a.putAlternateID)
 	e.POST("/ncmpInventory/v1/plugins/move", a.movePlugin)
+	e.GET("/ncmpInventory/v1/summary", a.getSummary)
 }

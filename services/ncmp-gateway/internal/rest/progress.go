@@ -35,6 +35,7 @@ func (p Progress) Mount(e *echo.Echo) {
 	e.GET(requestsPath+"/:id", p.status)
 	e.POST(requestsPath+"/:id/cancel", p.cancel)
 	e.GET(requestsPath+"/:id/targets", p.targets)
+	e.GET(requestsPath+"/:id/failures", p.failures)
 	e.GET(requestsPath+"/:id/results", p.results)
 	e.GET(requestsPath+"/:id/results/:sha256", p.largeResult)
 	e.HEAD(requestsPath+"/:id/results/:sha256", p.largeResult)
@@ -119,33 +120,4 @@ func (p Progress) list(c echo.Context) error {
 		return err
 	}
 	return writePage(c, page, "requests", got.GetRequests(), events.StatusOf, got.GetNext())
-}
-
-type targetBody struct {
-	OperationID   string `json:"operationId,omitempty"`
-	Reference     string `json:"reference"`
-	HandleID      string `json:"cmHandle,omitempty"`
-	State         string `json:"state,omitempty"`
-	Code          string `json:"statusCode,omitempty"`
-	Undeliverable bool   `json:"undeliverable,omitempty"`
-}
-
-func targetBodyOf(t *ncmpv1.TargetStatus) targetBody {
-	return targetBody{t.GetOperationId(), t.GetReference(), t.GetHandleId(), t.GetState(), t.GetCode(), t.GetUndeliverable()}
-}
-
-func (p Progress) targets(c echo.Context) error {
-	page, err := pageOf(c, 10_000)
-	if err != nil {
-		return err
-	}
-	list := &ncmpv1.ListTargetsRequest{RequestId: pathText(c, "id"), Limit: int32(page.limit), After: page.cursor}
-	if list.State, err = page.choice("state", "pending", "succeeded", "failed", "cancelled", "unknown", "undeliverable"); err != nil {
-		return err
-	}
-	got, err := forwarder.Ask(c.Request().Context(), p.Forwarder.ListTargets, list)
-	if err != nil {
-		return err
-	}
-	return writePage(c, page, "targets", got.GetTargets(), targetBodyOf, got.GetNext())
 }

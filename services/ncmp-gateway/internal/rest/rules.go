@@ -2,6 +2,7 @@ package rest
 
 import (
 	"net/http"
+	"strings"
 
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 )
@@ -26,6 +27,9 @@ const anyMethod = "*"
 type rules map[route]rule
 
 func (r rules) of(method, path string) (rule, bool) {
+	if path == "/ui" || strings.HasPrefix(path, "/ui/") {
+		return rule{}, true // the console gets all its data from the other routes, as the visitor
+	}
 	if found, ok := r[route{method, path}]; ok {
 		return found, true
 	}
@@ -62,6 +66,7 @@ func allRules() rules {
 		{get, "/ncmp/v1/requests/:id"}:                  read,
 		{post, "/ncmp/v1/requests/:id/cancel"}:          changeOwn,
 		{get, "/ncmp/v1/requests/:id/targets"}:          read,
+		{get, "/ncmp/v1/requests/:id/failures"}:         read,
 		{get, "/ncmp/v1/requests/:id/results"}:          read,
 		{get, "/ncmp/v1/requests/:id/results/:sha256"}:  read,
 		{head, "/ncmp/v1/requests/:id/results/:sha256"}: read,
@@ -100,6 +105,7 @@ func allRules() rules {
 		{post, "/ncmpInventory/v1/ch/searches"}:        lookUp,
 		{post, "/ncmpInventory/v1/ch/searchCmHandles"}: lookUp,
 		{post, "/ncmpInventory/v2/ch/searches"}:        lookUp,
+		{get, "/ncmpInventory/v1/summary"}:             lookUp,
 
 		{put, "/ncmp/v1/ch/:ref/data-sync"}:             write,
 		{post, "/ncmpInventory/v1/ch"}:                  register,

@@ -110,6 +110,8 @@ func (b *queryBuilder) adderOf(condition string) func(key, value string) error {
 		return b.addTrustLevel
 	case condition == "cmHandleWithCpsPath":
 		return b.addPath
+	case condition == "cmHandleWithText":
+		return b.addText
 	case condition == "hasAllAdditionalProperties" && b.api == forPlugins:
 		return propertyAdder(&b.query.Private)
 	case condition == "cmHandleWithDmiPlugin" && b.api == forPlugins:
@@ -146,6 +148,14 @@ func (b *queryBuilder) addPlugin(key, url string) error {
 		return invalidSearch(`cmHandleWithDmiPlugin takes {"dmiPluginName":"<the plugin's URL>"}.`)
 	}
 	b.query.Plugins = append(b.query.Plugins, url)
+	return nil
+}
+
+func (b *queryBuilder) addText(key, text string) error {
+	if key != "text" || text == "" {
+		return invalidSearch(`cmHandleWithText takes {"text":"<a part of an id, alternate id or public property's value>"}.`)
+	}
+	b.query.Texts = append(b.query.Texts, strings.ToLower(text))
 	return nil
 }
 
