@@ -1,5 +1,6 @@
 COMMANDS := ./cmd/ncmpctl $(addprefix ./,$(wildcard services/*))
 MODULES := ./proto ./pkg ./test $(COMMANDS)
+SCRIPTS := $(wildcard services/ncmp-gateway/internal/console/assets/*.js)
 # The race detector needs cgo, and cgo needs a C compiler.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
@@ -9,7 +10,7 @@ VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build install dist images run test test-real bench chaos store-fixture lint generate tidy tools
+.PHONY: build install dist images run test test-real test-console test-examples bench chaos store-fixture lint generate tidy tools
 
 build:
 	go build -o bin/ $(COMMANDS)
@@ -37,6 +38,10 @@ test-real:
 	go build work
 	scripts/with-real-servers.sh go test -p 1 -parallel=5 -count=1 -timeout=20m ./test/...
 
+test-console:
+	scripts/install-browser.sh
+	NCMP_TEST_BROWSER=1 go test -count=1 -timeout=10m ./test/console
+
 bench:
 	scripts/with-real-servers.sh go test ./test/bench -run '^$$' -bench . -benchtime 1x -v -timeout 30m
 
@@ -54,6 +59,8 @@ lint: tools
 	scripts/check-generated.sh
 	for module in $(MODULES); do (cd $$module && GOWORK=off go mod tidy -diff) || exit 1; done
 	golangci-lint run $(addsuffix /...,$(MODULES))
+	eslint --config scripts/eslint.config.mjs $(SCRIPTS)
+	tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom,dom.iterable $(SCRIPTS)
 	shellcheck scripts/*.sh .ci/run
 
 generate: tools

@@ -1,4 +1,4 @@
-// Command ncmp-gateway serves NCMP's REST API, and owns the inventory of CM handles.
+// Command ncmp-gateway serves NCMP's REST API and console, and owns the inventory of CM handles.
 package main
 
 import (
@@ -9,6 +9,7 @@ import (
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
+	"example.com/ncmp/services/ncmp-gateway/internal/console"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
@@ -94,6 +95,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	api.Mount(rt.HTTP)
 	rest.MountStreams(rt.HTTP, s.Clocks)
+	console.Mount(rt.HTTP)
 	s.wireRequests(rt, api, link)
 	if err := s.wirePreviews(rt, db, api.Inventory, forwarderConn); err != nil {
 		return err

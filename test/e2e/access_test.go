@@ -67,7 +67,7 @@ func startLocked(t *testing.T) *locked {
 		stack.TLSFiles(l.certs, "NCMP_HTTP_TLS", "CERT", "KEY"), stack.TLSFiles(l.certs, "NCMP_STUB_GATEWAY", "CA"),
 		stack.TLSFiles(l.certs, "NCMP_GRPC_TLS", "CERT", "KEY", "CA"), stack.TLSFiles(l.certs, "NCMP_PLUGIN_TLS", "CERT", "KEY", "CA"),
 		[]string{
-			"NCMP_LOG_LEVEL=debug", "NCMP_AUTH=basic", "NCMP_GRPC_TLS_CLIENTS=other, ncmp",
+			"NCMP_LOG_LEVEL=debug", "NCMP_AUTH=basic", "NCMP_TRUSTED_ORIGINS=https://portal.example", "NCMP_GRPC_TLS_CLIENTS=other, ncmp",
 			"NCMP_PLUGIN_ALLOWED_URLS=grpcs://127.0.0.1:*, https://127.0.0.1:*," + l.plugin.URL,
 			"NCMP_PLUGIN_USERNAME=ncmp", "NCMP_PLUGIN_PASSWORD_FILE=" + saved(t, pluginPassword+"\n"),
 			"NCMP_STUB_GATEWAY_USERNAME=stub", "NCMP_STUB_GATEWAY_PASSWORD_FILE=" + saved(t, clientPassword+"\r\n"),
@@ -109,6 +109,7 @@ func TestALockedDownStack(t *testing.T) {
 	t.Run("requests", l.testRequests)
 	t.Run("subscriptions", l.testSubscriptions)
 	t.Run("previews", l.testPreviews)
+	t.Run("console", l.testConsole)
 	t.Run("topics", l.testTopics)
 	t.Run("rate", l.testRate)
 	t.Run("plugins", l.testPlugins)
