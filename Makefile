@@ -10,7 +10,7 @@ VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build install dist images run test test-real test-console test-examples bench chaos store-fixture lint generate tidy tools
+.PHONY: build install dist images run test test-real test-console test-examples bench chaos freeze lint generate tidy tools
 
 build:
 	go build -o bin/ $(COMMANDS)
@@ -49,13 +49,14 @@ chaos:
 	scripts/chaos.sh $(CHAOS)
 
 # Run it at each release, and commit what it writes.
-store-fixture:
+freeze: tools
 	$(if $(RELEASE),,$(error Give RELEASE, such as v0.1.0))
+	cd proto && buf build --exclude-source-info --output released.binpb
 	go test -count=1 ./test/e2e -run TestDumpStores -dump-store '$(RELEASE)'
 	scripts/with-real-servers.sh go test -count=1 ./test/e2e -run TestDumpStores -dump-store '$(RELEASE)'
 
 lint: tools
-	cd proto && buf lint && buf format --diff --exit-code
+	cd proto && buf lint && buf format --diff --exit-code && buf breaking --against released.binpb
 	scripts/check-generated.sh
 	for module in $(MODULES); do (cd $$module && GOWORK=off go mod tidy -diff) || exit 1; done
 	golangci-lint run $(addsuffix /...,$(MODULES))

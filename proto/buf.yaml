@@ -1,7 +1,10 @@
 version: v2
 lint:
-  use: [STANDARD]
+  use: [STANDARD, COMMENTS]
   # Services are named for what they hold: Dmi, Requests.
   except: [SERVICE_SUFFIX]
+  # Only the contract for vendors needs a comment on everything.
+  ignore_only:
+    COMMENTS: [ncmp]
 breaking:
   use: [FILE]

@@ -105,7 +105,7 @@ func restore(t *testing.T, db *sql.DB, path string) {
 
 func TestDumpStores(t *testing.T) {
 	if *dumpStoreAs == "" {
-		t.Skip("make store-fixture runs this")
+		t.Skip("make freeze runs this")
 	}
 	s := newStackForStores(t)
 	everyService(s).Start()
@@ -124,7 +124,7 @@ func TestDumpStores(t *testing.T) {
 
 	dir := filepath.Join("testdata", "stores", *dumpStoreAs)
 	require.NoError(t, os.MkdirAll(dir, 0o755))
-	const header = "-- Written by make store-fixture.\n"
+	const header = "-- Written by make freeze.\n"
 	for name, p := range storesOf(s) {
 		var dump string
 		if stack.Real() {

@@ -27,6 +27,7 @@ const (
 type SubscriptionForm int32
 
 const (
+	// Never to be sent.
 	SubscriptionForm_SUBSCRIPTION_FORM_UNSPECIFIED SubscriptionForm = 0
 	// Predicates with a target filter and a scope filter.
 	SubscriptionForm_SUBSCRIPTION_FORM_MERGING SubscriptionForm = 1
@@ -79,6 +80,7 @@ func (SubscriptionForm) EnumDescriptor() ([]byte, []int) {
 type WriteOperation int32
 
 const (
+	// Never sent.
 	WriteOperation_WRITE_OPERATION_UNSPECIFIED WriteOperation = 0
 	// POST: add a child under the resource.
 	WriteOperation_WRITE_OPERATION_CREATE WriteOperation = 1
@@ -267,7 +269,8 @@ func (x *Resource) GetOptions() string {
 type Answer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The media type of body. Empty means application/json.
-	ContentType   string `protobuf:"bytes,1,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"`
+	ContentType string `protobuf:"bytes,1,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"`
+	// In one message, up to NCMP's limit on answers. JSON must be valid UTF-8.
 	Body          []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -321,7 +324,8 @@ func (x *Answer) GetBody() []byte {
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 400 to 599.
-	HttpStatus    int32  `protobuf:"varint,1,opt,name=http_status,json=httpStatus,proto3" json:"http_status,omitempty"`
+	HttpStatus int32 `protobuf:"varint,1,opt,name=http_status,json=httpStatus,proto3" json:"http_status,omitempty"`
+	// Shown to the client, in place of the status message.
 	Body          []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -371,6 +375,7 @@ func (x *Failure) GetBody() []byte {
 	return nil
 }
 
+// DescribeRequest is empty.
 type DescribeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -407,6 +412,7 @@ func (*DescribeRequest) Descriptor() ([]byte, []int) {
 	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{4}
 }
 
+// DescribeResponse lists the optional things that a plugin does.
 type DescribeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The plugin applies all writes with one idempotency_key at most once, even
@@ -472,10 +478,13 @@ func (x *DescribeResponse) GetSubscriptionForms() []SubscriptionForm {
 	return nil
 }
 
+// ReadRequest asks for one resource of one device.
 type ReadRequest struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Handle   *Handle                `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
-	Resource *Resource              `protobuf:"bytes,2,opt,name=resource,proto3" json:"resource,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device.
+	Handle *Handle `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
+	// What to read.
+	Resource *Resource `protobuf:"bytes,2,opt,name=resource,proto3" json:"resource,omitempty"`
 	// The client's Accept header. Empty means application/json.
 	Accept        string `protobuf:"bytes,3,opt,name=accept,proto3" json:"accept,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -533,9 +542,11 @@ func (x *ReadRequest) GetAccept() string {
 	return ""
 }
 
+// ReadResponse is a read that succeeded. A failure is a gRPC status.
 type ReadResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Answer        *Answer                `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The resource's data.
+	Answer        *Answer `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -577,9 +588,11 @@ func (x *ReadResponse) GetAnswer() *Answer {
 	return nil
 }
 
+// ReadInPiecesRequest asks for an answer of any size.
 type ReadInPiecesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Read          *ReadRequest           `protobuf:"bytes,1,opt,name=read,proto3" json:"read,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As for Read.
+	Read          *ReadRequest `protobuf:"bytes,1,opt,name=read,proto3" json:"read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -621,6 +634,7 @@ func (x *ReadInPiecesRequest) GetRead() *ReadRequest {
 	return nil
 }
 
+// ReadInPiecesResponse is the next piece. 1 MiB is a good size.
 type ReadInPiecesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The answer is the bodies of all pieces, joined, with the content type of the first.
@@ -666,14 +680,20 @@ func (x *ReadInPiecesResponse) GetPiece() *Answer {
 	return nil
 }
 
+// WriteRequest changes one resource of one device. Fail it with a code that stands
+// for a 4xx, such as INVALID_ARGUMENT or NOT_FOUND, only if nothing has changed.
+// After any other failure the client is told that the outcome is unknown.
 type WriteRequest struct {
-	state              protoimpl.MessageState `protogen:"open.v1"`
-	Handle             *Handle                `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
-	Operation          WriteOperation         `protobuf:"varint,2,opt,name=operation,proto3,enum=dmi.v1.WriteOperation" json:"operation,omitempty"`
-	ResourceIdentifier string                 `protobuf:"bytes,3,opt,name=resource_identifier,json=resourceIdentifier,proto3" json:"resource_identifier,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device.
+	Handle *Handle `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
+	// What to do to the resource.
+	Operation WriteOperation `protobuf:"varint,2,opt,name=operation,proto3,enum=dmi.v1.WriteOperation" json:"operation,omitempty"`
+	// The client's resourceIdentifier, which NCMP does not interpret.
+	ResourceIdentifier string `protobuf:"bytes,3,opt,name=resource_identifier,json=resourceIdentifier,proto3" json:"resource_identifier,omitempty"`
 	// The client's Content-Type.
 	DataType string `protobuf:"bytes,4,opt,name=data_type,json=dataType,proto3" json:"data_type,omitempty"`
-	// Compact JSON. Empty for a delete.
+	// Compact JSON, unless a batch gave the body as text. Empty for a delete.
 	Data []byte `protobuf:"bytes,5,opt,name=data,proto3" json:"data,omitempty"`
 	// The client's Accept header. Empty means application/json.
 	Accept string `protobuf:"bytes,6,opt,name=accept,proto3" json:"accept,omitempty"`
@@ -764,6 +784,7 @@ func (x *WriteRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+// WriteResponse is a write that was applied.
 type WriteResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Reaches the client of a patch only.
@@ -809,12 +830,14 @@ func (x *WriteResponse) GetAnswer() *Answer {
 	return nil
 }
 
+// StartReadRequest asks for a pluginResult, as the AsyncAPI file describes it.
 type StartReadRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// To be returned as the event's eventCorrelationId.
 	RequestId string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The client's topic, to be returned as eventTarget. Do not publish to it.
-	Topic         string       `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	Topic string `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	// As for Read.
 	Read          *ReadRequest `protobuf:"bytes,3,opt,name=read,proto3" json:"read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -871,6 +894,7 @@ func (x *StartReadRequest) GetRead() *ReadRequest {
 	return nil
 }
 
+// StartReadResponse accepts the read. A failure after this goes into the event.
 type StartReadResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Set by a plugin that has the result already and will publish nothing.
@@ -916,12 +940,14 @@ func (x *StartReadResponse) GetAnswer() *Answer {
 	return nil
 }
 
+// StartBatchRequest asks for batchResults, as the AsyncAPI file describes them.
 type StartBatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// To be returned as ce_correlationid.
 	RequestId string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// The client's topic, to be returned as ce_destination. Do not publish to it.
-	Topic string       `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	Topic string `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	// They may be answered in any order, and in any number of events.
 	Reads []*BatchRead `protobuf:"bytes,3,rep,name=reads,proto3" json:"reads,omitempty"`
 	// The client's Accept header. Empty means application/json.
 	Accept        string `protobuf:"bytes,4,opt,name=accept,proto3" json:"accept,omitempty"`
@@ -991,8 +1017,10 @@ func (x *StartBatchRequest) GetAccept() string {
 type BatchRead struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unique within the request. To be returned as operationId.
-	OperationId   string    `protobuf:"bytes,1,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
-	Resource      *Resource `protobuf:"bytes,2,opt,name=resource,proto3" json:"resource,omitempty"`
+	OperationId string `protobuf:"bytes,1,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
+	// What to read from each device.
+	Resource *Resource `protobuf:"bytes,2,opt,name=resource,proto3" json:"resource,omitempty"`
+	// Each needs a result, even if another has failed.
 	Handles       []*Handle `protobuf:"bytes,3,rep,name=handles,proto3" json:"handles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1049,6 +1077,7 @@ func (x *BatchRead) GetHandles() []*Handle {
 	return nil
 }
 
+// StartBatchResponse accepts all the reads.
 type StartBatchResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1087,9 +1116,11 @@ func (*StartBatchResponse) Descriptor() ([]byte, []int) {
 
 // Module names one revision of a YANG module.
 type Module struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Revision string                 `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in its module statement.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A date, such as 2026-01-01.
+	Revision string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Optional.
 	Namespace     string `protobuf:"bytes,3,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1147,9 +1178,11 @@ func (x *Module) GetNamespace() string {
 	return ""
 }
 
+// ListModulesRequest is sent for a new or upgraded handle, unless NCMP knows its module_set_tag.
 type ListModulesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Handle        *Handle                `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device.
+	Handle        *Handle `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1191,9 +1224,11 @@ func (x *ListModulesRequest) GetHandle() *Handle {
 	return nil
 }
 
+// ListModulesResponse is all that the device implements.
 type ListModulesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Modules       []*Module              `protobuf:"bytes,1,rep,name=modules,proto3" json:"modules,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each name and revision once.
+	Modules       []*Module `protobuf:"bytes,1,rep,name=modules,proto3" json:"modules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1235,10 +1270,13 @@ func (x *ListModulesResponse) GetModules() []*Module {
 	return nil
 }
 
+// GetModuleSourcesRequest follows ListModules.
 type GetModuleSourcesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Handle        *Handle                `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
-	Modules       []*Module              `protobuf:"bytes,2,rep,name=modules,proto3" json:"modules,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device.
+	Handle *Handle `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
+	// Some of those that it listed.
+	Modules       []*Module `protobuf:"bytes,2,rep,name=modules,proto3" json:"modules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1287,9 +1325,11 @@ func (x *GetModuleSourcesRequest) GetModules() []*Module {
 	return nil
 }
 
+// GetModuleSourcesResponse must be complete, or the handle is LOCKED and asked again.
 type GetModuleSourcesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Sources       []*ModuleSource        `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each module that was asked for.
+	Sources       []*ModuleSource `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1333,10 +1373,13 @@ func (x *GetModuleSourcesResponse) GetSources() []*ModuleSource {
 
 // ModuleSource is the text of a YANG module.
 type ModuleSource struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Revision      string                 `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	Yang          string                 `protobuf:"bytes,3,opt,name=yang,proto3" json:"yang,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in the request.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in the request.
+	Revision string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The whole module, in YANG syntax.
+	Yang          string `protobuf:"bytes,3,opt,name=yang,proto3" json:"yang,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

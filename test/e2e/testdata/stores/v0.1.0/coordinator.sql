@@ -1,4 +1,4 @@
--- Written by make store-fixture.
+-- Written by make freeze.
 CREATE TABLE coordinator_oldest_version (version BIGINT PRIMARY KEY);
 CREATE TABLE coordinator_migrations (
 		id INTEGER PRIMARY KEY AUTOINCREMENT,

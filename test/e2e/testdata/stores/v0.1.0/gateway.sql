@@ -1,4 +1,4 @@
--- Written by make store-fixture.
+-- Written by make freeze.
 CREATE TABLE gateway_oldest_version (version BIGINT PRIMARY KEY);
 CREATE TABLE gateway_migrations (
 		id INTEGER PRIMARY KEY AUTOINCREMENT,

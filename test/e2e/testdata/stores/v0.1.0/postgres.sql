@@ -1,4 +1,4 @@
--- Written by make store-fixture.
+-- Written by make freeze.
 SELECT pg_catalog.set_config('search_path', '', false);
 CREATE TABLE public.chunk_inputs (
     chunk_id text NOT NULL,

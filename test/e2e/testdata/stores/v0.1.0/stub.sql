@@ -1,4 +1,4 @@
--- Written by make store-fixture.
+-- Written by make freeze.
 CREATE TABLE stub_oldest_version (version BIGINT PRIMARY KEY);
 CREATE TABLE stub_migrations (
 		id INTEGER PRIMARY KEY AUTOINCREMENT,
