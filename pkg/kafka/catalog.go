@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,6 +24,7 @@ const (
 	// largestRecordBytes keeps a record inside sarama's 100 MiB limit on a request.
 	largestRecordBytes = 64 << 20
 	maxBytesSetting    = "max.message.bytes"
+	minInSyncSetting   = "min.insync.replicas"
 )
 
 var (
@@ -38,6 +40,8 @@ type TopicInfo struct {
 	MaxRecordBytes int
 
 	seen time.Time
+	// impaired says that a partition takes no writes, for want of a leader or of replicas in sync.
+	impaired bool
 }
 
 // TopicSpec describes a topic to create. A zero field takes the broker's default.
@@ -115,21 +119,29 @@ func describe(admin sarama.ClusterAdmin, topic string) (TopicInfo, error) {
 	}
 	info := TopicInfo{Partitions: len(found[0].Partitions), MaxRecordBytes: defaultMaxRecordBytes, seen: time.Now()}
 	results, err := admin.DescribeConfigs([]*sarama.ConfigResource{
-		{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{maxBytesSetting}},
+		{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{maxBytesSetting, minInSyncSetting}},
 	}, sarama.DescribeConfigsOptions{})
 	if err != nil {
 		return TopicInfo{}, err
 	}
+	minInSync := 1
 	for _, result := range results {
 		if code := result.ErrorCode; code != sarama.ErrNoError && code != sarama.ErrTopicAuthorizationFailed {
 			return TopicInfo{}, topicError(topic, code)
 		}
 		for _, entry := range result.Configs {
-			if size, err := strconv.Atoi(entry.Value); err == nil && entry.Name == maxBytesSetting {
-				info.MaxRecordBytes = min(size, largestRecordBytes)
+			switch number, err := strconv.Atoi(entry.Value); {
+			case err != nil:
+			case entry.Name == maxBytesSetting:
+				info.MaxRecordBytes = min(number, largestRecordBytes)
+			case entry.Name == minInSyncSetting:
+				minInSync = number
 			}
 		}
 	}
+	info.impaired = slices.ContainsFunc(found[0].Partitions, func(p *sarama.PartitionMetadata) bool {
+		return p.Leader < 0 || len(p.Isr) < min(minInSync, len(p.Replicas))
+	})
 	return info, nil
 }
 
@@ -184,6 +196,20 @@ func (c *Catalog) Require(topics ...string) func(context.Context) error {
 		}
 		if len(missing) > 0 {
 			return fmt.Errorf("%w: %s; `ncmpctl topics ensure` creates it", ErrUnknownTopic, strings.Join(missing, ", "))
+		}
+		return nil
+	}
+}
+
+// RequireWritable returns a probe that fails while the cluster says that a partition of a topic takes no writes.
+func (c *Catalog) RequireWritable(topics ...string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for _, topic := range topics {
+			if info, err := c.Describe(ctx, topic); err != nil {
+				return err
+			} else if info.impaired {
+				return fmt.Errorf("a partition of %s lacks a leader, or replicas in sync", topic)
+			}
 		}
 		return nil
 	}

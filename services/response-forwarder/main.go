@@ -51,8 +51,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	catalog := cluster.NewCatalog()
 	rt.Close("topic catalog", catalog)
 	cluster.MeasureLag(rt)
-	ownTopicsExist := catalog.Require(s.Topics.Results, s.Topics.DeadLetters)
-	rt.Check("kafka", ownTopicsExist)
+	rt.Check("kafka", catalog.Require(s.Topics.Results, s.Topics.DeadLetters))
 	ownProducer, clientProducer := cluster.NewProducer(catalog), cluster.NewProducer(catalog)
 	rt.Close("producer", ownProducer)
 	rt.Close("client producer", clientProducer)
@@ -74,7 +73,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	settler := settle.New(settle.Config{
 		Ledger:      book,
 		Clients:     clientProducer,
-		Patience:    kafka.NewPatience(ownTopicsExist),
+		Patience:    kafka.NewPatience(catalog.RequireWritable(s.Topics.Results, s.Topics.DeadLetters)),
 		DeadLetters: deadLetters,
 		Metrics:     rt.Metrics,
 		Answered:    dispatcher.Answered,

@@ -97,7 +97,7 @@ func (s *settings) routingStream(rt *service.Runtime, catalog *kafka.Catalog) (s
 		Name: "routing", Topic: s.Topics.ChangesIn, Stages: table.Stages(),
 		Window: s.Streams.window(s.Streams.ChangesHold), ExactlyOnce: s.Streams.ChangesExactlyOnce,
 		Gate:     routing.NewFollower(table, ncmpv1.NewRoutesClient(coordinator), rt.Metrics).Confirm,
-		Patience: kafka.NewPatience(catalog.Require(s.Topics.DeadLetters)),
+		Patience: kafka.NewPatience(catalog.RequireWritable(s.Topics.ChangesIn, s.Topics.DeadLetters)),
 	}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -120,6 +121,9 @@ func (r *run) readResults(h *history.History) {
 	}
 	for _, m := range append(r.readTopic(clientTopic), r.readTopic(r.topics.DeadLetters)...) {
 		reason := header(m, "ncmp-reason")
+		if to := header(m, "ncmp-destination"); to == clientTopic || to == routedTopic {
+			r.t.Logf("%s  a record for %s is a dead letter: %s", m.Timestamp.Format(time.TimeOnly), to, header(m, "ncmp-details"))
+		}
 		switch {
 		case header(m, poisonHeader) != "":
 			h.Buried = append(h.Buried, header(m, poisonHeader))
