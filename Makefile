@@ -42,6 +42,11 @@ test-console:
 	scripts/install-browser.sh
 	NCMP_TEST_BROWSER=1 go test -count=1 -timeout=10m ./test/console
 
+test-examples:
+	$(MAKE) -C proto/examples/python lint
+	$(MAKE) -C proto/examples/java lint
+	NCMP_TEST_EXAMPLES=1 go test -count=1 -timeout=10m ./test/examples
+
 bench:
 	scripts/with-real-servers.sh go test ./test/bench -run '^$$' -bench . -benchtime 1x -v -timeout 30m
 

@@ -1,4 +1,7 @@
 version: v2
+modules:
+  - path: .
+    excludes: [examples]
 lint:
   use: [STANDARD, COMMENTS]
   # Services are named for what they hold: Dmi, Requests.

@@ -1541,7 +1541,7 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\n" +
 	"StartBatch\x12\x19.dmi.v1.StartBatchRequest\x1a\x1a.dmi.v1.StartBatchResponse\x12F\n" +
 	"\vListModules\x12\x1a.dmi.v1.ListModulesRequest\x1a\x1b.dmi.v1.ListModulesResponse\x12U\n" +
-	"\x10GetModuleSources\x12\x1f.dmi.v1.GetModuleSourcesRequest\x1a .dmi.v1.GetModuleSourcesResponseB%Z#example.com/ncmp/proto/dmi/v1;dmiv1b\x06proto3"
+	"\x10GetModuleSources\x12\x1f.dmi.v1.GetModuleSourcesRequest\x1a .dmi.v1.GetModuleSourcesResponseB'P\x01Z#example.com/ncmp/proto/dmi/v1;dmiv1b\x06proto3"
 
 var (
 	file_dmi_v1_dmi_proto_rawDescOnce sync.Once
