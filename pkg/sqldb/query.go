@@ -1,30 +1,50 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Querier is a *DB or a *Tx.
 type Querier interface {
-	query(ctx context.Context, query string, args []any) (*sql.Rows, error)
+	query(ctx context.Context, query string, args []any, read func(rows) error) error
 }
 
-func (db *DB) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
+// rows are those of database/sql, or of pgx.
+type rows interface {
+	Next() bool
+	Scan(...any) error
+	Err() error
+}
+
+func (db *DB) query(ctx context.Context, query string, args []any, read func(rows) error) error {
 	if err := db.awaitTables(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	rows, err := db.pool.QueryContext(ctx, query, args...)
-	return rows, unavailable(err)
+	return queryOn(ctx, db.pool, query, args, read)
 }
 
-func (tx *Tx) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
-	session, err := tx.session(ctx)
-	if err != nil {
-		return nil, err
+func (tx *Tx) query(ctx context.Context, query string, args []any, read func(rows) error) error {
+	if !tx.postgres {
+		return queryOn(ctx, tx.sqlite, query, args, read)
 	}
-	rows, err := session.QueryContext(ctx, query, args...)
-	return rows, unavailable(err)
+	var readErr error
+	tx.pipeline.held.Queue(query, args...).Query(func(found pgx.Rows) error {
+		readErr = read(found)
+		return nil
+	})
+	return cmp.Or(unavailable(tx.pipeline.flush(ctx)), readErr)
+}
+
+func queryOn(ctx context.Context, s session, query string, args []any, read func(rows) error) error {
+	found, err := s.QueryContext(ctx, query, args...)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer found.Close()
+	return read(found)
 }
 
 // Select returns a query's rows. fields gives the places in a T that the columns go to.
@@ -38,19 +58,16 @@ func Select[T any](ctx context.Context, q Querier, fields func(*T) []any, query 
 func Each[T any](ctx context.Context, q Querier, fields func(*T) []any, visit func(*T), query string, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
-	rows, err := q.query(ctx, query, args)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var row T
-		if err := rows.Scan(fields(&row)...); err != nil {
-			return err
+	return q.query(ctx, query, args, func(found rows) error {
+		for found.Next() {
+			var row T
+			if err := found.Scan(fields(&row)...); err != nil {
+				return err
+			}
+			visit(&row)
 		}
-		visit(&row)
-	}
-	return unavailable(rows.Err())
+		return unavailable(found.Err())
+	})
 }
 
 // Column returns the rows of a query that selects one column.
