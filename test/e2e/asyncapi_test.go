@@ -60,7 +60,9 @@ func TestTheAsyncAPIFile(t *testing.T) {
 	}
 	s.Gateways.Start()
 	s.CreateReady(t, "grpc://"+s.Stub.GRPC, "second")
-	topics["lifecycle"].Await(t, func(r kafka.Record) bool { return string(r.Key) == "second" && strings.Contains(string(r.Value), "READY") })
+	topics["lifecycle"].Await(t, func(r kafka.Record) bool {
+		return string(r.Key) == "second" && strings.Contains(string(r.Value), "READY")
+	})
 
 	for channel, topic := range topics {
 		unseen, next := maps.Clone(stack.At(api.Object, "channels", channel, "messages")), 0
