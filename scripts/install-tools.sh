@@ -12,7 +12,10 @@ conda() {
 
 install_lint() {
   conda conda buf=1.66.0 golangci-lint=2.12.2 shellcheck eslint=10.1.0 typescript=5.9.3
-  ln -sf ../conda/bin/{buf,golangci-lint,shellcheck,node,eslint,tsc} .tools/bin/
+  ln -sf ../conda/bin/{buf,golangci-lint,shellcheck,node} .tools/bin/
+  # Their wrappers in conda/bin work only in an activated environment.
+  ln -sf ../conda/lib/node_modules/eslint/bin/eslint.js .tools/bin/eslint
+  ln -sf ../conda/lib/node_modules/typescript/bin/tsc .tools/bin/tsc
   GOBIN=$PWD/.tools/bin go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
   GOBIN=$PWD/.tools/bin go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 }
