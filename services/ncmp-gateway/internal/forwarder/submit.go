@@ -15,8 +15,19 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
-// doubtPatience is how long Submit tries to learn whether a request was recorded.
-const doubtPatience = 20 * time.Second
+const (
+	// doubtPatience is how long Submit tries to learn whether a request was recorded.
+	doubtPatience = 20 * time.Second
+	// timePerTarget is added to each limit. A busy forwarder could otherwise never finish a large request, and would get it again and again.
+	timePerTarget = 300 * time.Microsecond
+)
+
+func timeForTargets(submit *ncmpv1.SubmitRequest) (extra time.Duration) {
+	for _, operation := range submit.GetOperations() {
+		extra += time.Duration(len(operation.GetTargets())) * timePerTarget
+	}
+	return extra
+}
 
 // Submit returns the id under which the ledger holds the request. A 504 means
 // that nobody knows whether it does; any other error, that it certainly does not.
@@ -25,7 +36,7 @@ func (c *Client) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (stri
 		return "", problem.TooLarge("Request is too large", "With their private properties, its targets take over %d MiB. Split it.", service.MaxMessageBytes>>20)
 	}
 	start, inDoubt := time.Now(), false
-	ctx, cancel := context.WithTimeout(ctx, doubtPatience)
+	ctx, cancel := context.WithTimeout(ctx, doubtPatience+timeForTargets(submit))
 	defer cancel()
 	for failures := 1; ; failures++ {
 		id, refusal, err := c.attempt(ctx, submit)
@@ -53,7 +64,7 @@ func (c *Client) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (stri
 
 // attempt returns a refusal beside its error if the call certainly recorded nothing.
 func (c *Client) attempt(ctx context.Context, submit *ncmpv1.SubmitRequest) (id string, refusal *problem.Problem, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout+timeForTargets(submit))
 	defer cancel()
 	var reached peer.Peer
 	response, err := c.RequestsClient.Submit(ctx, submit, grpc.Peer(&reached))

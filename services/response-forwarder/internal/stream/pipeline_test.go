@@ -265,7 +265,7 @@ func TestAnOutageDoesNotUseUpTheWindow(t *testing.T) {
 }
 
 func TestALargeFanOutLeavesInBoundedParts(t *testing.T) {
-	copies := slices.Repeat([]kafka.Record{{Value: make([]byte, 1<<20)}}, 5)
+	copies := slices.Repeat([]kafka.Record{{Value: make([]byte, maxOutputBytes/8)}}, 5)
 	p := NewPipeline(Stages[int]{
 		Decode: func(kafka.Record) (int, time.Time, error) { return 0, time.Time{}, nil },
 		Route:  func(to []kafka.Record, _ int, _ time.Time) []kafka.Record { return append(to, copies...) },
