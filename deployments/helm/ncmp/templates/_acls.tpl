@@ -46,7 +46,7 @@ groupPrefix: {{ quote .name }}
 {{- end }}
 
 {{- define "ncmp.needs.stub" -}}
-{{- include "ncmp.needs.plugin" (dict "all" .all "name" (printf "%s-stub-" .all.kafka.groupPrefix)) }}
+{{- include "ncmp.needs.plugin" (dict "all" .all "name" (printf "%s-dmi-" .all.kafka.groupPrefix)) }}
 {{- end }}
 
 {{- define "ncmp.needs.client" -}}
