@@ -29,8 +29,9 @@ images:
 run: build
 	bin/ncmpctl dev
 
+# SQLite is left out of the race detector, under which a large transaction outlasts its timeout on a slow machine.
 test:
-	go test $(RACE) -parallel=5 -count=1 -timeout=20m work
+	GOFLAGS='$(GOFLAGS) -gcflags=modernc.org/...=-race=false' go test $(RACE) -parallel=5 -count=1 -timeout=20m work
 
 # One package at a time, since each fills a small machine.
 test-real:
