@@ -29,9 +29,9 @@ images:
 run: build
 	bin/ncmpctl dev
 
-# SQLite is left out of the race detector, under which a large transaction outlasts its timeout on a slow machine.
+# The race detector's pointer checks make SQLite so slow that a large transaction can time out.
 test:
-	GOFLAGS='$(GOFLAGS) -gcflags=modernc.org/...=-race=false' go test $(RACE) -parallel=5 -count=1 -timeout=20m work
+	GOFLAGS='$(GOFLAGS) -gcflags=modernc.org/...=-d=checkptr=0' go test $(RACE) -parallel=4 -count=1 -timeout=30m work
 
 # One package at a time, since each fills a small machine.
 test-real:
