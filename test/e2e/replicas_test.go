@@ -65,11 +65,9 @@ func TestTwoGatewaysShareOneInventory(t *testing.T) {
 	})
 
 	t.Run("the data path works from memory while the database is down", func(t *testing.T) {
-		plugin := stack.NewPlugin(t, stack.Replying(200, `{"a":1}`))
-		s.CreateReady(t, plugin.URL, "remembered")
 		s.Database.Cut()
 		for _, gateway := range s.Gateways {
-			gateway.Do(t, get, stack.DataPath("remembered", "a"), nil).Expect(200)
+			gateway.Do(t, get, stack.DataPath("device-1", "radio:node/name"), nil).Expect(200)
 			assertRefused(t, gateway.Do(t, get, stack.DataPath("ghost", "a"), nil), 503, "store is unavailable")
 		}
 		s.Database.Restore()

@@ -13,9 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func (s *Stack) createDatabase() {
+// createDatabase returns a URL that goes past the relay, or none on SQLite.
+func (s *Stack) createDatabase() (direct string) {
 	if !Real() {
-		return
+		return ""
 	}
 	server := os.Getenv("NCMP_TEST_POSTGRES")
 	run := func(statement string) {
@@ -30,9 +31,12 @@ func (s *Stack) createDatabase() {
 
 	own, err := url.Parse(server)
 	require.NoError(s.t, err)
+	own.Path = s.prefix
+	direct = own.String()
 	s.Database = NewRelay(s.t, own.Host)
-	own.Host, own.Path = s.Database.Address, s.prefix
+	own.Host = s.Database.Address
 	s.Env = append(s.Env, "NCMP_DATABASE_URL="+own.String())
+	return direct
 }
 
 // Relay stands before a server that tests share, so that one test can lose it.

@@ -27,8 +27,9 @@ type Options struct {
 type Stack struct {
 	Gateways, Forwarders, Coordinators Replicas
 	Stub                               *Process
-	// Broker is nil on Apache Kafka, and Database on SQLite.
-	Broker   *Process
+	// Broker is nil on Apache Kafka.
+	Broker *Process
+	// Database is NCMP's way to PostgreSQL, and nil on SQLite. The stub's devices work on when it is cut.
 	Database *Relay
 	Kafka    *Kafka
 	Topics   kafka.Topics
@@ -59,7 +60,7 @@ func New(t testing.TB, options Options) *Stack {
 	s := &Stack{t: t, prefix: "t" + strings.ToLower(rand.Text()[:10])}
 	s.nameTopics()
 	s.startKafka(options.OwnBroker)
-	s.createDatabase()
+	devicesDatabase := s.createDatabase()
 	s.Env = slices.Concat(s.Env, []string{
 		"NCMP_KAFKA_BROKERS=" + s.Kafka.Address, "NCMP_KAFKA_GROUP_PREFIX=" + s.prefix, "NCMP_KAFKA_SESSION_TIMEOUT=4s",
 	}, options.Env)
@@ -71,7 +72,7 @@ func New(t testing.TB, options Options) *Stack {
 	for _, coordinator := range s.Coordinators {
 		coordinator.Env = append(coordinator.Env, "NCMP_GATEWAY_ADDR="+s.Gateways.grpcAddresses())
 	}
-	s.Stub = s.newStub("NCMP_STUB_GATEWAY_URL=http://" + s.Gateways[0].HTTP)
+	s.Stub = s.newStub("NCMP_STUB_GATEWAY_URL=http://"+s.Gateways[0].HTTP, "NCMP_DATABASE_URL="+devicesDatabase)
 	return s
 }
 
