@@ -89,6 +89,6 @@ func report(h *history.History, f history.Figures) string {
 		}
 	}
 	fmt.Fprintf(&text, "load: %v\ntargets by code: %v\nasync calls by status: %v\nwrites that reached a plugin: %d\n", f.Load, f.Codes, statuses, len(h.Arrivals))
-	fmt.Fprintf(&text, "exact copies: %d results, %d changes\npeaks: %v", f.DuplicateResults, f.DuplicateChanges, h.Gauges)
+	fmt.Fprintf(&text, "exact copies: %d results, %d of ballast, %d changes\npeaks: %v", f.DuplicateResults, f.DuplicateBallast, f.DuplicateChanges, h.Gauges)
 	return text.String()
 }

@@ -166,4 +166,9 @@ func TestFigures(t *testing.T) {
 	assert.Equal(t, 3, f.DuplicateChanges)
 	assert.Equal(t, map[string]int{Success: 3, Unknown: 1, Cancelled: 1, Expired: 1}, f.Codes)
 	assert.Equal(t, map[string][]time.Duration{"kill": {3 * time.Second}}, f.Recoveries)
+
+	flooded := sound()
+	flooded.Requests[0].Ballast = true
+	f = Count(flooded)
+	assert.Equal(t, []int{0, 1}, []int{f.DuplicateResults, f.DuplicateBallast})
 }

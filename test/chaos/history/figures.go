@@ -11,8 +11,8 @@ type Figures struct {
 	Faults, Codes map[string]int
 	// Load counts the work that was accepted, by kind. Ballast is not in it.
 	Load map[string]int
-	// Duplicates are exact copies of results and of forwarded changes.
-	DuplicateResults, DuplicateChanges int
+	// Duplicates are exact copies of the load's results, of the ballast's, and of forwarded changes.
+	DuplicateResults, DuplicateBallast, DuplicateChanges int
 	// Recoveries are by kind of fault, in rising order.
 	Recoveries map[string][]time.Duration
 }
@@ -41,12 +41,13 @@ func Count(h *History) Figures {
 	first := h.firstResults()
 	f := Figures{
 		Faults: map[string]int{}, Codes: map[string]int{}, Recoveries: recoveries(h, first),
-		DuplicateResults: len(h.Results) - len(first), DuplicateChanges: len(h.ChangesOut) - distinct(h.ChangesOut),
+		DuplicateChanges: len(h.ChangesOut) - distinct(h.ChangesOut),
 		Load: map[string]int{
 			Changes: distinct(h.ChangesIn), RoutedChanges: distinct(h.Routed), UnusableRecords: len(h.Poison), Floods: len(h.Floods),
 			Registrations: len(h.Registrations), Subscriptions: len(h.Subscriptions), Overtakings: len(h.Overtakings),
 		},
 	}
+	f.DuplicateResults, f.DuplicateBallast = copies(h, first)
 	count := func(kind string, applies bool) {
 		if applies {
 			f.Load[kind]++
@@ -76,6 +77,23 @@ func Count(h *History) Figures {
 		}
 	}
 	return f
+}
+
+func copies(h *History, first map[Target]*Result) (ofLoad, ofBallast int) {
+	ballast := map[string]bool{}
+	for _, r := range h.Requests {
+		ballast[r.ID] = r.Ballast
+	}
+	for i := range h.Results {
+		switch result := &h.Results[i]; {
+		case result == first[result.Target]:
+		case ballast[result.RequestID]:
+			ofBallast++
+		default:
+			ofLoad++
+		}
+	}
+	return ofLoad, ofBallast
 }
 
 func distinct(changes []Change) int {
