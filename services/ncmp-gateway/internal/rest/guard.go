@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -39,7 +38,7 @@ func NewGuard(gate *access.Gate, sites *access.Sites, metrics promauto.Factory) 
 func (g *Guard) check(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		rule, known := g.rules.of(c.Request().Method, c.Path())
-		err := g.sites.Check(c.Request(), strings.HasSuffix(c.Path(), "/ds/:datastore"))
+		err := g.sites.Check(c.Request(), rule.device)
 		if err == nil && g.gate != nil && (rule.roles != 0 || !known) {
 			err = g.admit(c, rule, known)
 		}

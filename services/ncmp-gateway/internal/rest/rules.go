@@ -14,6 +14,8 @@ type rule struct {
 	roles access.Roles
 	// audited routes change something, or show what is private.
 	audited bool
+	// device routes reach one, so even a GET of them is refused to another site's page.
+	device bool
 }
 
 // A route is a method, and a path as Echo has it.
@@ -21,20 +23,19 @@ type route struct {
 	method, path string
 }
 
-// anyMethod stands for all methods of a path.
+// anyMethod stands for all methods of a path. With a path such as /ui/*, it covers all routes under that first segment.
 const anyMethod = "*"
 
 type rules map[route]rule
 
 func (r rules) of(method, path string) (rule, bool) {
-	if path == "/ui" || strings.HasPrefix(path, "/ui/") {
-		return rule{}, true // the console gets all its data from the other routes, as the visitor
+	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	for _, candidate := range []route{{method, path}, {anyMethod, path}, {anyMethod, "/" + first + "/*"}} {
+		if found, ok := r[candidate]; ok {
+			return found, true
+		}
 	}
-	if found, ok := r[route{method, path}]; ok {
-		return found, true
-	}
-	found, ok := r[route{anyMethod, path}]
-	return found, ok
+	return rule{}, false
 }
 
 // allRules needs a line for each route. Only admins can reach one that has none.
@@ -49,17 +50,19 @@ func allRules() rules {
 		lookUp       = rule{roles: access.Read | access.Plugin}
 		changeOwn    = rule{roles: access.Read, audited: true}
 		write        = rule{roles: access.Write, audited: true}
+		readDevice   = rule{roles: access.Read, device: true}
+		writeDevice  = rule{roles: access.Write, audited: true, device: true}
 		register     = rule{roles: access.Plugin, audited: true}
 		admin        = rule{roles: access.Admin}
 		auditedAdmin = rule{roles: access.Admin, audited: true}
 	)
 	return rules{
-		{get, "/ncmp/v1/ch/:ref/data/ds/:datastore"}:    read,
-		{post, "/ncmp/v1/ch/:ref/data/ds/:datastore"}:   write,
-		{put, "/ncmp/v1/ch/:ref/data/ds/:datastore"}:    write,
-		{patch, "/ncmp/v1/ch/:ref/data/ds/:datastore"}:  write,
-		{remove, "/ncmp/v1/ch/:ref/data/ds/:datastore"}: write,
-		{get, "/ncmp/v1/data/ch/:ref/ds/:datastore"}:    read,
+		{get, "/ncmp/v1/ch/:ref/data/ds/:datastore"}:    readDevice,
+		{post, "/ncmp/v1/ch/:ref/data/ds/:datastore"}:   writeDevice,
+		{put, "/ncmp/v1/ch/:ref/data/ds/:datastore"}:    writeDevice,
+		{patch, "/ncmp/v1/ch/:ref/data/ds/:datastore"}:  writeDevice,
+		{remove, "/ncmp/v1/ch/:ref/data/ds/:datastore"}: writeDevice,
+		{get, "/ncmp/v1/data/ch/:ref/ds/:datastore"}:    readDevice,
 		{post, "/ncmp/v1/data"}:                         read,
 
 		{get, "/ncmp/v1/requests"}:                      read,
@@ -118,6 +121,9 @@ func allRules() rules {
 		{anyMethod, "/ProvMnS/*"}:                          read,
 		{anyMethod, "/prov-mns-extensions/*"}:              read,
 		{anyMethod, "/do-not-use/dataJobs/*"}:              read,
+
+		// The console gets all its data from the other routes, as the visitor.
+		{anyMethod, "/ui/*"}: open,
 
 		{get, "/actuator/health"}:                     open,
 		{get, "/actuator/health/liveness"}:            open,
