@@ -89,9 +89,12 @@ func ReadCloudEvent(record kafka.Record) CloudEvent {
 	return e
 }
 
-// Timestamp writes a time as upstream does outside CloudEvents, which is not RFC 3339.
+// TimestampLayout is that of upstream's times outside CloudEvents. Its offset lacks RFC 3339's colon.
+const TimestampLayout = "2006-01-02T15:04:05.000-0700"
+
+// Timestamp writes a time in UTC, by TimestampLayout.
 func Timestamp(t time.Time) string {
-	return t.UTC().Format("2006-01-02T15:04:05.000-0700")
+	return t.UTC().Format(TimestampLayout)
 }
 
 // appendJSON appends a value made only of strings, lists and structs, which always encodes.

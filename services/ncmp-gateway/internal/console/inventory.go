@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"example.com/ncmp/pkg/events"
 )
 
 type handleBody struct {
@@ -24,13 +26,12 @@ type handleBody struct {
 	}
 }
 
-// A stateTime has upstream's layout, whose offset lacks a colon.
 type stateTime struct {
 	time.Time
 }
 
 func (t *stateTime) UnmarshalJSON(data []byte) (err error) {
-	t.Time, err = time.Parse(`"2006-01-02T15:04:05.000-0700"`, string(data))
+	t.Time, err = time.Parse(`"`+events.TimestampLayout+`"`, string(data))
 	return err
 }
 

@@ -35,11 +35,11 @@ func (c *Client) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (stri
 	if proto.Size(submit) > service.MaxMessageBytes {
 		return "", problem.TooLarge("Request is too large", "With their private properties, its targets take over %d MiB. Split it.", service.MaxMessageBytes>>20)
 	}
-	start, inDoubt := time.Now(), false
-	ctx, cancel := context.WithTimeout(ctx, doubtPatience+timeForTargets(submit))
+	start, extra, inDoubt := time.Now(), timeForTargets(submit), false
+	ctx, cancel := context.WithTimeout(ctx, doubtPatience+extra)
 	defer cancel()
 	for failures := 1; ; failures++ {
-		id, refusal, err := c.attempt(ctx, submit)
+		id, refusal, err := c.attempt(ctx, submit, callTimeout+extra)
 		if err == nil {
 			return id, nil
 		}
@@ -63,8 +63,8 @@ func (c *Client) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (stri
 }
 
 // attempt returns a refusal beside its error if the call certainly recorded nothing.
-func (c *Client) attempt(ctx context.Context, submit *ncmpv1.SubmitRequest) (id string, refusal *problem.Problem, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout+timeForTargets(submit))
+func (c *Client) attempt(ctx context.Context, submit *ncmpv1.SubmitRequest, limit time.Duration) (id string, refusal *problem.Problem, err error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var reached peer.Peer
 	response, err := c.RequestsClient.Submit(ctx, submit, grpc.Peer(&reached))
