@@ -60,9 +60,12 @@ func (h *health) mount(e *echo.Echo, server *grpc.Server) {
 // has begun. Closed while idle, it could cut a request that is on its way.
 func (h *health) releaseCallers(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if h.draining.Load() {
-			c.Response().Header().Set(echo.HeaderConnection, "close")
-		}
+		// Decided with the answer, since a call can begin before the drain and end in it.
+		c.Response().Before(func() {
+			if h.draining.Load() {
+				c.Response().Header().Set(echo.HeaderConnection, "close")
+			}
+		})
 		return next(c)
 	}
 }

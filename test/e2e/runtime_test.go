@@ -59,11 +59,20 @@ func TestHealthLogsAndDrain(t *testing.T) {
 			_, _ = io.WriteString(w, `{"a":1}`)
 		})
 		s.CreateReady(t, plugin.URL, "slow")
+		// Once the listener has closed, net/http itself tells callers to leave.
 		gateway := s.Gateways[0]
+		gateway.Stop()
+		gateway.Env = append(gateway.Env, "NCMP_DRAIN_DELAY=2s")
+		gateway.Start().AwaitReady()
 		var call sync.WaitGroup
 		call.Go(func() {
-			_, body := gateway.Get(stack.DataPath("slow", "a"))
-			assert.Equal(t, `{"a":1}`, body)
+			response, err := http.Get(gateway.URL() + stack.DataPath("slow", "a"))
+			if assert.NoError(t, err) {
+				defer response.Body.Close()
+				body, _ := io.ReadAll(response.Body)
+				assert.Equal(t, `{"a":1}`, string(body))
+				assert.True(t, response.Close, "the caller is told to leave")
+			}
 		})
 		plugin.AwaitCalls(t, 1)
 		gateway.Signal(syscall.SIGTERM)
