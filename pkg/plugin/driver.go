@@ -27,7 +27,8 @@ type Driver interface {
 // Subscriber is a Driver whose devices can be watched. The kit stores the watches.
 type Subscriber interface {
 	// Subscribe makes a device watch just these from now on, which may be none.
-	// It is called again after a restart. An error rejects the subscription.
+	// It is called again after a restart. An error rejects a new subscription; the
+	// end of one stands, and the call is repeated.
 	// Hand what then changes to Kit.Report.
 	Subscribe(context.Context, Device, []Watch) error
 }

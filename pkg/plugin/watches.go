@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/ncmp/pkg/service"
@@ -23,114 +23,105 @@ type keptWatches struct {
 	driver   Subscriber
 	settings Settings
 	wake     service.Signal
+	stale    staleDevices
 
-	mu sync.Mutex // held across calls to the driver, so that a device gets its sets in order
-	// stale are the devices that may be watching something other than what is stored.
-	stale map[string]Device
+	request sync.Mutex // held for a whole request, so that a device gets its sets in order
 }
 
 func newKeptWatches(db *sqldb.DB, driver Subscriber, s Settings) *keptWatches {
-	return &keptWatches{store: watchStore{db}, driver: driver, settings: s, wake: service.NewSignal(), stale: map[string]Device{}}
+	return &keptWatches{store: watchStore{db}, driver: driver, settings: s, wake: service.NewSignal()}
 }
 
 func (k *keptWatches) ApplySubscription(ctx context.Context, s Subscription) error {
 	if i := slices.IndexFunc(s.Watches, func(w DeviceWatch) bool { return w.DeviceID == "" }); i >= 0 && !s.Delete {
 		return Errorf(http.StatusBadRequest, "cannot tell the device of the selector %s", s.Watches[i].Selector)
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	k.request.Lock()
+	defer k.request.Unlock()
 	wanted, err := k.store.after(ctx, s)
 	if err != nil {
 		return err
 	}
-	// A reply covers all the devices, so after any failure they all go back to what is stored.
-	for _, w := range wanted {
-		k.stale[w.device.ID] = w.device
+	errs := make([]error, len(wanted))
+	k.inParallel(len(wanted), func(i int) {
+		k.stale.withdraw(wanted[i].device.ID)
+		errs[i] = k.subscribe(ctx, wanted[i])
+	})
+	// A device that is off must not keep a deleted subscription alive on the others.
+	switch failure := errors.Join(errs...); {
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case failure != nil && !s.Delete:
+		err = Errorf(http.StatusBadGateway, "%.2000v", failure)
+	default:
+		err = k.store.replace(ctx, wanted)
 	}
-	defer k.wake.Wake()
-	if err := errors.Join(k.subscribe(ctx, wanted)...); ctx.Err() != nil {
-		return ctx.Err()
-	} else if err != nil {
-		return Errorf(http.StatusBadGateway, "%.2000v", err)
+	// A reply covers all the devices, so if it fails they all go back to what is stored.
+	for i, w := range wanted {
+		if err != nil || errs[i] != nil {
+			k.stale.add(w.device)
+		}
 	}
-	if err := k.store.replace(ctx, wanted); err != nil {
-		return err
-	}
-	for _, w := range wanted {
-		delete(k.stale, w.device.ID)
-	}
-	return nil
+	k.wake.Wake()
+	return err
 }
 
-// subscribe returns an error or nil for each device.
-func (k *keptWatches) subscribe(ctx context.Context, wanted []*watchedDevice) []error {
-	errs := make([]error, len(wanted))
+func (k *keptWatches) inParallel(count int, call func(int)) {
 	var calls errgroup.Group
 	calls.SetLimit(k.settings.MaxCalls)
-	for i, w := range wanted {
+	for i := range count {
 		calls.Go(func() error {
-			defer catchPanic(&errs[i])
-			ctx, cancel := context.WithTimeout(ctx, k.settings.Timeout)
-			defer cancel()
-			if err := k.driver.Subscribe(ctx, w.device, w.list()); err != nil {
-				errs[i] = fmt.Errorf("%s: %w", w.device.ID, err)
-			}
+			call(i)
 			return nil
 		})
 	}
 	_ = calls.Wait()
-	return errs
+}
+
+func (k *keptWatches) subscribe(ctx context.Context, w *watchedDevice) (err error) {
+	defer catchPanic(&err)
+	ctx, cancel := context.WithTimeout(ctx, k.settings.Timeout)
+	defer cancel()
+	if err := k.driver.Subscribe(ctx, w.device, w.list()); err != nil {
+		return fmt.Errorf("%s: %w", w.device.ID, err)
+	}
+	return nil
 }
 
 // run gives the driver the stored watches at start, and keeps trying the devices that are stale.
 func (k *keptWatches) run(ctx context.Context) {
-	restored := false
-	service.Loop(ctx, time.Minute, k.wake, func(ctx context.Context) error {
-		if !restored {
-			ids, err := k.store.devices(ctx)
-			if err != nil {
+	recalled := false
+	service.Loop(ctx, time.Second, k.wake, func(ctx context.Context) error {
+		if !recalled {
+			if err := k.recall(ctx); err != nil {
 				return err
 			}
-			k.mu.Lock()
-			for _, id := range ids {
-				k.stale[id] = Device{ID: id}
-			}
-			k.mu.Unlock()
-			restored = true
+			recalled = true
 		}
-		k.mu.Lock()
-		ids := slices.Sorted(maps.Keys(k.stale))
-		k.mu.Unlock()
-		var failure error
-		// Requests get their turn between two chunks.
-		for some := range slices.Chunk(ids, k.settings.MaxCalls) {
-			if err := k.restore(ctx, some); err != nil {
-				failure = err
-			}
+		due := k.stale.due(time.Now())
+		errs := make([]error, len(due))
+		k.inParallel(len(due), func(i int) { errs[i] = k.stale.mend(ctx, due[i], k.restore) })
+		if err := errors.Join(errs...); err != nil && ctx.Err() == nil {
+			zerolog.Ctx(ctx).Warn().Str("error", fmt.Sprintf("%.2000v", err)).Msg("devices did not take their watches")
 		}
-		return failure
+		return nil
 	})
 }
 
-func (k *keptWatches) restore(ctx context.Context, ids []string) error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	var devices []Device
+func (k *keptWatches) recall(ctx context.Context) error {
+	k.request.Lock()
+	defer k.request.Unlock()
+	ids, err := k.store.devices(ctx)
 	for _, id := range ids {
-		if device, stale := k.stale[id]; stale {
-			devices = append(devices, device)
-		}
+		k.stale.add(Device{ID: id})
 	}
-	stored, err := k.store.load(ctx, devices)
+	return err
+}
+
+func (k *keptWatches) restore(ctx context.Context, device Device) (watched bool, err error) {
+	stored, err := k.store.load(ctx, []Device{device})
 	if err != nil {
-		return err
+		return true, err
 	}
-	wanted := slices.Collect(maps.Values(stored))
-	errs := k.subscribe(ctx, wanted)
-	for i, w := range wanted {
-		if errs[i] == nil {
-			delete(k.stale, w.device.ID)
-		}
-	}
-	return errors.Join(errs...)
+	return len(stored[device.ID].watches) > 0, k.subscribe(ctx, stored[device.ID])
 }
