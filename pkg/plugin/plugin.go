@@ -7,7 +7,6 @@ package plugin
 import (
 	"context"
 	"embed"
-	"net/http"
 
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -61,7 +60,7 @@ type Kit struct {
 	config   Config
 	cluster  *kafka.Cluster
 	producer *kafka.Producer
-	gateway  *http.Client
+	gateway  *gatewayClient
 	names    deviceNames
 }
 

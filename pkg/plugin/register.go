@@ -1,24 +1,17 @@
 package plugin
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/rs/zerolog"
 
-	"example.com/ncmp/pkg/backoff"
-	"example.com/ncmp/pkg/certs"
 	"example.com/ncmp/pkg/events"
 )
 
@@ -48,14 +41,6 @@ func (n *deviceNames) idOf(alternateID string) string {
 	return text
 }
 
-func newGatewayClient(config Config, log zerolog.Logger) (*http.Client, error) {
-	authorities, err := certs.Load(log, certs.Files{Prefix: config.Prefix + "_GATEWAY", CA: config.Plugin.GatewayCAFile})
-	if err != nil {
-		return nil, err
-	}
-	return &http.Client{Transport: &http.Transport{DialTLSContext: authorities.DialHTTPS(&net.Dialer{}), ForceAttemptHTTP2: true, DisableKeepAlives: true}}, nil
-}
-
 // Enrol registers devices in the background once the plugin runs, and logs those that NCMP refuses.
 func (k *Kit) Enrol(devices ...Registration) {
 	k.remember(devices)
@@ -82,71 +67,57 @@ func (k *Kit) Register(ctx context.Context, devices ...Registration) error {
 		return nil
 	}
 	var urls []string
+	var refusals []error
 	byURL := map[string][]Registration{}
-	for _, device := range devices {
+	for i, device := range devices {
+		if strings.TrimSpace(device.ID) == "" {
+			refusals = append(refusals, fmt.Errorf("device %d of %d has no ID", i+1, len(devices)))
+			continue
+		}
 		url := cmp.Or(device.PluginURL, k.config.Plugin.URLs[0])
 		if byURL[url] == nil {
 			urls = append(urls, url)
 		}
 		byURL[url] = append(byURL[url], device)
 	}
-	var refusals []error
 	for _, url := range urls {
-		for some := range slices.Chunk(byURL[url], devicesPerCall) {
-			refused, err := k.create(ctx, url, some)
-			for failures := 1; err != nil; failures++ {
-				if !backoff.Outage().Wait(ctx, failures) {
-					return err
-				}
-				k.Log.Warn().Err(err).Msg("cannot register devices; will try again")
-				refused, err = k.create(ctx, url, some)
-			}
-			refusals = append(refusals, refused...)
+		refused, err := k.registerAt(ctx, url, byURL[url])
+		if refusals = append(refusals, refused...); err != nil {
+			return errors.Join(append(refusals, err)...)
 		}
 	}
 	k.Log.Info().Int("devices", len(devices)-len(refusals)).Msg("registered")
 	return errors.Join(refusals...)
 }
 
-func (k *Kit) create(ctx context.Context, pluginURL string, devices []Registration) (refused []error, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	s := k.config.Plugin
-	body, err := json.Marshal(map[string]any{"dmiPlugin": pluginURL, "createdCmHandles": devices})
-	if err != nil {
-		return nil, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(s.Gateway, "/")+"/ncmpInventory/v1/ch", bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if s.GatewayUsername != "" {
-		request.SetBasicAuth(s.GatewayUsername, s.GatewayPassword)
-	}
-	response, err := k.gateway.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode == http.StatusOK {
-		return nil, err
-	}
-	var report struct {
-		Failed []struct {
-			ID   string      `json:"cmHandle"`
-			Code events.Code `json:"errorCode"`
-			Text string      `json:"errorText"`
-		} `json:"failedCreatedCmHandles"`
-	}
-	if json.Unmarshal(answer, &report) != nil || report.Failed == nil {
-		return nil, fmt.Errorf("the gateway answered %s: %.500s", response.Status, answer)
-	}
-	for _, failure := range report.Failed {
-		if failure.Code != events.AlreadyExists {
-			refused = append(refused, fmt.Errorf("the gateway refused %s: %s", failure.ID, failure.Text))
+func (k *Kit) registerAt(ctx context.Context, pluginURL string, devices []Registration) (refused []error, err error) {
+	clashes := map[string]bool{}
+	for some := range slices.Chunk(devices, devicesPerCall) {
+		failures, err := k.gateway.create(ctx, pluginURL, some)
+		if err != nil {
+			return refused, err
 		}
+		for _, failure := range failures {
+			if failure.Code == events.AlreadyExists {
+				clashes[failure.ID] = true
+			} else {
+				refused = append(refused, fmt.Errorf("the gateway refused %s: %s", failure.ID, failure.Text))
+			}
+		}
+	}
+	if len(clashes) == 0 {
+		return refused, nil
+	}
+	// The gateway gives one code for a device that it knows, and for a name that is another's.
+	own, err := k.gateway.devicesOf(ctx, pluginURL)
+	if err != nil {
+		return refused, err
+	}
+	for _, id := range own {
+		delete(clashes, id)
+	}
+	for _, id := range slices.Sorted(maps.Keys(clashes)) {
+		refused = append(refused, fmt.Errorf("the gateway refused %s: another device has its alternate id, or it is at another URL than %s", id, pluginURL))
 	}
 	return refused, nil
 }
