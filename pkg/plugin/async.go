@@ -74,7 +74,11 @@ func (a *asyncReads) run(ctx context.Context) {
 		case reads := <-a.accepted:
 			jobs.Go(func() {
 				defer a.room.Release(reads.targets)
-				reads.job(reading, func(results ...Result) { a.publish(publishing, reads, results) })
+				// NCMP times out what a panic leaves unanswered.
+				_ = contain(ctx, func() error {
+					reads.job(reading, func(results ...Result) { a.publish(publishing, reads, results) })
+					return nil
+				})
 			})
 		case <-ctx.Done():
 			return

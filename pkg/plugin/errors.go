@@ -39,10 +39,10 @@ func (e *Error) GRPCStatus() *status.Status {
 	return plain
 }
 
-// shown is what a client may see of a driver's error. Others can hold addresses and passwords.
+// shown is what a client may see of a driver's error. Others, and what is wrapped around an *Error, can hold passwords.
 func shown(ctx context.Context, err error) *Error {
 	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status >= 400 && refusal.Status < 600 {
-		return &Error{refusal.Status, err.Error()}
+		return refusal
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return &Error{http.StatusGatewayTimeout, "the device did not answer in time"}
@@ -56,4 +56,17 @@ func catchPanic(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 	}
+}
+
+// contain gives a driver's panic as an *Error, and logs it.
+func contain(ctx context.Context, call func() error) (err error) {
+	panicked := func() (cause error) {
+		defer catchPanic(&cause)
+		err = call()
+		return nil
+	}()
+	if panicked != nil {
+		return shown(ctx, panicked)
+	}
+	return err
 }

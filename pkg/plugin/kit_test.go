@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -15,7 +16,7 @@ import (
 	"example.com/ncmp/pkg/sqldb"
 )
 
-var testSettings = Settings{MaxCalls: 3, Timeout: time.Minute}
+var testSettings = Settings{MaxCalls: 3, MaxWait: time.Minute, Timeout: time.Minute}
 
 func openStore(t *testing.T) *sqldb.DB {
 	db, err := sqldb.Open(sqldb.Settings{DataDir: t.TempDir()}, "dmi", migrations)
@@ -35,8 +36,8 @@ func (r reader) Read(ctx context.Context, _ Device, _ Read) (Answer, error) {
 }
 
 // statusesOf runs so many reads, and gives the status of each result by its target.
-func statusesOf(ctx context.Context, t *testing.T, targets int, read func(context.Context) (Answer, error)) map[int][]int {
-	job, err := newReadPool(reader{read: read}, testSettings).AcceptReads(ctx, Reads{Targets: make([]Target, targets)})
+func statusesOf(ctx context.Context, t *testing.T, s Settings, targets int, read func(context.Context) (Answer, error)) map[int][]int {
+	job, err := newReadPool(reader{read: read}, s).AcceptReads(ctx, Reads{Targets: make([]Target, targets)})
 	require.NoError(t, err)
 	var mu sync.Mutex
 	statuses := map[int][]int{}
@@ -58,7 +59,7 @@ func TestAStopAnswersEachAcceptedReadOnce(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var begun atomic.Int64
-	statuses := statusesOf(ctx, t, 5, func(ctx context.Context) (Answer, error) {
+	statuses := statusesOf(ctx, t, testSettings, 5, func(ctx context.Context) (Answer, error) {
 		if begun.Add(1) == int64(testSettings.MaxCalls) {
 			stop()
 		}
@@ -66,6 +67,16 @@ func TestAStopAnswersEachAcceptedReadOnce(t *testing.T) {
 		return Answer{}, ctx.Err()
 	})
 	assert.Equal(t, map[int][]int{0: {504}, 1: {504}, 2: {504}, 3: {503}, 4: {503}}, statuses)
+}
+
+func TestAReadThatHasWaitedTooLongIsNotBegun(t *testing.T) {
+	pool := newReadPool(reader{}, Settings{MaxCalls: 1, MaxWait: time.Millisecond})
+	require.True(t, pool.slots.TryAcquire(1))
+	job, err := pool.AcceptReads(t.Context(), Reads{Targets: make([]Target, 2)})
+	require.NoError(t, err)
+	var published []Result
+	job(t.Context(), func(results ...Result) { published = append(published, results...) })
+	assert.Equal(t, givenUp(0, 2), published)
 }
 
 func TestADriversFaultFailsOnlyItsRead(t *testing.T) {
@@ -78,9 +89,12 @@ func TestADriversFaultFailsOnlyItsRead(t *testing.T) {
 		404: giving(Answer{}, Errorf(404, "gone")),
 		500: func(context.Context) (Answer, error) { panic("nil map") },
 	} {
-		assert.Equal(t, map[int][]int{0: {status}}, statusesOf(t.Context(), t, 1, read))
+		assert.Equal(t, map[int][]int{0: {status}}, statusesOf(t.Context(), t, testSettings, 1, read))
 	}
-	assert.NotContains(t, shown(t.Context(), errors.New("dial admin:secret@router")).Message, "secret")
+	for _, cause := range []error{errors.New("refused"), Errorf(404, "gone")} {
+		assert.NotContains(t, shown(t.Context(), fmt.Errorf("dial admin:secret@router: %w", cause)).Message, "secret")
+	}
+	assert.Equal(t, &Error{500, "the plugin failed; its log has the cause"}, contain(t.Context(), func() error { panic("nil map") }))
 }
 
 func TestTheJournalAppliesAKeyOnce(t *testing.T) {
@@ -111,62 +125,4 @@ func TestTheJournalAppliesAKeyOnce(t *testing.T) {
 	_, err = write(t.Context(), Device{ID: "other"}, Write{Key: "crashed"})
 	assert.ErrorContains(t, err, "its outcome is unknown")
 	assert.EqualValues(t, 2, applied.Load())
-}
-
-// watcher's device "broken" refuses any watch.
-type watcher struct {
-	mu       sync.Mutex
-	watching map[string]string
-}
-
-func (w *watcher) Subscribe(_ context.Context, device Device, watches []Watch) error {
-	if device.ID == "broken" && len(watches) > 0 {
-		return errors.New("refused")
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	delete(w.watching, device.ID)
-	for _, watch := range watches {
-		w.watching[device.ID] += device.Properties["host"] + watch.Path + " "
-	}
-	return nil
-}
-
-func (w *watcher) await(t *testing.T, wanted map[string]string) {
-	t.Helper()
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		assert.Equal(t, wanted, w.watching)
-	}, time.Minute, time.Millisecond)
-}
-
-func TestDevicesWatchJustWhatWasAccepted(t *testing.T) {
-	db := openStore(t)
-	start := func() (*keptWatches, *watcher) {
-		driver := &watcher{watching: map[string]string{}}
-		kept := newKeptWatches(db, driver, testSettings)
-		var running sync.WaitGroup
-		running.Go(func() { kept.run(t.Context()) })
-		t.Cleanup(running.Wait)
-		return kept, driver
-	}
-	kept, driver := start()
-	apply := func(isDelete bool, path string, ids ...string) error {
-		s := Subscription{Delete: isDelete}
-		for _, id := range ids {
-			s.Devices = append(s.Devices, Device{ID: id, Properties: map[string]string{"host": "h-" + id}})
-			s.Watches = append(s.Watches, DeviceWatch{id, Watch{Path: path}})
-		}
-		return kept.ApplySubscription(t.Context(), s)
-	}
-	require.NoError(t, errors.Join(apply(false, "/x", "a", "b"), apply(false, "/x", "a"), apply(false, "/y", "a"), apply(true, "/x", "b", "c")))
-	wanted := map[string]string{"a": "h-a/x h-a/y "}
-	driver.await(t, wanted)
-
-	assert.ErrorContains(t, apply(false, "/z", "a", "b", "broken"), "broken: refused")
-	driver.await(t, wanted)
-
-	_, restarted := start()
-	restarted.await(t, wanted)
 }

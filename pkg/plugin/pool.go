@@ -12,21 +12,24 @@ import (
 // readPool is the BulkReader of a driver that has none. Each job waits for one
 // slot at a time, so they take turns, and a huge batch delays only itself.
 type readPool struct {
-	driver  Driver
-	slots   *semaphore.Weighted
-	timeout time.Duration
+	driver Driver
+	slots  *semaphore.Weighted
+	// maxWait keeps a backlog from spending the slots on reads that NCMP has timed out.
+	maxWait, timeout time.Duration
 }
 
 func newReadPool(driver Driver, s Settings) *readPool {
-	return &readPool{driver, semaphore.NewWeighted(int64(s.MaxCalls)), s.Timeout}
+	return &readPool{driver, semaphore.NewWeighted(int64(s.MaxCalls)), s.MaxWait, s.Timeout}
 }
 
 func (p *readPool) AcceptReads(_ context.Context, reads Reads) (Job, error) {
 	return func(ctx context.Context, publish func(...Result)) {
 		var running sync.WaitGroup
 		defer running.Wait()
+		waiting, cancel := context.WithTimeout(ctx, p.maxWait)
+		defer cancel()
 		for i, target := range reads.Targets {
-			if p.slots.Acquire(ctx, 1) != nil {
+			if p.slots.Acquire(waiting, 1) != nil {
 				publish(givenUp(i, len(reads.Targets))...)
 				return
 			}
@@ -50,7 +53,7 @@ func (p *readPool) read(ctx context.Context, target Target) (_ Answer, err error
 // givenUp spares the client the wait for NCMP's timeout.
 func givenUp(first, end int) (results []Result) {
 	for i := first; i < end; i++ {
-		results = append(results, Result{Target: i, Err: &Error{http.StatusServiceUnavailable, "the plugin stopped before it read the device"}})
+		results = append(results, Result{Target: i, Err: &Error{http.StatusServiceUnavailable, "the plugin was too busy to read the device, or was stopping"}})
 	}
 	return results
 }

@@ -15,7 +15,8 @@ import (
 type Settings struct {
 	// URLs are how NCMP reaches the plugin, and how it addresses subscription requests.
 	URLs     []string      `envconfig:"NCMP_DMI_URLS" default:"grpc://127.0.0.1:9193"`
-	MaxCalls int           `envconfig:"NCMP_DMI_MAX_CALLS" default:"64"`
+	MaxCalls int           `envconfig:"NCMP_DMI_MAX_CALLS" default:"256"`
+	MaxWait  time.Duration `envconfig:"NCMP_DMI_MAX_WAIT" default:"1m"`
 	Timeout  time.Duration `envconfig:"NCMP_DMI_TIMEOUT" default:"30s"`
 	Form     string        `envconfig:"NCMP_DMI_SUBSCRIPTION_FORM" default:"both" oneof:"both merging data-job"`
 	// Journal is off by default, since on a disk that a restart wipes it would let a write be applied twice.

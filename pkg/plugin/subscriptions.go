@@ -69,7 +69,7 @@ func (s *subscriptionRequests) handle(ctx context.Context, records []kafka.Recor
 }
 
 func (s *subscriptionRequests) answer(ctx context.Context, request events.CloudEvent, subscription Subscription) error {
-	err := s.driver.ApplySubscription(ctx, subscription)
+	err := contain(ctx, func() error { return s.driver.ApplySubscription(ctx, subscription) })
 	_, rejected := errors.AsType[*Error](err)
 	switch {
 	case errors.Is(err, ErrNoReply):

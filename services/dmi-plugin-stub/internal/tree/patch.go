@@ -1,7 +1,7 @@
 package tree
 
 import (
-	"fmt"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -19,8 +19,11 @@ func (n *Node) Patch(path Path, body *Node) error {
 		return invalid("a yang-patch needs a list named edit")
 	}
 	for _, edit := range edits.entries {
-		if err := n.edit(path, edit); err != nil {
-			return fmt.Errorf("edit %q: %w", edit.leaf("edit-id"), err)
+		err := n.edit(path, edit)
+		if refusal, ok := errors.AsType[*plugin.Error](err); ok {
+			return plugin.Errorf(refusal.Status, "edit %q: %s", edit.leaf("edit-id"), refusal.Message)
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
