@@ -1,6 +1,7 @@
 """The calls of dmi.proto."""
 
 import json
+import logging
 from concurrent.futures import Executor
 from http import HTTPStatus
 from typing import NoReturn
@@ -73,6 +74,9 @@ class Service(DmiServicer):
             return HTTPStatus.OK, self._lamps.read(handle.id, resource.identifier)
         except lamps.Refused as refusal:
             return refusal.status, {"errorDetails": str(refusal)}
+        except Exception:  # the client would otherwise wait for a timeout
+            logging.exception("cannot read %s", handle.id)
+            return HTTPStatus.INTERNAL_SERVER_ERROR, {"errorDetails": "the plugin failed; its log has the cause"}
 
 
 def _abort(context: grpc.ServicerContext, refusal: lamps.Refused) -> NoReturn:

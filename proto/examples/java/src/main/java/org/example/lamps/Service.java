@@ -28,6 +28,7 @@ import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
 import java.util.Map;
 import java.util.concurrent.Executor;
+import org.slf4j.LoggerFactory;
 
 /** The calls of dmi.proto. */
 final class Service extends DmiGrpc.DmiImplBase {
@@ -109,6 +110,9 @@ final class Service extends DmiGrpc.DmiImplBase {
             return new Events.Outcome(200, lamps.read(handle.getId(), resource.getIdentifier()));
         } catch (Lamps.Refused refusal) {
             return new Events.Outcome(refusal.httpStatus, Map.of("errorDetails", refusal.getMessage()));
+        } catch (RuntimeException failure) { // the client would otherwise wait for a timeout
+            LoggerFactory.getLogger(Service.class).error("cannot read {}", handle.getId(), failure);
+            return new Events.Outcome(500, Map.of("errorDetails", "the plugin failed; its log has the cause"));
         }
     }
 
