@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/creack/pty"
@@ -62,6 +65,10 @@ func TestADayOnTheCommandLine(t *testing.T) {
 		for _, line := range []string{search, search + " -o json", "handles show n2"} {
 			assert.Contains(t, run(t, 0, "", line), `\u001b[2J\u009b`)
 		}
+		run(t, 0, "id,moduleSetTag,alternateId\nn5,stub,a;=1+1", "handles register - --plugin grpc://"+s.Stub.GRPC)
+		s.AwaitState(t, "READY", "n5")
+		assert.Contains(t, run(t, 0, "", "handles list -o csv"), "a;'=1+1")
+		run(t, 0, "alternateId,site\na;'=1+1,", "write create / --dry-run --targets - -f "+cell)
 		var handles []struct{ AlternateID string }
 		require.NoError(t, json.Unmarshal([]byte(run(t, 0, "", search+" -o json")), &handles))
 		assert.Equal(t, "\x1b[2J\u009b", handles[1].AlternateID)
@@ -71,7 +78,9 @@ func TestADayOnTheCommandLine(t *testing.T) {
 		write := "write patch radio:node/cell=1 -f " + cell + " --targets " + devices
 		before := run(t, 0, "", "read n3 "+power)
 		assert.Regexp(t, `n3 +patch +\{"radio:cell".*"band":"n78".* +\{"cell":\[\{"id":1,"power-dbm":18446744073709551615\}\]\}`, run(t, 0, "", write+" --dry-run"))
-		assert.Contains(t, run(t, 3, "", write+" ghost --dry-run"), "ghost")
+		for _, format := range []string{"table", "json", "csv"} {
+			assert.Contains(t, run(t, 3, "", write+" ghost --dry-run -o "+format), "ghost")
+		}
 		assert.Equal(t, before, run(t, 0, "", "read n3 "+power))
 		assert.Contains(t, run(t, 0, "", "previews list"), "COMPLETED")
 
@@ -103,6 +112,17 @@ func TestADayOnTheCommandLine(t *testing.T) {
 		assert.Contains(t, run(t, 1, "", "handles list --gateway http://"+stack.FreeAddress()), "does not answer")
 	})
 
+	t.Run("data that is not JSON is sent as it is", func(t *testing.T) {
+		plugin := stack.NewPlugin(t, stack.Replying(200, ""))
+		s.CreateReady(t, plugin.URL, "xml")
+		var accepted struct{ RequestID string }
+		require.NoError(t, json.Unmarshal([]byte(run(t, 0, "<d>note: x</d>", "write update d xml -f - --data-type application/xml --detach -o json")), &accepted))
+		run(t, 0, "", "requests watch "+accepted.RequestID)
+		var sent struct{ Data, DataType string }
+		require.NoError(t, json.Unmarshal([]byte(plugin.Calls()[0].Body), &sent))
+		assert.Equal(t, []string{"<d>note: x</d>", "application/xml"}, []string{sent.Data, sent.DataType})
+	})
+
 	t.Run("a batch takes its devices from the command line", func(t *testing.T) {
 		batch := "operations:\n- {operation: read, operationId: names, datastore: '" + stack.Running + "', resourceIdentifier: 'radio:node/name'}\n"
 		assert.Regexp(t, `n3 +names +0 +\{"radio:name":"n3"\}`, run(t, 0, batch, "batch - --property site=Lund"))
@@ -125,6 +145,26 @@ func TestADayOnTheCommandLine(t *testing.T) {
 		assert.Regexp(t, `value +rubbish\\u0007`, run(t, 0, "", "dead-letters show "+id))
 		assert.Contains(t, run(t, 3, "", "dead-letters replay "+id+" 9-9"), id+" is replayed to "+s.Topics.Requests)
 	})
+}
+
+// A script may well repeat a command that ends with 2.
+func TestAWriteThatMayBeRunningIsNeverReportedAsRefused(t *testing.T) {
+	t.Parallel()
+	for first, hint := range map[int]string{200: "requests watch r", 504: "add --key"} {
+		var calls atomic.Int64
+		gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			status := http.StatusUnauthorized // the token has expired
+			if calls.Add(1) == 1 {
+				status = first
+			}
+			w.WriteHeader(status)
+			_, _ = io.WriteString(w, `{"requestId":"r"}`)
+		}))
+		t.Cleanup(gateway.Close)
+		_, message := ncmpctl(t, nil, 1, "", "write", "delete", "port", "n1", "--gateway", gateway.URL)
+		assert.Contains(t, message, hint)
+		ncmpctl(t, nil, 2, "", "write", "delete", "port", "n1", "--gateway", gateway.URL)
+	}
 }
 
 func TestEachCommandHasAnExampleAndCompletes(t *testing.T) {

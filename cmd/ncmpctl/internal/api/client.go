@@ -38,6 +38,8 @@ type Client struct {
 
 	gateway, user string
 	http          *http.Client
+	// acted says that a call may have changed something.
+	acted bool
 }
 
 // Connect makes no call yet.
@@ -97,6 +99,10 @@ func (c *Client) Open(ctx context.Context, call Call) (io.ReadCloser, error) {
 		failure, answered := errors.AsType[*Error](err)
 		undone := answered && slices.Contains([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable}, failure.Status)
 		inDoubt := err != nil && (!answered || failure.Status == http.StatusGatewayTimeout)
+		if answered {
+			failure.afterWork = c.acted
+		}
+		c.acted = c.acted || call.Method != http.MethodGet && (err == nil || inDoubt)
 		again := undone || inDoubt && (call.Method == http.MethodGet || call.Key != "")
 		if !again || attempt == attempts || !(backoff.Policy{Min: 200 * time.Millisecond, Max: 2 * time.Second}).Wait(ctx, attempt) {
 			return body, err

@@ -13,6 +13,9 @@ type Error struct {
 	Status           int
 	Message, Details string
 	Body             []byte
+
+	// afterWork says that an earlier call of the command may have changed something.
+	afterWork bool
 }
 
 func errorOf(response *http.Response) *Error {
@@ -27,10 +30,10 @@ func errorOf(response *http.Response) *Error {
 	return e
 }
 
-// Refused tells whether the gateway turned the call down, and did nothing.
+// Refused tells whether the gateway turned the call down, and has done nothing for the command.
 func (e *Error) Refused() bool {
 	notReady := e.Message == "State mismatch exception."
-	return e.Status/100 == 4 || e.Status == http.StatusNotImplemented || notReady
+	return !e.afterWork && (e.Status/100 == 4 || e.Status == http.StatusNotImplemented || notReady)
 }
 
 func (e *Error) Error() string {

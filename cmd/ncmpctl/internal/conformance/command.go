@@ -63,7 +63,7 @@ func (c *Command) Run(ctx context.Context) error {
 		return exit.Refusal("%w", err)
 	}
 	defer s.plugins.Close()
-	if err := s.readBody(); err != nil {
+	if err := s.readBody(ctx); err != nil {
 		return err
 	}
 	local, _ := dev.Find(c.Dir) // without one, there may be no brokers
@@ -113,14 +113,14 @@ func (s *session) connectPlugin() (err error) {
 	return err
 }
 
-func (s *session) readBody() error {
+func (s *session) readBody(ctx context.Context) error {
 	if s.Write == "" {
 		return nil
 	}
 	if s.Resource == "/" {
 		return exit.Refusal("--write would replace all of the device's data; give a --resource")
 	}
-	file, err := input.Read(s.Write)
+	file, err := input.Read(ctx, s.Write)
 	if err == nil {
 		s.body, err = file.Body()
 	}

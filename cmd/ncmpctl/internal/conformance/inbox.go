@@ -1,11 +1,10 @@
 package conformance
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/ncmp/pkg/events"
@@ -50,9 +49,11 @@ func (i *inbox) next(what string, ids ...string) (kafka.Record, error) {
 	}
 }
 
+// names does not take device-10 for device-1.
 func names(record kafka.Record, id string) bool {
-	return bytes.Contains(record.Key, []byte(id)) || bytes.Contains(record.Value, []byte(id)) ||
-		slices.ContainsFunc(record.Headers, func(h kafka.Header) bool { return strings.Contains(h.Value, id) })
+	whole := regexp.MustCompile(`(^|[^[:alnum:]])` + regexp.QuoteMeta(id) + `($|[^[:alnum:]])`)
+	return whole.Match(record.Key) || whole.Match(record.Value) ||
+		slices.ContainsFunc(record.Headers, func(h kafka.Header) bool { return whole.MatchString(h.Value) })
 }
 
 func headOf(record kafka.Record) string {

@@ -74,7 +74,7 @@ type registerHandles struct {
 }
 
 func (c registerHandles) Run(s Session) error {
-	file, err := input.Read(c.File)
+	file, err := input.Read(s.ctx, c.File)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ type removeHandles struct {
 }
 
 func (c removeHandles) Run(s Session) error {
-	ids, err := c.references()
+	ids, err := c.references(s.ctx)
 	if err != nil {
 		return err
 	}

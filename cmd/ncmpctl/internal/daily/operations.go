@@ -11,6 +11,7 @@ import (
 
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
+	"example.com/ncmp/cmd/ncmpctl/internal/input"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 	"example.com/ncmp/pkg/dmi"
 )
@@ -45,13 +46,16 @@ func (o RunOptions) run(s Session, batch object) error {
 		call.Query.Set(name, value)
 	}
 	var accepted struct{ RequestID string }
-	if err := s.gateway.Do(s.ctx, call, &accepted); err != nil {
+	var answer json.RawMessage
+	if err := s.gateway.Do(s.ctx, call, &accepted, &answer); err != nil {
 		if exit.Code(err) != exit.Refused {
 			err = fmt.Errorf("%w; to try again without running it twice, add --key %s", err, call.Key)
 		}
 		return err
 	}
-	if o.Detach {
+	if o.Detach && s.Output == "json" {
+		return output.JSON(answer)
+	} else if o.Detach {
 		fmt.Println(output.Safe(accepted.RequestID))
 		return nil
 	}
@@ -66,7 +70,7 @@ type Write struct {
 	Path      string `arg:"" help:"The resource, such as radio:node/cell=1."`
 	Selection
 	File     string `short:"f" placeholder:"FILE" help:"The data in JSON or YAML, or - for standard input."`
-	DataType string `help:"Its media type, if not application/json."`
+	DataType string `help:"Its media type, if not application/json. Text that is not JSON is sent as it is."`
 	RunOptions
 }
 
@@ -77,18 +81,26 @@ func (c *Write) Run(s Session) error {
 		return exit.Refusal("create, update and patch need --file, and delete takes none")
 	}
 	if c.File != "" {
-		data, err := readBody(c.File)
+		data, err := c.data(s)
 		if err != nil {
 			return err
 		}
 		operation["data"], operation["dataType"] = data, c.DataType
 	}
-	if selected, err := c.addTo(operation); err != nil {
+	if selected, err := c.addTo(s.ctx, operation); err != nil {
 		return err
 	} else if !selected {
 		return exit.Refusal("name the devices, or give --targets, a filter or --all")
 	}
 	return c.run(s, object{"operations": []object{operation}})
+}
+
+func (c *Write) data(s Session) (any, error) {
+	if (dmi.Answer{ContentType: c.DataType}).IsJSON() {
+		return s.readBody(c.File)
+	}
+	file, err := input.Read(s.ctx, c.File)
+	return string(file.Text), err
 }
 
 // Batch is `ncmpctl batch`.
@@ -101,7 +113,7 @@ type Batch struct {
 
 // Run gives the devices that are selected, if any, to each operation that has no targets.
 func (c *Batch) Run(s Session) error {
-	body, err := readBody(c.File)
+	body, err := s.readBody(c.File)
 	if err != nil {
 		return err
 	}
@@ -111,7 +123,7 @@ func (c *Batch) Run(s Session) error {
 		return exit.Refusal("%s must be an object with a list of operations", c.File)
 	}
 	targets := object{}
-	selected, err := c.addTo(targets)
+	selected, err := c.addTo(s.ctx, targets)
 	if err != nil {
 		return err
 	}

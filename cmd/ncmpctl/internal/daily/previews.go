@@ -52,7 +52,7 @@ type startPreview struct {
 }
 
 func (c startPreview) Run(s Session, in *Previews) error {
-	request, err := readBody(c.File)
+	request, err := s.readBody(c.File)
 	if err != nil {
 		return err
 	}
@@ -170,6 +170,11 @@ func (s Session) printPreview(path string) (previewReport, error) {
 	}
 	if err == nil {
 		err = s.Section(report.Errors, column("would fail", "@this"))
+	}
+	if s.Output == "csv" {
+		for _, failure := range report.Errors {
+			output.Note("would fail: %s", failure)
+		}
 	}
 	return report, err
 }

@@ -58,8 +58,8 @@ func elements(body json.RawMessage, path string) (items []json.RawMessage) {
 	return items
 }
 
-func readBody(path string) (json.RawMessage, error) {
-	file, err := input.Read(path)
+func (s Session) readBody(path string) (json.RawMessage, error) {
+	file, err := input.Read(s.ctx, path)
 	if err != nil {
 		return nil, err
 	}

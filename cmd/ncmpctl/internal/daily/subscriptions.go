@@ -80,8 +80,8 @@ type createSubscription struct {
 	DryRun    bool          `help:"Show what each plugin would be asked, and ask none."`
 }
 
-func (c createSubscription) body() (object, error) {
-	targets, err := c.references()
+func (c createSubscription) body(s Session) (object, error) {
+	targets, err := c.references(s.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (c createSubscription) body() (object, error) {
 	}
 	body := object{"predicates": []object{{"targetFilter": targets, "scopeFilter": object{"datastore": "ncmp-datastore:passthrough-" + c.Datastore, "xpathFilter": c.Path}}}}
 	if c.File != "" {
-		written, err := readBody(c.File)
+		written, err := s.readBody(c.File)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func (c createSubscription) body() (object, error) {
 }
 
 func (c createSubscription) Run(s Session) error {
-	body, err := c.body()
+	body, err := c.body(s)
 	if err != nil {
 		return err
 	}

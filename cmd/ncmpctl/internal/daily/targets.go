@@ -1,6 +1,7 @@
 package daily
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -53,11 +54,11 @@ type Named struct {
 	Targets string   `placeholder:"FILE" help:"A CSV file of devices, or - for standard input."`
 }
 
-func (n Named) references() ([]string, error) {
+func (n Named) references(ctx context.Context) ([]string, error) {
 	if n.Targets == "" {
 		return n.Devices, nil
 	}
-	file, err := input.Read(n.Targets)
+	file, err := input.Read(ctx, n.Targets)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +74,8 @@ type Selection struct {
 }
 
 // addTo reports false, and adds nothing, if the user has selected nothing.
-func (s Selection) addTo(operation object) (bool, error) {
-	references, err := s.references()
+func (s Selection) addTo(ctx context.Context, operation object) (bool, error) {
+	references, err := s.references(ctx)
 	searches := s.All || len(s.conditions()) > 0
 	switch {
 	case err != nil:

@@ -3,6 +3,7 @@ package input
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -45,8 +46,24 @@ func (f File) lineAt(offset int) int {
 	return 1 + bytes.Count(f.Text[:min(offset, len(f.Text))], []byte("\n"))
 }
 
-// Read reads a file, or standard input for "-".
-func Read(path string) (File, error) {
+// Read reads a file, or standard input for "-". It gives up on a terminal or a pipe when ctx ends.
+func Read(ctx context.Context, path string) (File, error) {
+	var file File
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = readFile(path)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return file, err
+	case <-ctx.Done():
+		return File{}, &Error{File: path, Cause: "interrupted before its end"}
+	}
+}
+
+func readFile(path string) (File, error) {
 	if path == "-" {
 		return decode("standard input", os.Stdin)
 	}

@@ -6,32 +6,59 @@ import (
 	"strings"
 )
 
+const commentOrDevice = "%q could be a device or a comment; put a space after the # of a comment"
+
 // Targets returns the references in a CSV file's column of ids or else of
 // alternate ids, or in a file with one on each line.
 func (f File) Targets() (targets []string, err error) {
-	isAlternate := func(header string) bool { return columnName(header) == "alternateid" }
-	header, rows, err := f.sheet(func(header string) bool { return isIDColumn(header) || isAlternate(header) })
+	header, rows, err := f.sheet(func(header string) bool { return isIDColumn(header) || isAlternateColumn(header) })
 	if err != nil {
 		return nil, err
 	}
-	id, alternate := slices.IndexFunc(header.cells, isIDColumn), slices.IndexFunc(header.cells, isAlternate)
-	if header.cells == nil {
-		id = 0
+	columns, err := f.targetColumns(header)
+	if err != nil {
+		return nil, err
 	}
 	for _, r := range rows {
-		switch target := cmp.Or(r.cell(id), r.cell(alternate)); {
+		target := ""
+		for _, column := range columns {
+			target = cmp.Or(target, r.cell(column))
+		}
+		switch {
 		case header.cells == nil && (len(r.cells) > 1 || strings.ContainsAny(target, ";\t")):
 			return nil, f.fault(r.line, "it has several columns, but no header that names one cmHandle; a name with a comma needs quotes")
 		case target == "":
 			return nil, f.fault(r.line, "it names no device")
-		default:
-			targets = append(targets, target)
+		case len(r.cells) > 1 && r.cell(0) == target && target[0] == '#':
+			return nil, f.fault(r.line, commentOrDevice, target)
 		}
+		targets = append(targets, target)
 	}
 	if len(targets) == 0 {
 		return nil, f.fault(0, "it names no device")
 	}
 	return targets, nil
+}
+
+// targetColumns are tried in order. Beside cmHandle, a column such as id may well count rows.
+func (f File) targetColumns(header row) ([]int, error) {
+	if header.cells == nil {
+		return []int{0}, nil
+	}
+	ids := slices.DeleteFunc(slices.Clone(header.cells), func(name string) bool { return !isIDColumn(name) })
+	alternate := slices.IndexFunc(header.cells, isAlternateColumn)
+	if len(ids) < 2 {
+		return []int{slices.IndexFunc(header.cells, isIDColumn), alternate}, nil
+	}
+	named := func(names ...string) int {
+		return slices.IndexFunc(header.cells, func(name string) bool { return slices.Contains(names, columnName(name)) })
+	}
+	handle := named("cmhandle", "cmhandleid")
+	if handle < 0 {
+		return nil, f.fault(header.line, "both %q and %q could name the devices; call the one that does cmHandle", ids[0], ids[1])
+	}
+	// An export of targets has only the reference of a device that was not found.
+	return []int{handle, alternate, named("reference")}, nil
 }
 
 // Handle is a device to register.
@@ -70,6 +97,8 @@ func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
 		switch {
 		case h.ID == "":
 			return nil, f.fault(r.line, "it has no cmHandle")
+		case r.cell(0) == h.ID && h.ID[0] == '#':
+			return nil, f.fault(r.line, commentOrDevice, h.ID)
 		case isIDColumn(h.ID) && slices.Equal(r.cells, header.cells):
 			continue // two files that were joined
 		case lines[h.ID] != 0:
@@ -124,8 +153,8 @@ func columnOf(header string) column {
 		return column{name, func(h *Handle, value string) { h.TrustLevel = strings.ToUpper(value) }}
 	case name == "plugin" || name == "dmiplugin":
 		return column{"plugin", func(h *Handle, value string) { h.Plugin = value }}
-	case name == "state":
-		return column{name, func(*Handle, string) {}} // `handles list` has it, and a registration cannot set it
+	case name == "state" || name == "#": // `handles list` has the one, and the other counts rows
+		return column{name, func(*Handle, string) {}}
 	}
 	return column{}
 }

@@ -1,8 +1,11 @@
 package input
 
 import (
+	"context"
 	"encoding/json"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +30,7 @@ func TestSpreadsheetsGiveTheSameHandles(t *testing.T) {
 	for _, text := range []string{
 		clean, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), utf16, clean + clean[:strings.Index(clean, "\n")],
 		"sep=;\nDevices in Cork;;;\n\n CM Handle ;Alternate_ID;Public.Site;private.port;;\n;;;\n007 ;SN=1,ME=å;'-1;830;;\n# the end",
+		"# say \"hi, all\n#note,,,\n#,cmHandle,alternateId,public.Site,private.port\n#1,007,\"SN=1,ME=å\",-1,830\n",
 	} {
 		handles, err := read(text, handlesOf)
 		require.NoError(t, err, text)
@@ -45,6 +49,7 @@ func TestFaultsInASpreadsheetNameTheirLine(t *testing.T) {
 		"id,trustLevel\nn1,full":       `line 2: the trustLevel "FULL"`,
 		"id,alternateId\nn1,\"open":    "line 2: extraneous or missing",
 		"id\nn1\nG\xf6teborg":          "line 3: it is not text in UTF-8",
+		"id,public.a\nn1,x\n#n2,y":     `line 3: "#n2" could be a device or a comment`,
 		"n1\nn2":                       "needs a header",
 		" \n":                          "is empty",
 	} {
@@ -54,13 +59,31 @@ func TestFaultsInASpreadsheetNameTheirLine(t *testing.T) {
 }
 
 func TestTargets(t *testing.T) {
-	for _, text := range []string{"n1\r\n\"a,b\"\r\n\r\n", "Target\nn1\n\"a,b\"", "site;cmHandle;alternateId\nCork;n1;x\nLund;;a,b"} {
+	for _, text := range []string{
+		"n1\r\n#n2\r\n\"a,b\"\r\n\r\n", "Target\nn1\n\"a,b\"", "site;cmHandle;alternateId\nCork;n1;x\nLund;;a,b",
+		"id;cmHandle\n1;n1\n2;a,b", "reference;cmHandle\n/ME=1;n1\na,b;", "rack;device\n#12;n1\n#13;a,b",
+	} {
 		targets, err := read(text, File.Targets)
 		require.NoError(t, err)
 		assert.Equal(t, []string{"n1", "a,b"}, targets)
 	}
-	_, err := read("n1,Cork\n", File.Targets)
-	assert.ErrorContains(t, err, "line 1: it has several columns")
+	for text, cause := range map[string]string{
+		"n1,Cork\n":         "line 1: it has several columns",
+		"id,device\n1,n1":   `line 1: both "id" and "device" could name the devices`,
+		"id,site\n#n1,Cork": `line 2: "#n1" could be a device or a comment`,
+	} {
+		_, err := read(text, File.Targets)
+		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestAReadOfAnOpenPipeCanBeInterrupted(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	_, err := Read(ctx, pipe)
+	assert.ErrorContains(t, err, "interrupted")
 }
 
 func TestBodies(t *testing.T) {

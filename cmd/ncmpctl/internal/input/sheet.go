@@ -19,7 +19,11 @@ type row struct {
 // titleRows is how many rows may stand above the header.
 const titleRows = 10
 
-var notInNames = regexp.MustCompile(`[\s\p{Z}_-]`)
+var (
+	notInNames = regexp.MustCompile(`[\s\p{Z}_-]`)
+	// An export puts an apostrophe before what a spreadsheet would run.
+	guardedFormula = regexp.MustCompile(`(^|;)'([\p{Z}"]*[=+\-@])`)
+)
 
 // columnName ignores case, spaces, hyphens and underscores.
 func columnName(header string) string {
@@ -28,6 +32,10 @@ func columnName(header string) string {
 
 func isIDColumn(header string) bool {
 	return slices.Contains([]string{"cmhandle", "cmhandleid", "handle", "id", "target", "reference", "device"}, columnName(header))
+}
+
+func isAlternateColumn(header string) bool {
+	return columnName(header) == "alternateid"
 }
 
 // sheet returns a CSV file's header, which is the first row with a column that
@@ -75,8 +83,8 @@ func (f File) rows(delimiter rune, limit int) (rows []row, err error) {
 	if !bytes.Contains(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // as Excel for Mac ends lines
 	}
-	reader := csv.NewReader(bytes.NewReader(text))
-	reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, '#', -1, delimiter != '\t'
+	reader := csv.NewReader(bytes.NewReader(withoutComments(text, delimiter)))
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
 	for len(rows) != limit {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -86,10 +94,8 @@ func (f File) rows(delimiter rune, limit int) (rows []row, err error) {
 			return rows, f.fault(parse.StartLine, "%v", parse.Err)
 		}
 		for i, cell := range cells {
-			cells[i] = strings.TrimSpace(cell)
-			// An export puts an apostrophe before what a spreadsheet would run.
-			if rest, quoted := strings.CutPrefix(cells[i], "'"); quoted && strings.IndexAny(rest, "=+-@") == 0 {
-				cells[i] = rest
+			if cells[i] = strings.TrimSpace(cell); strings.Contains(cell, "'") {
+				cells[i] = guardedFormula.ReplaceAllString(cells[i], "$1$2")
 			}
 		}
 		for len(cells) > 0 && cells[len(cells)-1] == "" {
@@ -100,4 +106,17 @@ func (f File) rows(delimiter rune, limit int) (rows []row, err error) {
 		}
 	}
 	return rows, nil
+}
+
+// withoutComments empties the lines that start with #, unless that could be the first of several cells, such as #12.
+func withoutComments(text []byte, delimiter rune) []byte {
+	kept, inQuotes := make([]byte, 0, len(text)), false
+	for line := range bytes.Lines(text) {
+		oneCell := !bytes.ContainsRune(bytes.TrimRight(line, string(delimiter)+"\r\n"), delimiter)
+		if !inQuotes && line[0] == '#' && (oneCell || bytes.HasPrefix(line, []byte("# "))) {
+			line = []byte("\n")
+		}
+		kept, inQuotes = append(kept, line...), inQuotes != (bytes.Count(line, []byte(`"`))%2 == 1)
+	}
+	return kept
 }

@@ -63,7 +63,7 @@ func (f Format) Object(item json.RawMessage, fields ...Column) error {
 	return f.Rows(rows)
 }
 
-// Section prints a further table for people. For scripts, the object before it has said all.
+// Section prints a further table for people. JSON has it in the object before it, and CSV holds one table.
 func (f Format) Section(items []json.RawMessage, columns ...Column) error {
 	if f.Output != "table" || len(items) == 0 {
 		return nil

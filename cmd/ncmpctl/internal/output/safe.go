@@ -4,6 +4,7 @@ package output
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -30,10 +31,10 @@ func SafeLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// Where the list separator is a semicolon, a spreadsheet starts a cell after each.
+var formula = regexp.MustCompile(`(^|;)([\p{Z}"]*[=+\-@])`)
+
 // inert keeps a spreadsheet from taking a cell for a formula.
 func inert(cell string) string {
-	if cell = Safe(cell); strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
-		return "'" + cell
-	}
-	return cell
+	return formula.ReplaceAllString(Safe(cell), "$1'$2")
 }
