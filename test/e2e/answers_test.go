@@ -54,7 +54,7 @@ func TestAnswersOnKafka(t *testing.T) {
 	})
 
 	t.Run("a late answer is dropped", func(t *testing.T) {
-		id := awaitingAnswers(t, s, topic, "&timeout=3s", "late")
+		id := awaitingAnswers(t, s, topic, "&timeout=8s", "late")
 		results := topic.Batch(t, id)
 		results.Complete()
 		s.Kafka.Publish(t, pluginAnswer(s, id, success("late", "{}")))

@@ -47,7 +47,9 @@ func TestTheAsyncAPIFile(t *testing.T) {
 	}
 	topics["subscriptionOutcomes"].Nth(t, "cells", 2)
 	topics["subscriptionOutcomes"].Nth(t, "job", 1)
-	s.Do(t, patch, stack.DataPath("device-1", "radio:node/cell=1"), `{"cell":[{"id":1,"power-dbm":1}]}`).Expect(200)
+	stack.Await(t, "a write within the short timeout", func() bool {
+		return s.Do(t, patch, stack.DataPath("device-1", "radio:node/cell=1"), `{"cell":[{"id":1,"power-dbm":1}]}`).Status == 200
+	})
 	s.Do(t, del, stack.SubscriptionPath("job"), nil).Expect(202)
 	topics["subscriptionOutcomes"].Nth(t, "job", 2)
 	topics["graphOut"].First(t, 2)

@@ -153,7 +153,8 @@ func TestABatchThatRunsOutOfTime(t *testing.T) {
 		s.Stub.Behave(t, id, object{"silent": true})
 	}
 
-	stuck := topic.Batch(t, s.Batch(t, topic, "&timeout=5s", stack.Read("op", "/", ids...)).RequestID())
+	readAsync(t, s, topic, "device-1", "radio:node", "") // the first waits for connections and a consumer group
+	stuck := topic.Batch(t, s.Batch(t, topic, "&timeout=10s", stack.Read("op", "/", ids...)).RequestID())
 	assert.Equal(t, "200", readAsync(t, s, topic, "device-1", "radio:node", "").Code)
 	assert.Empty(t, stuck.SoFar(), "a request on the same plugin waited for the batch")
 

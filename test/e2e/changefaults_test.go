@@ -83,7 +83,7 @@ func TestNumberedChangesSurviveKillAndRebalance(t *testing.T) {
 		"plain": "NCMP_CHANGES_HOLD=0s", "window": "NCMP_CHANGES_HOLD=100ms", "transactions": "NCMP_CHANGES_EXACTLY_ONCE=true",
 	} {
 		t.Run(mode, func(t *testing.T) {
-			s := startStreams(t, setting)
+			s := startStreams(t, setting, quickTakeover)
 			first, second := s.Forwarders[0], s.NewService("response-forwarder")
 			defer s.Kafka.Delete(t, s.Topics.ChangesIn, s.Topics.ChangesOut)
 			changes, letters := watchNumbers(t, s, s.Topics.ChangesOut), watchNumbers(t, s, s.Topics.DeadLetters)

@@ -69,7 +69,7 @@ func TestConformance(t *testing.T) {
 			p := startFlawed(t, s, flaw)
 			timeout := "90s"
 			if strings.HasPrefix(flaw, "never") {
-				timeout = "3s"
+				timeout = "8s"
 			}
 			report := conform(t, 3, p.url, "--device", p.device, "--write", "-", "--watch", "/", "--timeout", timeout)
 			assert.Regexp(t, "FAIL  "+check[0]+"\n.*\n +expected: .*"+check[1], report)

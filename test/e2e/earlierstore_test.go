@@ -3,7 +3,6 @@ package e2e
 import (
 	"database/sql"
 	"flag"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,10 +49,7 @@ func sendUnansweredRead(t *testing.T, s *stack.Stack) string {
 
 func newStackForStores(t *testing.T) *stack.Stack {
 	s := stack.New(t, stack.Options{Env: []string{"NCMP_REQUEST_RETENTION=876000h"}})
-	stack.Await(t, stubInStores+" to be free", func() bool {
-		listener, err := net.Listen("tcp", stubInStores)
-		return err == nil && listener.Close() == nil
-	})
+	require.NoError(t, stack.Listen(t, stubInStores).Close())
 	s.Stub.GRPC = stubInStores
 	s.Stub.Env = append(s.Stub.Env, "NCMP_GRPC_ADDR="+stubInStores, "NCMP_STUB_URLS=grpc://"+stubInStores, "NCMP_STUB_GATEWAY_URL=")
 	return s
@@ -81,6 +77,7 @@ func TestStoresOfEarlierCommitsOpenWhole(t *testing.T) {
 			assert.Contains(t, handle, `"cmHandleState":"READY"`)
 			assert.Contains(t, s.Do(t, get, "/ncmp/v1/ch/device-1/modules", nil).Expect(200).Body, "stores")
 
+			s.Gateways[:1].AwaitOK(stack.DataPath("device-1", "note"))
 			s.Do(t, put, stack.DataPath("device-1", "note"), `{"note":"new"}`).Expect(200)
 			kept := s.Kept(t, sendKeptRead(t, s), "")
 			require.Len(t, kept, 2)

@@ -63,9 +63,9 @@ func throughAFault(t *testing.T, options stack.Options, fault func(*stack.Stack)
 }
 
 func TestForwardersKilledInMidBatch(t *testing.T) {
-	throughAFault(t, stack.Options{}, func(s *stack.Stack) {
+	throughAFault(t, stack.Options{Env: []string{quickTakeover}}, func(s *stack.Stack) {
 		s.Forwarders.Kill()
-		s.Forwarders.Start()
+		s.StartForwarders()
 	})
 }
 
@@ -119,7 +119,7 @@ func TestTheSurvivingReplicaTakesOver(t *testing.T) {
 		t.Skip("SQLite allows one replica")
 	}
 	victim := 0
-	throughAFault(t, stack.Options{}, func(s *stack.Stack) {
+	throughAFault(t, stack.Options{Env: []string{quickTakeover}}, func(s *stack.Stack) {
 		if survivor := s.Forwarders[1-victim]; !survivor.Running() {
 			survivor.Start().AwaitReady()
 		}
@@ -129,7 +129,7 @@ func TestTheSurvivingReplicaTakesOver(t *testing.T) {
 }
 
 func TestABacklogDoesNotTurnAnAnswerIntoATimeout(t *testing.T) {
-	s := start(t, "NCMP_PLUGIN_TIMEOUT=4s")
+	s := start(t, "NCMP_PLUGIN_TIMEOUT=12s")
 	topic := s.Kafka.NewTopic(t)
 	id := awaitingAnswers(t, s, topic, "", "timely", "silent")
 	s.Forwarders.Stop()

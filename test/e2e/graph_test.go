@@ -112,7 +112,7 @@ func TestSpikesSamplePair(t *testing.T) {
 // The subtests of this test and the next are the remedies for Spike's weaknesses.
 // Those for failed sends are in test/kafka.
 func TestGraphEventsLeaveInTimeOrder(t *testing.T) {
-	g := startGraph(t, "NCMP_GRAPH_HOLD=3s", "NCMP_GRAPH_SCHEMA_VERSION=v20")
+	g := startGraph(t, "NCMP_GRAPH_HOLD=8s", "NCMP_GRAPH_SCHEMA_VERSION=v20")
 	now := time.Now()
 
 	t.Run("events of separate fetches are sorted together, by time and then by arrival", func(t *testing.T) {

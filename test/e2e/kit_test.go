@@ -74,12 +74,23 @@ func TestThePluginOfTheGuide(t *testing.T) {
 		lamps.Kill()
 		lamps.Start().AwaitReady()
 		writeWithKey()
-		stack.Await(t, "the gateway to reach the plugin", func() bool { return s.Do(t, get, light, nil).Status == 200 })
+		s.Gateways.AwaitOK(light)
 		assert.JSONEq(t, `{"lamp:light":{"percent":0}}`, s.Do(t, get, light, nil).Body, "the lamp forgot its state, and was not written again")
 		stack.Await(t, "a change from the restored watch", func() bool {
 			s.Do(t, put, light, `{"lamp:light":{"percent":8}}`).Expect(200)
 			return len(topic.Records()) > 1
 		})
+	})
+
+	t.Run("names the devices that were refused, and registers the others", func(t *testing.T) {
+		s.Register(t, object{"dmiPlugin": "grpc://" + s.Stub.GRPC, "createdCmHandles": []object{{"cmHandle": "other", "alternateId": "/Lamp=taken"}}}).Expect(200)
+		lamps.Stop()
+		lamps.Env = append(lamps.Env, "LAMPS=lamp-1,taken,lamp-3,")
+		lamps.Start().AwaitReady()
+		s.AwaitState(t, "READY", "lamp-3")
+		stack.Await(t, "the refusals", func() bool { return strings.Contains(lamps.Log(), "not all devices are registered") })
+		assert.Contains(t, lamps.Log(), `"device 4 of 4 has no ID\nthe gateway refused taken: another device has its alternate id`)
+		assert.NotContains(t, lamps.Log(), "refused lamp-1")
 	})
 
 	t.Run("asks for its login, if it has one", func(t *testing.T) {

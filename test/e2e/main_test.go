@@ -24,6 +24,9 @@ const (
 	del   = http.MethodDelete
 )
 
+// quickTakeover shortens the wait for a killed replica's partitions. A busy one can then lose its own, and repeat records.
+const quickTakeover = "NCMP_KAFKA_SESSION_TIMEOUT=4s"
+
 // start gives a test a stack of its own, beside the other tests.
 func start(t *testing.T, env ...string) *stack.Stack {
 	t.Parallel()

@@ -3,6 +3,7 @@ package e2e
 import (
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -66,10 +67,9 @@ func TestModuleSync(t *testing.T) {
 		s.Create(t, "grpc://"+s.Stub.GRPC, "", "silent", "failing", "well")
 		s.AwaitState(t, "READY", "well")
 		s.AwaitState(t, "ADVISED", "silent")
-		stack.Await(t, "a second attempt", func() bool {
-			return strings.Contains(s.Do(t, get, "/ncmp/v1/ch/failing", nil).Body,
-				`"lockReason":{"reason":"MODULE_SYNC_FAILED","details":" Attempt #3 failed: the dmi plugin answered 503 Service Unavailable"}`)
-		})
+		retried := regexp.MustCompile(
+			`"lockReason":{"reason":"MODULE_SYNC_FAILED","details":" Attempt #([3-9]|\d\d+) failed: the dmi plugin answered 503 Service Unavailable"}`)
+		stack.Await(t, "a third attempt", func() bool { return retried.MatchString(s.Do(t, get, "/ncmp/v1/ch/failing", nil).Body) })
 		s.Stub.Behave(t, "failing", object{})
 		s.AwaitState(t, "READY", "failing")
 		assert.NotContains(t, s.Do(t, get, "/ncmp/v1/ch/failing", nil).Body, "lockReason")

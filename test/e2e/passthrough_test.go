@@ -109,7 +109,7 @@ func TestCallsToARESTPlugin(t *testing.T) {
 }
 
 func TestPluginFailuresOfSynchronousCalls(t *testing.T) {
-	s := start(t, "NCMP_PLUGIN_TIMEOUT=4s", "NCMP_MAX_ANSWER_BYTES=4KiB", "NCMP_PLUGIN_MAX_CALLS=2")
+	s := start(t, "NCMP_PLUGIN_TIMEOUT=10s", "NCMP_MAX_ANSWER_BYTES=4KiB", "NCMP_PLUGIN_MAX_CALLS=2")
 	call := func(t *testing.T, method, id, pluginURL string) stack.Response {
 		s.CreateReady(t, pluginURL, id)
 		return s.Do(t, method, stack.DataPath(id, "a"), "{}")

@@ -163,9 +163,9 @@ func withDevices(app object) object {
 
 func TestPreviewsAgreeWithRealRuns(t *testing.T) {
 	t.Parallel()
-	s := stack.New(t, stack.Options{Env: []string{"NCMP_GRAPH_STREAM=true", "NCMP_GRAPH_HOLD=2s", "NCMP_CHANGES_HOLD=2s"}})
+	s := stack.New(t, stack.Options{Env: []string{"NCMP_GRAPH_STREAM=true", "NCMP_GRAPH_HOLD=5s", "NCMP_CHANGES_HOLD=5s"}})
 	// With one forwarder, no rebalance cuts a window short.
-	s.Stub.Start()
+	s.Stub.Start().AwaitReady()
 	slices.Concat(s.Forwarders[:1], s.Gateways, s.Coordinators).Start()
 	s.AwaitState(t, "READY", "device-9", "device-10")
 

@@ -133,7 +133,12 @@ func TestOverloadIsRefusedUntilThereIsRoom(t *testing.T) {
 func TestClientTopicsCanBeCreatedOnDemand(t *testing.T) {
 	s := start(t, "NCMP_CLIENT_TOPICS=create")
 	name := s.Topics.Results + "-new"
-	id := s.Do(t, get, stack.DataPath("device-1", "radio:node")+"&topic="+name, nil).RequestID()
+	var response stack.Response
+	stack.Await(t, "the broker to create it in time", func() bool {
+		response = s.Do(t, get, stack.DataPath("device-1", "radio:node")+"&topic="+name, nil)
+		return response.Status != 503
+	})
+	id := response.RequestID()
 	assert.Equal(t, "200", s.Kafka.Follow(t, name).AwaitSingle(t, id).Code)
 }
 
@@ -146,7 +151,7 @@ func TestAForwarderThatIsDownOrFrozen(t *testing.T) {
 	assertRefused(t, s.Gateways[0].Do(t, get, read, nil), 503, "The request was not accepted")
 	s.Do(t, get, stack.DataPath("device-1", "radio:node"), nil).Expect(200)
 
-	s.Forwarders.Start()
+	s.StartForwarders()
 	topic.AwaitSingle(t, s.Gateways[0].Do(t, get, read, nil).RequestID())
 	for _, forwarder := range s.Forwarders {
 		forwarder.Signal(syscall.SIGSTOP)

@@ -24,8 +24,7 @@ import (
 // balance stands in for a Kubernetes Service: each new connection goes to the
 // next replica that is not leaving, and stays with it.
 func balance(t *testing.T, replicas stack.Replicas, port func(*stack.Process) string, leaving *atomic.Pointer[stack.Process]) string {
-	listener, err := net.Listen("tcp", stack.FreeAddress())
-	require.NoError(t, err)
+	listener := stack.Listen(t, stack.FreeAddress())
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for turn := 0; ; turn++ {
@@ -91,6 +90,9 @@ func TestARollingRestartOfEveryServiceFailsNoRequest(t *testing.T) {
 	}
 	t.Parallel()
 	s := stack.New(t, stack.Options{Env: []string{"NCMP_DRAIN_DELAY=500ms"}})
+	for _, gateway := range s.Gateways {
+		gateway.Env = append(gateway.Env, "NCMP_DRAIN_DELAY=5s") // each caller must send once within it
+	}
 	var leaving atomic.Pointer[stack.Process]
 	httpPort, grpcPort := func(p *stack.Process) string { return p.HTTP }, func(p *stack.Process) string { return p.GRPC }
 	gateway, stubs := balance(t, s.Gateways, httpPort, &leaving), s.NewReplicas("dmi-plugin-stub")

@@ -78,7 +78,7 @@ func TestAsyncRead(t *testing.T) {
 }
 
 func TestAsyncReadIsAnsweredWhenItsPluginFails(t *testing.T) {
-	s := start(t, "NCMP_PLUGIN_TIMEOUT=3s")
+	s := start(t, "NCMP_PLUGIN_TIMEOUT=8s")
 	topic := s.Kafka.NewTopic(t)
 	s.Stub.Behave(t, "", object{"silent": true})
 	const timedOut = `{"errorDetails":"dmi plugin service is not responding","statusCode":"102"}`

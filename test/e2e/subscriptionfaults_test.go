@@ -18,7 +18,7 @@ import (
 )
 
 func TestASilentPluginIsReportedAtTheTimeoutAndCaughtUpLater(t *testing.T) {
-	s, client := startSubscribing(t, "NCMP_SUBSCRIPTION_TIMEOUT=5s", "NCMP_SUBSCRIPTION_MAX_RESEND_DELAY=5s")
+	s, client := startSubscribing(t, "NCMP_SUBSCRIPTION_TIMEOUT=10s", "NCMP_SUBSCRIPTION_MAX_RESEND_DELAY=5s")
 	third := s.AddStub()
 	s.CreateReady(t, "grpc://"+third.GRPC, "far")
 	replies, all := s.Kafka.Follow(t, s.Topics.PluginReplies), targets("device-1", "device-2", "far")
@@ -50,7 +50,7 @@ func TestASilentPluginIsReportedAtTheTimeoutAndCaughtUpLater(t *testing.T) {
 		assertResponded(t, partial, "result", "2 of 3 is 66")
 		elapsed, err := strconv.Atoi(partial.Header("ce_elapsedms"))
 		require.NoError(t, err)
-		assert.GreaterOrEqual(t, elapsed, 5000)
+		assert.GreaterOrEqual(t, elapsed, 10_000)
 		assert.NotContains(t, third.Watches(t, "far"), "/"+id)
 
 		third.Behave(t, "", object{})

@@ -104,8 +104,9 @@ func TestTrust(t *testing.T) {
 	})
 
 	t.Run("a bad heartbeat is dead-lettered, and holds no other up", func(t *testing.T) {
-		s.Kafka.Publish(t, heartbeatOf(s, "ghost", "NONE"), heartbeatOf(s, "device-1", "none"), heartbeatOf(s, "", "NONE"), heartbeatOf(s, "device-1", "NONE"))
-		awaitChanges(t, "device-1", lost)
+		s.CreateReady(t, stack.NewPlugin(t, serveModules).URL, "steady")
+		s.Kafka.Publish(t, heartbeatOf(s, "ghost", "NONE"), heartbeatOf(s, "steady", "none"), heartbeatOf(s, "", "NONE"), heartbeatOf(s, "steady", "NONE"))
+		awaitChanges(t, "steady", lost)
 		letters := s.Kafka.Follow(t, s.Topics.DeadLetters)
 		for details, reason := range map[string]kafka.Reason{`"ghost"`: kafka.Unmatched, "the value must be": kafka.Unreadable, "ce_id": kafka.Unreadable} {
 			letter := letters.Await(t, func(r kafka.Record) bool { return strings.Contains(r.Header(kafka.HeaderDetails), details) })
@@ -152,7 +153,7 @@ func TestTrust(t *testing.T) {
 		s.Gateways.Stop()
 		s.Gateways.Start()
 		none := s.Find(t, stack.Condition("cmHandleWithTrustLevel", "trustLevel", "NONE"))
-		assert.Subset(t, none, []string{"device-1", "well", "ill", "late"})
+		assert.Subset(t, none, []string{"steady", "well", "ill", "late"})
 		assert.False(t, slices.Contains(none, "moving"))
 
 		s.Kafka.Publish(t, heartbeatOf(s, "ill", "COMPLETE"), heartbeatOf(s, "late", "NONE"))

@@ -26,7 +26,7 @@ func sized(full, embedded int) int {
 }
 
 func TestNumberedWritesWhileForwardersAreKilled(t *testing.T) {
-	s := start(t)
+	s := start(t, quickTakeover)
 	topic := s.Kafka.NewTopic(t)
 	count := sized(1000, 200)
 
@@ -59,7 +59,7 @@ func TestNumberedWritesWhileForwardersAreKilled(t *testing.T) {
 	}
 	restart := func() {
 		s.Forwarders.Kill()
-		s.Forwarders.Start()
+		s.StartForwarders()
 	}
 	send(0, count/2)
 	<-holding
@@ -113,6 +113,7 @@ func TestARollingRestartLeavesNoWriteUnknown(t *testing.T) {
 		forwarder.Stop()
 		forwarder.Start().AwaitReady()
 	}
+	s.Gateways.AwaitOK(stack.RequestPath(id))
 	assert.Equal(t, stack.Counts{Total: 80, Succeeded: 80}, s.AwaitEnd(t, id).Counts)
 }
 

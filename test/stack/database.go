@@ -63,8 +63,7 @@ func (r *Relay) Cut() {
 
 // Restore undoes Cut.
 func (r *Relay) Restore() {
-	listener, err := net.Listen("tcp", r.Address)
-	require.NoError(r.t, err)
+	listener := Listen(r.t, r.Address)
 	ctx, cancel := context.WithCancel(context.Background())
 	var all sync.WaitGroup
 	r.cut = func() {

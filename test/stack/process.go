@@ -34,6 +34,17 @@ func FreeAddress() string {
 	}
 }
 
+// Listen waits for a free address. A child that is being forked can hold a closed listener for a moment.
+func Listen(t testing.TB, address string) (listener net.Listener) {
+	t.Helper()
+	Await(t, address+" to be free", func() bool {
+		var err error
+		listener, err = net.Listen("tcp", address)
+		return err == nil
+	})
+	return listener
+}
+
 // Process is a binary that can be stopped and started again. The test's end stops it.
 type Process struct {
 	// HTTP and GRPC are a service's host:port.
@@ -184,10 +195,22 @@ func (r Replicas) Kill() {
 	}
 }
 
-// Stop stops them all.
+// Stop stops them side by side.
 func (r Replicas) Stop() {
+	var stopping sync.WaitGroup
 	for _, p := range r {
-		p.Stop()
+		stopping.Go(p.Stop)
+	}
+	stopping.Wait()
+}
+
+// AwaitOK waits until each answers a GET with 200.
+func (r Replicas) AwaitOK(path string) {
+	for _, p := range r {
+		Await(p.t, "200 for "+path, func() bool {
+			status, _ := p.Get(path)
+			return status == http.StatusOK
+		})
 	}
 }
 

@@ -44,13 +44,13 @@ type Stack struct {
 // Start returns a stack that is ready, and stops it at the test's end.
 func Start(t testing.TB, options Options) *Stack {
 	s := New(t, options)
-	s.Stub.Start()
-	services := slices.Concat(s.Forwarders, s.Gateways)
+	// A gateway would lower the trust in a stub that is still starting.
+	append(Replicas{s.Stub}, s.Forwarders...).Start()
+	rest := s.Gateways
 	if options.Coordinators {
-		services = append(services, s.Coordinators...)
+		rest = slices.Concat(rest, s.Coordinators)
 	}
-	services.Start()
-	s.Stub.AwaitReady()
+	rest.Start()
 	s.AwaitState(t, "READY", "device-9", "device-10")
 	return s
 }
@@ -61,9 +61,7 @@ func New(t testing.TB, options Options) *Stack {
 	s.nameTopics()
 	s.startKafka(options.OwnBroker)
 	devicesDatabase := s.createDatabase()
-	s.Env = slices.Concat(s.Env, []string{
-		"NCMP_KAFKA_BROKERS=" + s.Kafka.Address, "NCMP_KAFKA_GROUP_PREFIX=" + s.prefix, "NCMP_KAFKA_SESSION_TIMEOUT=4s",
-	}, options.Env)
+	s.Env = slices.Concat(s.Env, []string{"NCMP_KAFKA_BROKERS=" + s.Kafka.Address, "NCMP_KAFKA_GROUP_PREFIX=" + s.prefix}, options.Env)
 
 	s.Coordinators = s.NewReplicas("subscription-coordinator")
 	s.Env = slices.Insert(s.Env, 0, "NCMP_COORDINATOR_ADDR="+s.Coordinators.grpcAddresses())
@@ -80,6 +78,12 @@ func (s *Stack) newStub(env ...string) *Process {
 	stub := s.NewService("dmi-plugin-stub")
 	stub.Env = slices.Concat(stub.Env, []string{"NCMP_STUB_URLS=grpc://" + stub.GRPC + ",http://" + stub.HTTP}, env)
 	return stub
+}
+
+// StartForwarders starts them again, and waits until each gateway has reconnected.
+func (s *Stack) StartForwarders() {
+	s.Forwarders.Start()
+	s.Gateways.AwaitOK("/ncmp/v1/requests?limit=1")
 }
 
 // Real tells whether the tests run on Apache Kafka and PostgreSQL.
