@@ -125,6 +125,26 @@ func TestWhatAPluginCannotPublishIsFetched(t *testing.T) {
 	})
 }
 
+func TestAResultIsFetchedThoughTheBatchCallEndsAfterItsCode112(t *testing.T) {
+	s := start(t)
+	topic, held := s.Kafka.NewTopic(t), make(gate)
+	plugin := stack.NewPlugin(t, func(w http.ResponseWriter, r *http.Request, _ stack.Call) {
+		if r.URL.Path == "/dmi/v1/data" {
+			held.wait(r)
+			w.WriteHeader(http.StatusAccepted)
+		} else {
+			_, _ = io.WriteString(w, `{"a":1}`)
+		}
+	})
+	s.CreateReady(t, plugin.URL, "big")
+	id := s.Batch(t, topic, "", stack.Read("op", "a", "big")).RequestID()
+	plugin.AwaitCalls(t, 1)
+	s.Kafka.Publish(t, pluginAnswer(s, id, `{"operationId":"op","ids":["big"],"statusCode":"112","statusMessage":"too large"}`))
+	stack.Await(t, "a replica to take the chunk", func() bool { return len(logged[object](t, s.Forwarders, "taking over")) > 0 })
+	close(held)
+	assert.Equal(t, []string{`op big 0 {"a":1}`}, summaries(topic.Batch(t, id).Final(s)))
+}
+
 func TestStorageLimitsAndPurging(t *testing.T) {
 	s := start(t, "NCMP_MAX_STORED_BYTES=5MB", "NCMP_MAX_STORED_BYTES_PER_REQUEST=3MB", "NCMP_REQUEST_RETENTION=1s", "NCMP_PLAIN_CALLS=all")
 	topic := s.Kafka.NewTopic(t)

@@ -194,7 +194,7 @@ func (d *Dispatcher) poll(ctx context.Context) error {
 func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 	for _, work := range chunks {
 		// After a database outage a replica can take over from itself.
-		if len(work.Open) == 0 || !d.leases.hold(work.ChunkID) {
+		if len(work.Open) == 0 || !d.leases.hold(work) {
 			continue
 		}
 		p := d.enter(work.Plugin)
@@ -207,7 +207,7 @@ func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 				zerolog.Ctx(ctx).Error().Err(err).Msg("cannot publish results; the chunk will be sent again")
 				d.leases.drop(work.ChunkID)
 			} else if err == nil {
-				d.leases.finish(work.ChunkID, due)
+				d.leases.finish(work, due)
 			}
 		})
 	}

@@ -20,8 +20,14 @@ const (
 	renewAfter  = 3 * time.Second
 	// Finished chunks are noted late and together. By then most are answered,
 	// and a crash in between costs no more than a repeated read.
+	noteAfter     = time.Second
 	flushInterval = 100 * time.Millisecond
 )
+
+type finishedChunk struct {
+	ledger.Called
+	noteAt time.Time
+}
 
 // leases keeps the ledger told of which chunks this replica is working on.
 type leases struct {
@@ -30,11 +36,11 @@ type leases struct {
 
 	mu       sync.Mutex
 	renewed  map[string]time.Time // chunks in progress
-	finished map[string]time.Time // chunks to await, and by when
+	finished map[string]finishedChunk
 }
 
 func newLeases(l *ledger.Ledger) *leases {
-	return &leases{ledger: l, owner: uuid.NewString(), renewed: map[string]time.Time{}, finished: map[string]time.Time{}}
+	return &leases{ledger: l, owner: uuid.NewString(), renewed: map[string]time.Time{}, finished: map[string]finishedChunk{}}
 }
 
 func (l *leases) next() ledger.Lease {
@@ -43,14 +49,15 @@ func (l *leases) next() ledger.Lease {
 }
 
 // hold reports false if the chunk is held already.
-func (l *leases) hold(chunkID string) bool {
+func (l *leases) hold(work ledger.Work) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, working := l.renewed[chunkID]
-	if _, finished := l.finished[chunkID]; working || finished {
+	_, working := l.renewed[work.ChunkID]
+	if last, finished := l.finished[work.ChunkID]; working || finished && last.Refetch == work.Refetch {
 		return false
 	}
-	l.renewed[chunkID] = time.Now()
+	delete(l.finished, work.ChunkID)
+	l.renewed[work.ChunkID] = time.Now()
 	return true
 }
 
@@ -61,37 +68,41 @@ func (l *leases) drop(chunkID string) {
 	delete(l.renewed, chunkID)
 }
 
-func (l *leases) finish(chunkID string, resultsDue time.Time) {
+func (l *leases) finish(work ledger.Work, resultsDue time.Time) {
+	noteAt := time.Now().Add(min(noteAfter, time.Until(resultsDue)/2))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.renewed, chunkID)
-	l.finished[chunkID] = resultsDue
+	delete(l.renewed, work.ChunkID)
+	l.finished[work.ChunkID] = finishedChunk{ledger.Called{Due: resultsDue, Refetch: work.Refetch}, noteAt}
 }
 
 // keep renews until ctx ends, and then ends the leases that are left.
 func (l *leases) keep(ctx context.Context) {
 	service.Loop(ctx, flushInterval, nil, func(ctx context.Context) error {
-		return errors.Join(l.flush(ctx), l.renew(ctx, renewAfter, leaseLength))
+		return errors.Join(l.flush(ctx, time.Now()), l.renew(ctx, renewAfter, leaseLength))
 	})
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	if err := errors.Join(l.flush(ctx), l.renew(ctx, 0, 0)); err != nil {
+	if err := errors.Join(l.flush(ctx, time.Now().Add(noteAfter)), l.renew(ctx, 0, 0)); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot hand chunks over; their leases will run out")
 	}
 }
 
-func (l *leases) flush(ctx context.Context) error {
+func (l *leases) flush(ctx context.Context, upTo time.Time) error {
+	noted := map[string]ledger.Called{}
 	l.mu.Lock()
-	finished := maps.Clone(l.finished)
+	for id, chunk := range l.finished {
+		if !chunk.noteAt.After(upTo) {
+			noted[id] = chunk.Called
+		}
+	}
 	l.mu.Unlock()
-	if err := l.ledger.Await(ctx, l.owner, finished); err != nil {
+	if err := l.ledger.Await(ctx, l.owner, noted); err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for id := range finished {
-		delete(l.finished, id)
-	}
+	maps.DeleteFunc(l.finished, func(id string, chunk finishedChunk) bool { return noted[id] == chunk.Called })
 	return nil
 }
 

@@ -120,12 +120,12 @@ func (s *Sweeper) publishVerdicts(ctx context.Context, now time.Time) error {
 		return err
 	}
 	defer s.Wake() // there may be more
-	published := map[string]time.Time{}
+	published := map[string]ledger.Called{}
 	for _, work := range closing {
 		if err := s.publisher.Fail(ctx, work.Request, work.Open, request.Verdict(work.Verdict)); err != nil {
 			return err
 		}
-		published[work.ChunkID] = time.Now().Add(verdictLease)
+		published[work.ChunkID] = ledger.Called{Due: time.Now().Add(verdictLease), Refetch: work.Refetch}
 	}
 	return s.ledger.Await(ctx, s.owner, published)
 }

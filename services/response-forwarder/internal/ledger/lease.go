@@ -24,23 +24,40 @@ func (l *Ledger) Renew(ctx context.Context, owner string, chunkIDs []string, unt
 	})
 }
 
-// Await gives up the lease on chunks whose results are now due on Kafka, each by its own time.
-func (l *Ledger) Await(ctx context.Context, owner string, dueByChunk map[string]time.Time) error {
-	if len(dueByChunk) == 0 {
+// Called is how the work on a chunk has ended.
+type Called struct {
+	// Due is when its results must be on Kafka.
+	Due time.Time
+	// Refetch is that of the Work.
+	Refetch bool
+}
+
+// Await gives up the lease on chunks whose results are now due on Kafka. One
+// that has come to need a refetch since it was taken is left for a takeover.
+func (l *Ledger) Await(ctx context.Context, owner string, byChunk map[string]Called) error {
+	if len(byChunk) == 0 {
 		return nil
 	}
 	return l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+		type row struct {
+			id      string
+			refetch bool
+		}
 		// Most have been answered by now, and need no update.
-		held, err := sqldb.Column[string](ctx, tx, `
-			SELECT id FROM chunks WHERE owner = $1 AND `+tx.In("id", 2)+` ORDER BY id`+tx.ForUpdate(),
-			owner, tx.List(slices.Collect(maps.Keys(dueByChunk))))
+		held, err := sqldb.Select(ctx, tx, func(r *row) []any { return []any{&r.id, &r.refetch} }, `
+			SELECT id, refetch FROM chunks WHERE owner = $1 AND `+tx.In("id", 2)+` ORDER BY id`+tx.ForUpdate(),
+			owner, tx.List(slices.Collect(maps.Keys(byChunk))))
 		if err != nil {
 			return err
 		}
-		rows := make([][]any, len(held))
-		for i, id := range held {
-			rows[i] = []any{dueByChunk[id].UnixMilli(), id}
+		updates := make([][]any, len(held))
+		for i, r := range held {
+			if called := byChunk[r.id]; r.refetch == called.Refetch {
+				updates[i] = []any{"awaiting", called.Due.UnixMilli(), r.id}
+			} else {
+				updates[i] = []any{"calling", 0, r.id}
+			}
 		}
-		return tx.ExecEach(ctx, `UPDATE chunks SET state = 'awaiting', owner = NULL, due_at = $1 WHERE id = $2`, rows)
+		return tx.ExecEach(ctx, `UPDATE chunks SET state = $1, owner = NULL, due_at = $2 WHERE id = $3`, updates)
 	})
 }
