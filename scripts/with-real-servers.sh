@@ -68,7 +68,8 @@ transaction.state.log.num.partitions=3
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 PROPERTIES
-  local java=(java -Xmx1g -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -cp "$jars/*")
+  # The optimising compiler would compete with a short run for its cores.
+  local java=(java -Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -cp "$jars/*")
   "${java[@]}" kafka.tools.StorageTool format --cluster-id bmNtcC10ZXN0LWJyb2tlcg --config "$state/kafka.properties" >"$state/kafka.log" 2>&1 ||
     { cat "$state/kafka.log" >&2 && return 1; }
   "${java[@]}" kafka.Kafka "$state/kafka.properties" >"$state/kafka.log" 2>&1 &
