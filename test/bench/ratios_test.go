@@ -15,7 +15,7 @@ import (
 const handles = 50_000
 
 var (
-	rounds = flag.Int("rounds", 3, "how often each side is measured")
+	rounds = flag.Int("rounds", 7, "how often each side is measured")
 	length = flag.Duration("length", 3*time.Second, "how long each round starts work")
 )
 
