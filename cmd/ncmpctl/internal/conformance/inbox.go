@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/ncmp/pkg/events"
@@ -32,14 +33,14 @@ func (i *inbox) next(what string, ids ...string) (kafka.Record, error) {
 	if i == nil {
 		return kafka.Record{}, skip("the plugin answers on Kafka; give --brokers")
 	}
-	others, deadline := 0, time.After(i.timeout)
+	wanted, others, deadline := naming(ids...), 0, time.After(i.timeout)
 	for {
 		select {
 		case record, open := <-i.records:
 			if !open {
 				return record, context.Canceled
 			}
-			if slices.ContainsFunc(ids, func(id string) bool { return names(record, id) }) {
+			if wanted(record) {
 				return record, nil
 			}
 			others++
@@ -49,11 +50,17 @@ func (i *inbox) next(what string, ids ...string) (kafka.Record, error) {
 	}
 }
 
-// names does not take device-10 for device-1.
-func names(record kafka.Record, id string) bool {
-	whole := regexp.MustCompile(`(^|[^[:alnum:]])` + regexp.QuoteMeta(id) + `($|[^[:alnum:]])`)
-	return whole.Match(record.Key) || whole.Match(record.Value) ||
-		slices.ContainsFunc(record.Headers, func(h kafka.Header) bool { return whole.MatchString(h.Value) })
+// naming matches a record that has one of ids. It does not take device-10 for device-1.
+func naming(ids ...string) func(kafka.Record) bool {
+	quoted := make([]string, len(ids))
+	for i, id := range ids {
+		quoted[i] = regexp.QuoteMeta(id)
+	}
+	whole := regexp.MustCompile(`(^|[^[:alnum:]])(` + strings.Join(quoted, "|") + `)($|[^[:alnum:]])`)
+	return func(record kafka.Record) bool {
+		return whole.Match(record.Key) || whole.Match(record.Value) ||
+			slices.ContainsFunc(record.Headers, func(h kafka.Header) bool { return whole.MatchString(h.Value) })
+	}
 }
 
 func headOf(record kafka.Record) string {

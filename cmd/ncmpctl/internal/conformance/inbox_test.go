@@ -10,6 +10,6 @@ import (
 
 func TestARecordOfAnotherDeviceIsNotTakenForOurs(t *testing.T) {
 	for key, ours := range map[string]bool{"device-1": true, "/ME=device-1/cell": true, "device-10": false, "mydevice-1": false} {
-		assert.Equal(t, ours, names(kafka.Record{Key: []byte(key)}, "device-1"), key)
+		assert.Equal(t, ours, naming("device-1")(kafka.Record{Key: []byte(key)}), key)
 	}
 }

@@ -108,15 +108,22 @@ func (f File) rows(delimiter rune, limit int) (rows []row, err error) {
 	return rows, nil
 }
 
-// withoutComments empties the lines that start with #, unless that could be the first of several cells, such as #12.
+// withoutComments empties their lines, so that the others keep their numbers.
 func withoutComments(text []byte, delimiter rune) []byte {
 	kept, inQuotes := make([]byte, 0, len(text)), false
 	for line := range bytes.Lines(text) {
-		oneCell := !bytes.ContainsRune(bytes.TrimRight(line, string(delimiter)+"\r\n"), delimiter)
-		if !inQuotes && line[0] == '#' && (oneCell || bytes.HasPrefix(line, []byte("# "))) {
+		if !inQuotes && isComment(line, delimiter) {
 			line = []byte("\n")
 		}
 		kept, inQuotes = append(kept, line...), inQuotes != (bytes.Count(line, []byte(`"`))%2 == 1)
 	}
 	return kept
+}
+
+// isComment holds for a line that starts with #, unless that could be the first of several cells, such as #12.
+func isComment(line []byte, delimiter rune) bool {
+	if line[0] != '#' {
+		return false
+	}
+	return bytes.HasPrefix(line, []byte("# ")) || !bytes.ContainsRune(bytes.TrimRight(line, string(delimiter)+"\r\n"), delimiter)
 }

@@ -29,13 +29,15 @@ const anyMethod = "*"
 type rules map[route]rule
 
 func (r rules) of(method, path string) (rule, bool) {
-	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	for _, candidate := range []route{{method, path}, {anyMethod, path}, {anyMethod, "/" + first + "/*"}} {
-		if found, ok := r[candidate]; ok {
-			return found, true
-		}
+	if found, ok := r[route{method, path}]; ok {
+		return found, true
 	}
-	return rule{}, false
+	if found, ok := r[route{anyMethod, path}]; ok {
+		return found, true
+	}
+	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	found, ok := r[route{anyMethod, "/" + first + "/*"}]
+	return found, ok
 }
 
 // allRules needs a line for each route. Only admins can reach one that has none.
