@@ -84,7 +84,8 @@ func issuedTo(certificate *x509.Certificate, names []string) error {
 	return nil
 }
 
-func (s *Source) client() *tls.Config {
+// Client is good for one connection.
+func (s *Source) Client() *tls.Config {
 	m := s.files.Get()
 	return &tls.Config{MinVersion: tls.VersionTLS12, Certificates: m.own, RootCAs: m.authorities}
 }
@@ -92,7 +93,7 @@ func (s *Source) client() *tls.Config {
 // DialHTTPS is an http.Transport's DialTLSContext. The dialer's timeout covers the handshake too.
 func (s *Source) DialHTTPS(dialer *net.Dialer) func(ctx context.Context, network, address string) (net.Conn, error) {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		config := s.client()
+		config := s.Client()
 		config.NextProtos = []string{"h2", "http/1.1"}
 		return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, network, address)
 	}
@@ -110,7 +111,7 @@ type grpcClient struct {
 }
 
 func (c grpcClient) ClientHandshake(ctx context.Context, authority string, conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	return credentials.NewTLS(c.source.client()).ClientHandshake(ctx, authority, conn)
+	return credentials.NewTLS(c.source.Client()).ClientHandshake(ctx, authority, conn)
 }
 
 func (c grpcClient) Clone() credentials.TransportCredentials {

@@ -93,7 +93,7 @@ func (c *Cluster) join(ctx context.Context, name, topic string, work Worker) (se
 	// sarama waits for the answer to a join even once ctx has ended.
 	connected, disconnect := service.WithGrace(ctx, handoverGrace+2*time.Second)
 	defer disconnect()
-	client, err := sarama.NewClient(c.brokers, dialWithin(connected, c.consumerConfig()))
+	client, err := sarama.NewClient(c.brokers, c.dialWithin(connected, c.consumerConfig()))
 	if err != nil {
 		return 0, err
 	}

@@ -2,30 +2,59 @@ package kafka
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"example.com/ncmp/pkg/certs"
+)
+
+const (
+	dialTimeout      = 5 * time.Second
+	handshakeTimeout = 30 * time.Second
 )
 
 // dialWithin makes a client's connections close when ctx ends. That is the one
 // way to interrupt a sarama call that waits for a broker.
-func dialWithin(ctx context.Context, config *sarama.Config) *sarama.Config {
-	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, contextDialer{ctx, config.Net.DialTimeout}
+func (c *Cluster) dialWithin(ctx context.Context, config *sarama.Config) *sarama.Config {
+	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialer{ctx, c.tls}
 	return config
 }
 
-type contextDialer struct {
-	ctx     context.Context
-	timeout time.Duration
+// dialer also does the TLS handshake, since sarama would keep its first certificates for ever.
+type dialer struct {
+	ctx context.Context
+	tls *certs.Source // nil for plain text
 }
 
-func (d contextDialer) Dial(network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: d.timeout}).DialContext(d.ctx, network, address)
+func (d dialer) Dial(network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(d.ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return contextConn{conn, context.AfterFunc(d.ctx, func() { _ = conn.Close() })}, nil
+	// sarama can tell that an idle connection is dead only if it is not wrapped.
+	if socket := conn; d.ctx.Done() != nil {
+		conn = contextConn{socket, context.AfterFunc(d.ctx, func() { _ = socket.Close() })}
+	}
+	if d.tls == nil {
+		return conn, nil
+	}
+	return d.handshake(conn, address)
+}
+
+func (d dialer) handshake(conn net.Conn, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(d.ctx, handshakeTimeout)
+	defer cancel()
+	config := d.tls.Client()
+	config.ServerName, _, _ = net.SplitHostPort(address) // it has been dialled
+	secured := tls.Client(conn, config)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return secured, nil
 }
 
 type contextConn struct {

@@ -4,18 +4,19 @@
 package kafka
 
 import (
-	"crypto/tls"
-	"crypto/x509"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/rcrowley/go-metrics"
+	"github.com/rs/zerolog"
 	"github.com/xdg-go/scram"
+
+	"example.com/ncmp/pkg/certs"
 )
 
 // Nobody reads sarama's own metrics, and they keep samples for every topic written to.
@@ -61,59 +62,35 @@ type Cluster struct {
 	settings Settings
 	brokers  []string
 	clientID string
-	tls      *tls.Config
+	tls      *certs.Source
 
 	topicsByPurpose sync.Map // of the groups that this process has joined
 }
 
-// NewCluster reads the TLS files, and does not connect.
-func NewCluster(s Settings, clientID string) (*Cluster, error) {
+// NewCluster does not connect. It reads the TLS files, and logs when they change.
+func NewCluster(s Settings, clientID string, log zerolog.Logger) (*Cluster, error) {
 	c := &Cluster{settings: s, clientID: clientID}
 	for _, broker := range s.Brokers {
 		c.brokers = append(c.brokers, strings.TrimSpace(broker))
 	}
 	if s.usesTLS() {
 		var err error
-		if c.tls, err = loadTLS(s); err != nil {
+		if c.tls, err = certs.Load(log, certs.Files{Prefix: "NCMP_KAFKA_TLS", Cert: s.CertFile, Key: s.KeyFile, CA: s.CAFile}); err != nil {
 			return nil, err
 		}
 	}
 	return c, c.consumerConfig().Validate()
 }
 
-func loadTLS(s Settings) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if s.CAFile != "" {
-		pem, err := os.ReadFile(s.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("NCMP_KAFKA_TLS_CA_FILE: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("NCMP_KAFKA_TLS_CA_FILE: %s holds no PEM certificate", s.CAFile)
-		}
-	}
-	if s.CertFile != "" {
-		certificate, err := tls.LoadX509KeyPair(s.CertFile, s.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("NCMP_KAFKA_TLS_CERT_FILE and NCMP_KAFKA_TLS_KEY_FILE: %w", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
-}
-
 func (c *Cluster) baseConfig() *sarama.Config {
-	config := sarama.NewConfig()
+	config := c.dialWithin(context.Background(), sarama.NewConfig())
 	config.ClientID = c.clientID
 	config.Version = sarama.V3_6_0_0
-	config.Net.DialTimeout = 5 * time.Second
 	config.Metadata.Full = false
 	config.Metadata.RefreshFrequency = 30 * time.Second // how soon added partitions are used
 	config.Metadata.AllowAutoTopicCreation = false
 	// sarama retries a missing topic in the path of all others. Our callers retry instead.
 	config.Metadata.Retry.Max = 0
-	config.Net.TLS.Enable, config.Net.TLS.Config = c.tls != nil, c.tls
 
 	if s := c.settings; s.usesSASL() {
 		sasl := &config.Net.SASL

@@ -116,7 +116,7 @@ func (w *Writer) diagnose(l *lane) error {
 // prepare makes sure of a connection and an identity.
 func (w *Writer) prepare() error {
 	if w.client == nil {
-		client, err := sarama.NewClient(w.cluster.brokers, dialWithin(w.ctx, w.cluster.baseConfig()))
+		client, err := sarama.NewClient(w.cluster.brokers, w.cluster.dialWithin(w.ctx, w.cluster.baseConfig()))
 		if err != nil {
 			return w.cluster.unreachable(err)
 		}

@@ -66,7 +66,7 @@ type Kit struct {
 
 // New and Serve are the halves of Main, for a program with a Runtime of its own. New does not connect.
 func New(rt *service.Runtime, config Config) (*Kit, error) {
-	cluster, err := kafka.NewCluster(config.Kafka, config.Name)
+	cluster, err := kafka.NewCluster(config.Kafka, config.Name, rt.Log)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := kafka.NewCluster(s.Kafka, name)
+	cluster, err := kafka.NewCluster(s.Kafka, name, rt.Log)
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
 
-	cluster, err := kafka.NewCluster(s.Kafka, name)
+	cluster, err := kafka.NewCluster(s.Kafka, name, rt.Log)
 	if err != nil {
 		return err
 	}

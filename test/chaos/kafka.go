@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
 	"example.com/ncmp/pkg/kafka"
@@ -30,7 +31,7 @@ func (r *run) connectKafka() {
 		require.True(r.t, r.createTopic(spec), "cannot create %s", spec.Name)
 	}
 	var err error
-	r.cluster, err = kafka.NewCluster(kafka.Settings{Brokers: r.bootstrap, GroupPrefix: "plugins", SessionTimeout: 10 * time.Second}, "chaos")
+	r.cluster, err = kafka.NewCluster(kafka.Settings{Brokers: r.bootstrap, GroupPrefix: "plugins", SessionTimeout: 10 * time.Second}, "chaos", zerolog.Nop())
 	require.NoError(r.t, err)
 	catalog := r.cluster.NewCatalog()
 	r.producer = r.cluster.NewProducer(catalog)

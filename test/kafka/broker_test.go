@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
@@ -34,7 +35,7 @@ type client struct {
 
 func connect(t *testing.T, settings kafka.Settings) client {
 	require.NoError(t, settings.Validate())
-	cluster, err := kafka.NewCluster(settings, "test")
+	cluster, err := kafka.NewCluster(settings, "test", zerolog.Nop())
 	require.NoError(t, err)
 	catalog := cluster.NewCatalog()
 	producer := cluster.NewProducer(catalog)

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/test/stack"
 )
 
 // An identity is a self-signed certificate for one address, and so its own authority.
@@ -93,6 +94,25 @@ func TestSecurityProtocols(t *testing.T) {
 			assert.Equal(t, "admitted", admitted.join(t).nextValue(t))
 		})
 	}
+}
+
+func TestRotatedFilesNeedNoRestart(t *testing.T) {
+	t.Parallel()
+	old, renewed, files := stack.NewAuthority(t), stack.NewAuthority(t), t.TempDir()
+	old.Save(files, "ncmp")
+	_, settings := startBroker(t, 1, kfake.TLS(&tls.Config{
+		Certificates: []tls.Certificate{renewed.Issue("broker")}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: renewed.Pool,
+	}))
+	settings.Protocol = "SSL"
+	settings.CAFile, settings.CertFile, settings.KeyFile = filepath.Join(files, "CA"), filepath.Join(files, "CERT"), filepath.Join(files, "KEY")
+	c := connect(t, settings)
+	send := func() error { return c.Send(t.Context(), kafka.Record{Topic: topic, Value: []byte("admitted")})[0] }
+	member := c.join(t)
+	require.ErrorContains(t, send(), "unknown authority")
+
+	renewed.Save(files, "ncmp")
+	stack.Await(t, "the producer to use the new files", func() bool { return send() == nil })
+	assert.Equal(t, "admitted", member.nextValue(t))
 }
 
 func TestTLSChecksTheBrokersName(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
 	"example.com/ncmp/pkg/kafka"
@@ -44,7 +45,7 @@ func (s *Stack) startKafka(own bool) {
 
 // ConnectKafka connects lazily. Topics that it makes, and the groups that it asks about, start with prefix.
 func ConnectKafka(t testing.TB, address, prefix string) *Kafka {
-	cluster, err := kafka.NewCluster(kafka.Settings{Brokers: []string{address}, Protocol: "PLAINTEXT", SessionTimeout: 10 * time.Second}, "test")
+	cluster, err := kafka.NewCluster(kafka.Settings{Brokers: []string{address}, Protocol: "PLAINTEXT", SessionTimeout: 10 * time.Second}, "test", zerolog.Nop())
 	require.NoError(t, err)
 	k := &Kafka{Address: address, prefix: prefix, cluster: cluster, catalog: cluster.NewCatalog()}
 	k.producer = cluster.NewProducer(k.catalog)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/settings"
 )
@@ -28,7 +30,7 @@ func Connect(brokers string) (Connection, error) {
 	if brokers != "" {
 		s.Kafka.Brokers = strings.Split(brokers, ",")
 	}
-	cluster, err := kafka.NewCluster(s.Kafka, "ncmpctl")
+	cluster, err := kafka.NewCluster(s.Kafka, "ncmpctl", zerolog.Nop())
 	return Connection{cluster, s.Topics}, err
 }
 
