@@ -6,6 +6,7 @@ require (
 	example.com/ncmp/proto v0.1.0
 	github.com/IBM/sarama v1.62.0
 	github.com/dustin/go-humanize v1.1.0
+	github.com/go-json-experiment/json v1.27.2
 	github.com/google/uuid v1.6.0
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/kelseyhightower/envconfig v1.4.0

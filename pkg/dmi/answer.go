@@ -2,12 +2,13 @@ package dmi
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/ncmp/pkg/settings"
 )
@@ -31,9 +32,9 @@ func (a Answer) IsJSON() bool {
 	return mediaType == "" || mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")
 }
 
-// ValidJSON tells whether a body is JSON in UTF-8.
+// ValidJSON tells whether a body is JSON in UTF-8. It may repeat names, and escape half a surrogate pair.
 func ValidJSON(body []byte) bool {
-	return json.Valid(body) && utf8.Valid(body)
+	return jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) && utf8.Valid(body)
 }
 
 func checked(a Answer, err error) (Answer, error) {

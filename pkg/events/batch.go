@@ -77,7 +77,7 @@ func DecodeBatch(record kafka.Record) (Batch, error) {
 	if !utf8.Valid(record.Value) {
 		return Batch{}, errNotUTF8
 	}
-	if err := json.Unmarshal(record.Value, &body); err != nil {
+	if err := decodeResult(record.Value, &body); err != nil {
 		return Batch{}, fmt.Errorf("the value is not a DataOperationEvent: %w", err)
 	}
 	batch := Batch{CloudEvent: ReadCloudEvent(record), Responses: body.Data.Responses}

@@ -65,6 +65,15 @@ func TestDecodeBatchNamesTheFault(t *testing.T) {
 	assert.ErrorContains(t, err, "ce_correlationid is missing")
 }
 
+func TestDeviceDataNeedNotBeStrictJSON(t *testing.T) {
+	const data = `{"a":1, "a":"\ud800"}`
+	batch, err := DecodeBatch(batchRecord(`{"data":{"responses":[{"ids":["a"],"statusCode":"0","result":` + data + `}]}}`))
+	require.NoError(t, err)
+	single, err := DecodeSingle([]byte(`{"eventCorrelationId":"1","eventContent":{"response-code":200,"response-data":` + data + `}}`))
+	require.NoError(t, err)
+	assert.Equal(t, []string{data, data}, []string{string(batch.Responses[0].Result), string(single.Data)})
+}
+
 func FuzzDecodeBatch(f *testing.F) {
 	f.Add(batchValue)
 	f.Add(`{"data":{"responses":[{"ids":["\u0000\"",null],"statusCode":1e2,"result":null},{"ids":["a"],"statusCode":0,"result": [ ] }]}}`)

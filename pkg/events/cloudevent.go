@@ -3,8 +3,6 @@
 package events
 
 import (
-	"bytes"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"time"
@@ -95,21 +93,4 @@ const TimestampLayout = "2006-01-02T15:04:05.000-0700"
 // Timestamp writes a time in UTC, by TimestampLayout.
 func Timestamp(t time.Time) string {
 	return t.UTC().Format(TimestampLayout)
-}
-
-// appendJSON appends a value made only of strings, lists and structs, which always encodes.
-func appendJSON(to []byte, value any) []byte {
-	buffer := bytes.NewBuffer(to)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
-}
-
-// appendMember adds a member to the non-empty object that to ends with.
-// encoding/json would scan and copy the value again.
-func appendMember(to []byte, name string, value []byte) []byte {
-	to = append(to[:len(to)-1], `,"`...)
-	to = append(append(to, name...), `":`...)
-	return append(append(to, value...), '}')
 }

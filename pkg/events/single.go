@@ -111,7 +111,7 @@ func DecodeSingle(value []byte) (Single, error) {
 	if !utf8.Valid(value) {
 		return Single{}, errNotUTF8
 	}
-	if err := json.Unmarshal(value, &body); err != nil {
+	if err := decodeResult(value, &body); err != nil {
 		return Single{}, fmt.Errorf("the value is not a DmiAsyncRequestResponseEvent: %w", err)
 	}
 	content := cmp.Or(body.Content, body.Early)

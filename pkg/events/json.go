@@ -1,0 +1,34 @@
+package events
+
+import (
+	"bytes"
+	"encoding/json"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// lenient takes what encoding/json takes. Devices do repeat names, and escape half a surrogate pair.
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsonv2.MatchCaseInsensitiveNames(true))
+
+// decodeResult reads a record once, where encoding/json would read its device data twice.
+func decodeResult(value []byte, into any) error {
+	return jsonv2.Unmarshal(value, into, lenient)
+}
+
+// appendJSON appends a value made only of strings, lists and structs, which always encodes.
+func appendJSON(to []byte, value any) []byte {
+	buffer := bytes.NewBuffer(to)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+}
+
+// appendMember adds a member to the non-empty object that to ends with.
+// encoding/json would scan and copy the value again.
+func appendMember(to []byte, name string, value []byte) []byte {
+	to = append(to[:len(to)-1], `,"`...)
+	to = append(append(to, name...), `":`...)
+	return append(append(to, value...), '}')
+}
