@@ -2,11 +2,14 @@ package input
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 const commentOrDevice = "%q could be a device or a comment; put a space after the # of a comment"
+
+var sumLabel = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum)($|[: ])`)
 
 // Targets returns the references in a CSV file's column of ids or else of
 // alternate ids, or in a file with one on each line.
@@ -87,7 +90,7 @@ func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
 		return nil, err
 	}
 	lines := map[string]int{}
-	for _, r := range rows {
+	for n, r := range rows {
 		h := Handle{Plugin: defaultPlugin, Public: map[string]string{}, Private: map[string]string{}}
 		for i, cell := range r.cells {
 			if cell != "" {
@@ -99,6 +102,8 @@ func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
 			return nil, f.fault(r.line, "it has no cmHandle")
 		case r.cell(0) == h.ID && h.ID[0] == '#':
 			return nil, f.fault(r.line, commentOrDevice, h.ID)
+		case n > 0 && n == len(rows)-1 && sumLabel.MatchString(h.ID):
+			return nil, f.fault(r.line, "%q looks like a sum; remove the row, or move it up if it is a device", h.ID)
 		case isIDColumn(h.ID) && slices.Equal(r.cells, header.cells):
 			continue // two files that were joined
 		case lines[h.ID] != 0:

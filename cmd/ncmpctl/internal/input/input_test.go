@@ -29,6 +29,7 @@ func TestSpreadsheetsGiveTheSameHandles(t *testing.T) {
 	require.NoError(t, err)
 	for _, text := range []string{
 		clean, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), utf16, clean + clean[:strings.Index(clean, "\n")],
+		"```csv\n" + clean + "```\n",
 		"sep=;\nDevices in Cork;;;\n\n CM Handle ;Alternate_ID;Public.Site;private.port;;\n;;;\n007 ;SN=1,ME=å;'-1;830;;\n# the end",
 		"# say \"hi, all\n#note,,,\n#,cmHandle,alternateId,public.Site,private.port\n#1,007,\"SN=1,ME=å\",-1,830\n",
 	} {
@@ -42,16 +43,17 @@ func TestSpreadsheetsGiveTheSameHandles(t *testing.T) {
 
 func TestFaultsInASpreadsheetNameTheirLine(t *testing.T) {
 	for text, cause := range map[string]string{
-		"id,password\nn1,x":            `line 1: the column "password" is unknown`,
-		"id,handle\nn1,n2":             `line 1: the column "handle" repeats`,
-		"id,alternateId\n\nn1,SN=1,ME": `line 3: "ME" is in a column`,
-		"id\nn1\nn1":                   "line 3: n1 is on line 2 too",
-		"id,trustLevel\nn1,full":       `line 2: the trustLevel "FULL"`,
-		"id,alternateId\nn1,\"open":    "line 2: extraneous or missing",
-		"id\nn1\nG\xf6teborg":          "line 3: it is not text in UTF-8",
-		"id,public.a\nn1,x\n#n2,y":     `line 3: "#n2" could be a device or a comment`,
-		"n1\nn2":                       "needs a header",
-		" \n":                          "is empty",
+		"id,password\nn1,x":               `line 1: the column "password" is unknown`,
+		"id,handle\nn1,n2":                `line 1: the column "handle" repeats`,
+		"id,alternateId\n\nn1,SN=1,ME":    `line 3: "ME" is in a column`,
+		"id\nn1\nn1":                      "line 3: n1 is on line 2 too",
+		"id,trustLevel\nn1,full":          `line 2: the trustLevel "FULL"`,
+		"id,alternateId\nn1,\"open":       "line 2: extraneous or missing",
+		"id\nn1\nG\xf6teborg":             "line 3: it is not text in UTF-8",
+		"id,public.a\nn1,x\n#n2,y":        `line 3: "#n2" could be a device or a comment`,
+		"id,public.a\ntotal-1,4\nTotal,4": `line 3: "Total" looks like a sum`,
+		"n1\nn2":                          "needs a header",
+		" \n":                             "is empty",
 	} {
 		_, err := read(text, handlesOf)
 		assert.ErrorContains(t, err, cause)

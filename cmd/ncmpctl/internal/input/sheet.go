@@ -121,9 +121,10 @@ func withoutComments(text []byte, delimiter rune) []byte {
 }
 
 // isComment holds for a line that starts with #, unless that could be the first of several cells, such as #12.
+// It also holds for the fences of a block that was copied from Markdown.
 func isComment(line []byte, delimiter rune) bool {
 	if line[0] != '#' {
-		return false
+		return bytes.HasPrefix(line, []byte("```"))
 	}
 	return bytes.HasPrefix(line, []byte("# ")) || !bytes.ContainsRune(bytes.TrimRight(line, string(delimiter)+"\r\n"), delimiter)
 }
