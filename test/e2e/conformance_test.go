@@ -41,6 +41,13 @@ func TestConformance(t *testing.T) {
 		assert.NotZero(t, sound.changes.Load())
 	})
 
+	t.Run("a slow first description is no failure", func(t *testing.T) {
+		t.Parallel()
+		starting := startFlawed(t, s, "")
+		starting.cold.Store(true)
+		assert.Contains(t, conform(t, 0, starting.url), " 0 failed")
+	})
+
 	t.Run("a failure says what was sent, expected and received", func(t *testing.T) {
 		junit := filepath.Join(t.TempDir(), "report.xml")
 		broken := stack.NewPlugin(t, stack.Replying(500, "<b>\x1b[2J"))

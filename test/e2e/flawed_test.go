@@ -26,6 +26,7 @@ import (
 // flaws has, for each way to break the plugin, the check that must fail and words of what it expected.
 var flaws = map[string][2]string{
 	"is not serving":                     {"plugin says that it is up", "SERVING"},
+	"never describes itself":             {"plugin describes itself", "within 2 s"},
 	"names no form":                      {"plugin describes itself", "MERGING or DATA_JOB"},
 	"lists a module twice":               {"modules are listed", "listed once"},
 	"sends another module's text":        {"modules have their YANG text", "the module radio"},
@@ -55,6 +56,7 @@ type flawed struct {
 	topics            kafka.Topics
 	publish           func(kafka.Record)
 	changes, reads    atomic.Int64
+	cold              atomic.Bool // the next description does not come
 	keys              sync.Map
 	data              atomic.Value
 }
@@ -92,7 +94,11 @@ func (p *flawed) has(flaw string) bool {
 	return p.flaw == flaw
 }
 
-func (p *flawed) Describe(context.Context, *dmiv1.DescribeRequest) (*dmiv1.DescribeResponse, error) {
+func (p *flawed) Describe(ctx context.Context, _ *dmiv1.DescribeRequest) (*dmiv1.DescribeResponse, error) {
+	if p.has("never describes itself") || p.cold.Swap(false) {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
 	able := &dmiv1.DescribeResponse{IdempotentWrites: true, ReadsInPieces: true}
 	if p.has("names no form") {
 		able.SubscriptionForms = []dmiv1.SubscriptionForm{0}

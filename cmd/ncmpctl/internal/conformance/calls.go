@@ -63,7 +63,11 @@ func (s *session) describe(ctx context.Context) (err error) {
 	if !s.isGRPC() {
 		return skip("the REST API has no such call")
 	}
-	if s.able, err = s.plugin.Describe(ctx); slices.Contains(s.able.GetSubscriptionForms(), dmiv1.SubscriptionForm_SUBSCRIPTION_FORM_UNSPECIFIED) {
+	// NCMP asks again too, so a first call may be slow, as it is on a cold JVM.
+	if s.able, err = s.plugin.Describe(ctx); err != nil && dmi.AsError(err).Kind == dmi.TimedOut {
+		s.able, err = s.plugin.Describe(ctx)
+	}
+	if slices.Contains(s.able.GetSubscriptionForms(), dmiv1.SubscriptionForm_SUBSCRIPTION_FORM_UNSPECIFIED) {
 		return expected("subscription forms that are MERGING or DATA_JOB", "%v", s.able)
 	}
 	return succeeded("a description within 2 s, or UNIMPLEMENTED", err)
