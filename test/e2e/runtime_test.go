@@ -76,7 +76,10 @@ func TestHealthLogsAndDrain(t *testing.T) {
 		})
 		plugin.AwaitCalls(t, 1)
 		gateway.Signal(syscall.SIGTERM)
-		stack.Await(t, "the drain", func() bool { return strings.Contains(gateway.Log(), "draining") })
+		stack.Await(t, "the drain", func() bool {
+			status, _ := gateway.Get("/actuator/health/readiness")
+			return status != http.StatusOK
+		})
 		close(release)
 		call.Wait()
 		gateway.Stop()
