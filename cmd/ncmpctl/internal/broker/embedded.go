@@ -20,6 +20,7 @@ func (c Command) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	timeAllSessions(cluster)
 	<-ctx.Done()
 	cluster.Close()
 	return nil
