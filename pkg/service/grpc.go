@@ -25,6 +25,12 @@ import (
 // MaxMessageBytes is the largest gRPC message that a service takes.
 const MaxMessageBytes = 128 << 20
 
+// Fixed windows spare each call the two pings by which gRPC would tune them.
+const (
+	streamWindowBytes     = 1 << 20
+	connectionWindowBytes = 8 << 20
+)
+
 const requestIDMetadata = "x-request-id"
 
 // A name is otherwise resolved at most every 30 s, in which a rollout can replace every replica.
@@ -33,6 +39,8 @@ func init() { dns.SetMinResolutionInterval(time.Second) }
 func newGRPCServer(log zerolog.Logger, options ...grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append(options,
 		grpc.MaxRecvMsgSize(MaxMessageBytes),
+		grpc.StaticStreamWindowSize(streamWindowBytes),
+		grpc.StaticConnWindowSize(connectionWindowBytes),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.ChainUnaryInterceptor(receiveClient),
 		// Clients resolve a name again only on reconnecting, and so find new replicas.
@@ -60,6 +68,8 @@ func Dial(target string, security credentials.TransportCredentials, options ...g
 	return grpc.NewClient(target, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(security),
 		grpc.WithNoProxy(),
+		grpc.WithStaticStreamWindowSize(streamWindowBytes),
+		grpc.WithStaticConnWindowSize(connectionWindowBytes),
 		// Without this, each connection waits for a DNS TXT record that nobody publishes.
 		grpc.WithDisableServiceConfig(),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"` + balancingPolicy + `":{}}]}`),

@@ -24,7 +24,16 @@ func (d Dialect) In(column string, placeholder int) string {
 	return fmt.Sprintf("%s IN (SELECT value FROM json_each($%d))", column, placeholder)
 }
 
-// List is the argument for In.
+// Keys is In for a table's key, as a statement's only condition. PostgreSQL
+// plans In anew for each short list, which costs more than running it; this hides the list's length.
+func (d Dialect) Keys(column string, placeholder int) string {
+	if d.postgres {
+		return fmt.Sprintf("%s = ANY((SELECT $%d::text[])::text[])", column, placeholder)
+	}
+	return d.In(column, placeholder)
+}
+
+// List is the argument for In and Keys.
 func (d Dialect) List(values []string) any {
 	if d.postgres {
 		return values

@@ -99,7 +99,7 @@ func recordedOf(ctx context.Context, tx *sqldb.Tx, entries []*Entry) (records, e
 			return nil, err
 		}
 	}
-	byID, err := selectRecords(ctx, tx, tx.In("id", 1), tx.List(ids))
+	byID, err := selectRecords(ctx, tx, tx.Keys("id", 1), tx.List(ids))
 	return append(byID, byKey...), err
 }
 

@@ -73,7 +73,7 @@ func openPages(ctx context.Context, tx *sqldb.Tx, pages request.Pages, book *req
 		keys[request.ChunkID(key.Request.ID, key.Number)] = key
 	}
 	rows, err := sqldb.Select(ctx, tx, func(r *pageRow) []any { return []any{&r.id, &r.plugin, &r.state, &r.refetch, &r.encoded} },
-		`SELECT id, plugin, state, refetch, outcomes FROM chunks WHERE `+tx.In("id", 1)+` ORDER BY id`+tx.ForUpdate(),
+		`SELECT id, plugin, state, refetch, outcomes FROM chunks WHERE `+tx.Keys("id", 1)+` ORDER BY id`+tx.ForUpdate(),
 		tx.List(slices.Collect(maps.Keys(keys))))
 	for i := range rows {
 		row := &rows[i]
@@ -176,7 +176,7 @@ func (c *pageChanges) store(ctx context.Context, tx *sqldb.Tx) error {
 		{`UPDATE chunks SET outcomes = $1, unanswered = $2 WHERE id = $3`, c.partial},
 		{`UPDATE chunks SET outcomes = $1, state = $2, unanswered = 0, due_at = NULL, owner = NULL WHERE id = $3`, c.ended},
 		{`UPDATE chunks SET state = 'calling', refetch = TRUE, owner = NULL, due_at = $1 WHERE id = $2 AND verdict = '' AND state <> 'closing'`, c.refetched},
-		{`DELETE FROM chunk_inputs WHERE ` + tx.In("chunk_id", 1), listRow(tx, c.answered)},
+		{`DELETE FROM chunk_inputs WHERE ` + tx.Keys("chunk_id", 1), listRow(tx, c.answered)},
 		{`DELETE FROM writes WHERE state = 'ended' AND ` + tx.In("id", 1), listRow(tx, c.settledWrites)},
 		{`UPDATE requests SET
 			succeeded = succeeded + $1, failed = failed + $2, cancelled = cancelled + $3, unknown = unknown + $4, undeliverable = undeliverable + $5,

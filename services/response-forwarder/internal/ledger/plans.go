@@ -28,7 +28,7 @@ func (l *Ledger) requests(ctx context.Context, q sqldb.Querier, ids []string) (m
 	if len(missing) == 0 {
 		return found, nil
 	}
-	plans, err := sqldb.Column[[]byte](ctx, q, `SELECT plan FROM request_plans WHERE `+l.db.In("request_id", 1), l.db.List(missing))
+	plans, err := sqldb.Column[[]byte](ctx, q, `SELECT plan FROM request_plans WHERE `+l.db.Keys("request_id", 1), l.db.List(missing))
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 const (
 	// noteAfter gathers the receipts of many small batches into one transaction.
-	noteAfter = 30 * time.Millisecond
+	noteAfter = 100 * time.Millisecond
 	// maxUnnoted bounds the batches that a crash can make arrive again.
 	maxUnnoted = 32
 )
