@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	maxBatchRecords = 2000
-	maxBatchBytes   = 4 << 20
+	maxBatchRecords = 1000
+	maxBatchBytes   = 2 << 20
 	// handoverGrace lets a batch finish when its partition moves, so that a
 	// rebalance or a shutdown repeats nothing.
 	handoverGrace = 5 * time.Second
