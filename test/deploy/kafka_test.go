@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
 	"example.com/ncmp/pkg/kafka"
@@ -99,7 +100,7 @@ func logIn(t *testing.T, address, certificates, name string) kafkaUser {
 	cluster, err := kafka.NewCluster(kafka.Settings{
 		Brokers: []string{address}, Protocol: "SASL_SSL", CAFile: filepath.Join(certificates, "CA"),
 		Mechanism: "SCRAM-SHA-512", Username: name, Password: password, GroupPrefix: name, SessionTimeout: 10 * time.Second,
-	}, name)
+	}, name, zerolog.Nop())
 	require.NoError(t, err)
 	catalog := cluster.NewCatalog()
 	producer := cluster.NewProducer(catalog)
