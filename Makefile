@@ -1,5 +1,5 @@
 COMMANDS := ./cmd/ncmpctl $(addprefix ./,$(wildcard services/*))
-MODULES := ./proto ./pkg ./test $(COMMANDS)
+MODULES := ./proto ./pkg ./internal ./test $(COMMANDS)
 SCRIPTS := $(wildcard services/ncmp-gateway/internal/console/assets/*.js)
 # The race detector needs cgo, and cgo needs a C compiler.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
@@ -44,8 +44,8 @@ test-console:
 	NCMP_TEST_BROWSER=1 go test -count=1 -timeout=10m ./test/console
 
 test-examples:
-	$(MAKE) -C proto/examples/python lint
-	$(MAKE) -C proto/examples/java lint
+	$(MAKE) -C examples/python lint
+	$(MAKE) -C examples/java lint
 	NCMP_TEST_EXAMPLES=1 go test -count=1 -timeout=10m ./test/examples
 
 bench:

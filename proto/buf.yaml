@@ -1,7 +1,6 @@
 version: v2
 modules:
   - path: .
-    excludes: [examples]
 lint:
   use: [STANDARD, COMMENTS]
   # Services are named for what they hold: Dmi, Requests.

@@ -14,7 +14,7 @@ for platform in "$@"; do
   name=ncmp-$version-${platform/\//-}
   GOOS=${platform%/*} GOARCH=${platform#*/} make --no-print-directory install PREFIX="$staging/$name" DESTDIR= VERSION="$version"
   cp -R README.md CONTRIBUTING.md docs deployments "$staging/$name/"
-  git ls-files -z 'proto/*.proto' 'proto/*/*.yaml' proto/examples | tar -c --null -T - -f - | tar -x -C "$staging/$name" -f -
+  git ls-files -z 'proto/*.proto' 'proto/*/*.yaml' examples | tar -c --null -T - -f - | tar -x -C "$staging/$name" -f -
   tar -C "$staging" -czf "$out/$name.tar.gz" "$name"
   archives+=("$name.tar.gz")
 done

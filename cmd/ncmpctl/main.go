@@ -11,25 +11,25 @@ import (
 	"github.com/alecthomas/kong"
 
 	"example.com/ncmp/cmd/ncmpctl/internal/broker"
+	"example.com/ncmp/cmd/ncmpctl/internal/commands"
 	"example.com/ncmp/cmd/ncmpctl/internal/completion"
 	"example.com/ncmp/cmd/ncmpctl/internal/conformance"
-	"example.com/ncmp/cmd/ncmpctl/internal/daily"
 	"example.com/ncmp/cmd/ncmpctl/internal/dev"
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 )
 
-type commands struct {
-	Dev           dev.Command         `cmd:"" help:"Run NCMP on this machine, with a broker and simulated devices." example:"dev --port 0"`
-	Handles       daily.Handles       `cmd:"" help:"Register, find and remove devices."`
-	Read          daily.Read          `cmd:"" help:"Send an async read, and print its result." example:"read device-1 stores:bookstore/categories=01"`
-	Write         daily.Write         `cmd:"" help:"Change devices, and wait for their results." example:"write patch radio:node/cell=1 -f cell.yaml --targets devices.csv --dry-run"`
-	Batch         daily.Batch         `cmd:"" help:"Run several operations on many devices." example:"batch night.yaml --module radio --max-failures 3"`
-	Requests      daily.Requests      `cmd:"" help:"Follow and cancel async requests."`
-	Subscriptions daily.Subscriptions `cmd:"" help:"Subscribe to changes."`
-	Previews      daily.Previews      `cmd:"" help:"See what a request or a stream would do."`
-	DeadLetters   daily.DeadLetters   `cmd:"" help:"See and replay the records that could not be handled."`
-	Conformance   conformance.Command `cmd:"" help:"Check a plugin against the contract." example:"conformance grpc://127.0.0.1:9192 --resource radio:node/cell=1 --junit report.xml"`
+type commandLine struct {
+	Dev           dev.Command            `cmd:"" help:"Run NCMP on this machine, with a broker and simulated devices." example:"dev --port 0"`
+	Handles       commands.Handles       `cmd:"" help:"Register, find and remove devices."`
+	Read          commands.Read          `cmd:"" help:"Send an async read, and print its result." example:"read device-1 stores:bookstore/categories=01"`
+	Write         commands.Write         `cmd:"" help:"Change devices, and wait for their results." example:"write patch radio:node/cell=1 -f cell.yaml --targets devices.csv --dry-run"`
+	Batch         commands.Batch         `cmd:"" help:"Run several operations on many devices." example:"batch night.yaml --module radio --max-failures 3"`
+	Requests      commands.Requests      `cmd:"" help:"Follow and cancel async requests."`
+	Subscriptions commands.Subscriptions `cmd:"" help:"Subscribe to changes."`
+	Previews      commands.Previews      `cmd:"" help:"See what a request or a stream would do."`
+	DeadLetters   commands.DeadLetters   `cmd:"" help:"See and replay the records that could not be handled."`
+	Conformance   conformance.Command    `cmd:"" help:"Check a plugin against the contract." example:"conformance grpc://127.0.0.1:9192 --resource radio:node/cell=1 --junit report.xml"`
 	Topics        struct {
 		Ensure ensureCommand `cmd:"" help:"Create the topics that NCMP needs, on the broker that NCMP_KAFKA_* name." example:"topics ensure my-results --replication-factor 3"`
 	} `cmd:"" help:"Prepare a broker."`
@@ -40,7 +40,7 @@ type commands struct {
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, os.Interrupt)
-	parser := kong.Must(&commands{}, kong.Name("ncmpctl"), kong.BindTo(ctx, (*context.Context)(nil)), kong.Help(helpWithExamples),
+	parser := kong.Must(&commandLine{}, kong.Name("ncmpctl"), kong.BindTo(ctx, (*context.Context)(nil)), kong.Help(helpWithExamples),
 		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true, Compact: true}),
 		kong.Description("Exit codes: 0 done; 2 refused, and nothing was done; 3 it ran, and targets failed; 1 any other failure."))
 	command, err := parser.Parse(os.Args[1:])

@@ -9,11 +9,11 @@ import (
 	"example.com/ncmp/pkg/service"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/response-forwarder/internal/changes"
-	"example.com/ncmp/services/response-forwarder/internal/graph"
-	"example.com/ncmp/services/response-forwarder/internal/intake"
-	"example.com/ncmp/services/response-forwarder/internal/rehearsal"
-	"example.com/ncmp/services/response-forwarder/internal/stream"
+	"example.com/ncmp/services/response-forwarder/internal/previews"
+	"example.com/ncmp/services/response-forwarder/internal/requests/intake"
+	"example.com/ncmp/services/response-forwarder/internal/streams/changes"
+	"example.com/ncmp/services/response-forwarder/internal/streams/graph"
+	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )
 
 // wirePreviews is all that previews get of the forwarder, and none of it writes.
@@ -23,7 +23,7 @@ func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, pl
 		return fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
 	}
 	rt.Close("previews' coordinator", coordinator)
-	operations := rehearsal.Operations{
+	operations := previews.Operations{
 		Plan: requests.Plan, AsCaller: plugins.WithSealedToken, PlainCalls: s.Dispatch.WantsPlainCalls, Calls: s.Plugins, Storage: int64(s.Ledger.RequestBytes),
 		Read: func(ctx context.Context, plugin string, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (dmi.Answer, error) {
 			client, err := plugins.At(plugin)
@@ -33,14 +33,14 @@ func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, pl
 			return client.ReadInPieces(ctx, read, makeRoom)
 		},
 	}
-	deviceChanges := rehearsal.Stream[changes.Change]{
+	deviceChanges := previews.Stream[changes.Change]{
 		Topic: s.Topics.ChangesIn, Window: s.Streams.window(s.Streams.ChangesHold),
-		Stages: rehearsal.Changes{
+		Stages: previews.Changes{
 			Topic: s.Topics.ChangesOut, Routes: ncmpv1.NewRoutesClient(coordinator), List: ncmpv1.NewSubscriptionsClient(coordinator).ListSubscriptions,
 		}.Stages,
 	}
 	spike, badRules := s.spike()
-	graphEvents := rehearsal.Stream[graph.Notification]{
+	graphEvents := previews.Stream[graph.Notification]{
 		Topic: s.Topics.GraphIn, Window: s.Streams.window(s.Streams.GraphHold),
 		Stages: func(_ context.Context, run *preview.Run) (stream.Stages[graph.Notification], error) {
 			if !s.Streams.Graph {

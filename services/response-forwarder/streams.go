@@ -12,11 +12,11 @@ import (
 	"example.com/ncmp/pkg/service"
 	sizes "example.com/ncmp/pkg/settings"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/response-forwarder/internal/changes"
-	"example.com/ncmp/services/response-forwarder/internal/graph"
-	"example.com/ncmp/services/response-forwarder/internal/order"
-	"example.com/ncmp/services/response-forwarder/internal/routing"
-	"example.com/ncmp/services/response-forwarder/internal/stream"
+	"example.com/ncmp/services/response-forwarder/internal/streams/changes"
+	"example.com/ncmp/services/response-forwarder/internal/streams/graph"
+	"example.com/ncmp/services/response-forwarder/internal/streams/order"
+	"example.com/ncmp/services/response-forwarder/internal/streams/routing"
+	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )
 
 type streamSettings struct {

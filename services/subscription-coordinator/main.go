@@ -15,7 +15,7 @@ import (
 	"example.com/ncmp/services/subscription-coordinator/internal/api"
 	"example.com/ncmp/services/subscription-coordinator/internal/coordinator"
 	"example.com/ncmp/services/subscription-coordinator/internal/outbox"
-	"example.com/ncmp/services/subscription-coordinator/internal/rehearsal"
+	"example.com/ncmp/services/subscription-coordinator/internal/previews"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/store"
 )
@@ -89,7 +89,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	server := api.New(c, stored)
 	ncmpv1.RegisterSubscriptionsServer(rt.GRPC, server)
 	ncmpv1.RegisterRoutesServer(rt.GRPC, server)
-	programs := map[string]preview.Program{preview.Subscription: rehearsal.Subscriptions{View: c.View()}.Run}
+	programs := map[string]preview.Program{preview.Subscription: previews.Subscriptions{View: c.View()}.Run}
 	ncmpv1.RegisterPreviewsServer(rt.GRPC, preview.Server{Programs: programs, Draining: rt.Draining()})
 	return nil
 }

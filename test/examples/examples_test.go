@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestTheExamples(t *testing.T) {
-	examples, err := filepath.Abs(stack.Path("proto", "examples"))
+	examples, err := filepath.Abs(stack.Path("examples"))
 	require.NoError(t, err)
 	java, err := exec.LookPath("java")
 	require.NoError(t, err)
@@ -57,7 +57,7 @@ func TestTheExamples(t *testing.T) {
 			single := topic.AwaitSingle(t, s.Do(t, http.MethodGet, stack.DataPath("lamp-2", "/")+"&topic="+topic.Name, nil).RequestID())
 			assert.JSONEq(t, `{"lamp:light":{"percent":7}}`, string(single.Data))
 
-			client := strings.Replace(stack.Snippet(t, "proto/examples/README.md", "ReadClient"), "cps-broadcast", topic.Name, 1)
+			client := strings.Replace(stack.Snippet(t, "examples/README.md", "ReadClient"), "cps-broadcast", topic.Name, 1)
 			printed := stack.Shell(t, t.TempDir(), env, "cd '"+examples+"'; "+strings.TrimSpace(client)+" lamp-3")
 			assert.ElementsMatch(t, []string{`lamp-1 0 {"lamp:light":{"percent":40}}`, `lamp-2 0 {"lamp:light":{"percent":7}}`, "lamp-3 100 ", ""}, strings.Split(printed, "\n"))
 

@@ -1,0 +1,163 @@
+package previews
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/trace"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+// A dispatch sends one request, alone in NCMP, on a simulated clock.
+type dispatch struct {
+	Operations
+	plan    request.Plan
+	script  script
+	devices bool
+	log     *trace.Logger
+	client  *client
+
+	now time.Duration
+	// due are the results to come by their time, and times those times in order.
+	due   map[time.Duration][]ending
+	times []time.Duration
+
+	writes  *writeLines
+	budget  request.Budget
+	stopped time.Time
+	// stillborn says that its unknown targets alone reach maxFailures.
+	stillborn bool
+	assumed   int
+}
+
+// An ending is a target's result on its way to the client.
+type ending struct {
+	request.Placed
+	// source is empty for a target that no plugin was asked about.
+	source string
+}
+
+func (d *dispatch) run(ctx context.Context) (err error) {
+	r := d.plan.Request
+	d.due, d.writes, d.budget = map[time.Duration][]ending{}, newWriteLines(d.Calls.MaxCalls), r.Budget()
+	d.spend(request.Budget{})
+	d.stillborn = d.budget.Spent()
+	d.log.Time(func() {
+		for number := range d.plan.Chunks {
+			if d.start(ctx, number); ctx.Err() != nil {
+				return
+			}
+		}
+		for d.sendWrites(ctx); len(d.times) > 0 && ctx.Err() == nil; d.sendWrites(ctx) {
+			if d.now < d.deadline() && d.deadline() < d.times[0] {
+				d.now = d.deadline()
+				continue
+			}
+			d.now, d.times = d.times[0], d.times[1:]
+			endings := d.due[d.now]
+			delete(d.due, d.now)
+			d.finish(ctx, endings...)
+		}
+		d.showWrites(ctx)
+	})
+	d.log.Discount(d.client.elapsed)
+	if err := cmp.Or(ctx.Err(), d.client.err); err != nil {
+		return err
+	}
+	d.client.complete(d.now, d.stopped)
+	return nil
+}
+
+func (d *dispatch) start(ctx context.Context, number int) {
+	d.log.Info(trace.In, func() any { return chunkRecord(d.plan, number) })
+	first, end := d.plan.Request.ChunkRange(number)
+	positions := make([]int, end-first)
+	for i := range positions {
+		positions[i] = first + i
+	}
+	switch chunk := d.plan.Chunks[number]; {
+	case chunk.Writes:
+		for _, position := range positions {
+			d.writes.add(position, chunk.Plugin, d.plan.Request.Targets[position].Name)
+		}
+	case chunk.Refused, d.stillborn:
+		d.giveUp(ctx, positions, events.Cancelled)
+	default:
+		d.read(ctx, chunk, positions)
+	}
+}
+
+// giveUp ends targets that are never sent. A refused one keeps its own code.
+func (d *dispatch) giveUp(ctx context.Context, positions []int, verdict events.Code) {
+	endings := make([]ending, len(positions))
+	for i, position := range positions {
+		endings[i].Placed = request.Placed{Position: position, Result: request.Verdict(cmp.Or(d.plan.Request.Targets[position].Refusal, verdict))}
+	}
+	d.finish(ctx, endings...)
+}
+
+func (d *dispatch) schedule(at time.Duration, e ending) {
+	if place, known := slices.BinarySearch(d.times, at); !known {
+		d.times = slices.Insert(d.times, place, at)
+	}
+	d.due[at] = append(d.due[at], e)
+}
+
+// finish takes results at the present time.
+func (d *dispatch) finish(ctx context.Context, endings ...ending) {
+	r := d.plan.Request
+	d.log.Reach(d.now)
+	for _, e := range endings {
+		succeeded := e.Result.Code.Succeeded()
+		if !succeeded {
+			d.log.Info(trace.Error, func() any { return resultRecord(d.plan, e, d.now) })
+		}
+		if e.source == "" {
+			continue
+		}
+		plugin, _ := routeOf(d.plan, e.Position)
+		usage := trace.Usage{Targets: 1, Failed: 1, Simulated: d.now}
+		if succeeded {
+			usage.Succeeded, usage.Failed = 1, 0
+		}
+		if d.log.Plugin(plugin, usage); e.source == assumed {
+			d.assumed++
+		}
+		if r.OperationAt(e.Position).IsWrite() {
+			d.writes.end(plugin, r.Targets[e.Position].Name, d.bodyBytes(e.Position))
+			d.spend(request.SpentOnWrite(e.Result.Code))
+		} else if !succeeded {
+			d.spend(request.Budget{Failures: 1})
+		}
+	}
+	d.client.take(ctx, endings, d.now)
+}
+
+func (d *dispatch) spend(change request.Budget) {
+	d.budget.Credit, d.budget.Failures = d.budget.Credit+change.Credit, d.budget.Failures-change.Failures
+	if d.stopped.IsZero() && d.budget.Spent() {
+		d.stopped = d.plan.Request.Accepted.Add(d.now)
+	}
+}
+
+func (d *dispatch) deadline() time.Duration {
+	return d.plan.Request.Deadline.Sub(d.plan.Request.Accepted)
+}
+
+func (d *dispatch) replyTo(position int) reply {
+	plugin, handle := routeOf(d.plan, position)
+	return d.script.reply(selection{d.plan.Request.OperationAt(position).ID, handle.GetId(), plugin})
+}
+
+// routeOf returns nothing for a refused target.
+func routeOf(plan request.Plan, position int) (plugin string, handle *dmiv1.Handle) {
+	number := plan.Request.ChunkOf(position)
+	if chunk := plan.Chunks[number]; !chunk.Refused {
+		return chunk.Plugin, chunk.Handles[position-plan.Request.ChunkStarts[number]]
+	}
+	return "", nil
+}

@@ -1,0 +1,88 @@
+package previews
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/trace"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+// One preview has realReads out, and holds largeAnswers of over 1 MiB.
+const (
+	realReads    = 16
+	largeAnswers = 2
+)
+
+// read sends a chunk of reads. Real ones take no simulated time, and are handed on as they come.
+func (d *dispatch) read(ctx context.Context, chunk request.Chunk, positions []int) {
+	r := d.plan.Request
+	plain := d.PlainCalls(chunk.Plugin)
+	if !plain {
+		d.log.Plugin(chunk.Plugin, trace.Usage{Calls: 1})
+		d.log.Info(trace.Out, func() any { return batchRecord(chunk.Plugin, r.BatchCall(positions, masked(chunk.Handles...))) })
+	}
+	var live []int
+	for i, position := range positions {
+		answer := d.replyTo(position).within(min(d.Calls.Timeout, d.deadline()))
+		if d.devices && answer.source == assumed {
+			answer.source, live = fetched, append(live, position)
+		} else {
+			d.schedule(answer.after, readEnding(position, answer))
+		}
+		if plain {
+			d.log.Plugin(chunk.Plugin, trace.Usage{Calls: 1})
+			d.log.Info(trace.Out, func() any {
+				return readRecord(chunk.Plugin, r.OperationAt(position).ID, r.ReadCall(position, masked(chunk.Handles[i])[0]), answer.source)
+			})
+		}
+	}
+	d.fetch(ctx, live, r.ReadCall, func(position int, answer reply) { d.finish(ctx, readEnding(position, answer)) })
+}
+
+func readEnding(position int, r reply) ending {
+	if r.failure != nil {
+		return ending{request.Placed{Position: position, Result: request.ReadFailure(r.failure)}, r.source}
+	}
+	return ending{request.Placed{Position: position, Result: request.Answered(r.answer)}, r.source}
+}
+
+// fetch reads real devices side by side, and calls take for one at a time.
+func (d *dispatch) fetch(ctx context.Context, positions []int, callOf func(int, *dmiv1.Handle) *dmiv1.ReadRequest, take func(int, reply)) {
+	var reads errgroup.Group
+	var taking sync.Mutex
+	large := semaphore.NewWeighted(largeAnswers)
+	reads.SetLimit(min(realReads, d.Calls.MaxCalls))
+	for _, position := range positions {
+		if ctx.Err() != nil {
+			break
+		}
+		reads.Go(func() error {
+			plugin, handle := routeOf(d.plan, position)
+			start, held := time.Now(), int64(0)
+			defer func() { large.Release(held) }()
+			answer, err := d.Read(ctx, plugin, callOf(position, handle), func(ctx context.Context) (err error) {
+				if err = large.Acquire(ctx, 1); err == nil {
+					held++
+				}
+				return err
+			})
+			d.log.Plugin(plugin, trace.Usage{RealReads: 1, Elapsed: time.Since(start)})
+			r := reply{source: fetched, answer: answer}
+			if err != nil {
+				r.failure = dmi.AsError(err)
+			}
+			taking.Lock()
+			defer taking.Unlock()
+			take(position, r)
+			return nil
+		})
+	}
+	_ = reads.Wait() // a failure is a result
+}

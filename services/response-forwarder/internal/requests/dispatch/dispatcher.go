@@ -1,0 +1,225 @@
+// Package dispatch takes reads and writes from the ledger to their plugins.
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/requests/results"
+)
+
+// pollInterval is how soon a replica notices work that another has left.
+const pollInterval = 250 * time.Millisecond
+
+// Settings shape dispatch.
+type Settings struct {
+	MaxUnanswered int `envconfig:"NCMP_PLUGIN_MAX_UNANSWERED" default:"10000"`
+	// PlainCalls lists plugin URLs, or is "all".
+	PlainCalls []string `envconfig:"NCMP_PLAIN_CALLS"`
+}
+
+// Validate refuses an entry that could match no plugin.
+func (s Settings) Validate() error {
+	for _, entry := range s.PlainCalls {
+		if _, err := dmi.ParseURL(entry); err != nil && entry != "all" {
+			return fmt.Errorf(`NCMP_PLAIN_CALLS takes "all" or plugin URLs; as to %q, %w`, entry, err)
+		}
+	}
+	return nil
+}
+
+// ChunkSize is small enough for a request to fit in its share of a plugin.
+func (s Settings) ChunkSize() int {
+	return max(1, min(500, s.MaxUnanswered/4))
+}
+
+// WantsPlainCalls tells whether a plugin is to get no async reads.
+func (s Settings) WantsPlainCalls(plugin string) bool {
+	return slices.Contains(s.PlainCalls, "all") || slices.Contains(s.PlainCalls, plugin)
+}
+
+// Dispatcher claims chunks of reads in one loop, which never waits for a plugin, and
+// gives each a goroutine. The cap on unanswered targets bounds those.
+type Dispatcher struct {
+	settings  Settings
+	calls     dmi.Settings
+	ledger    *ledger.Ledger
+	plugins   *dmi.Plugins
+	publisher *results.Publisher
+
+	leases   *leases
+	running  running
+	wake     service.Signal
+	workers  sync.WaitGroup
+	lastPoll time.Time
+	express  chan ledger.Work
+
+	mu         sync.Mutex
+	pools      map[string]*pools
+	allowances map[string]*allowance
+	woken      map[string]bool // plugins to claim for at the next turn
+	crowded    map[string]bool // plugins that had no room for all of their line
+}
+
+// New returns a Dispatcher.
+func New(s Settings, calls dmi.Settings, l *ledger.Ledger, plugins *dmi.Plugins, publisher *results.Publisher) *Dispatcher {
+	return &Dispatcher{
+		settings: s, calls: calls, ledger: l, plugins: plugins, publisher: publisher,
+		leases: newLeases(l), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
+		express: make(chan ledger.Work, 256), allowances: map[string]*allowance{},
+		pools: map[string]*pools{}, woken: map[string]bool{}, crowded: map[string]bool{},
+	}
+}
+
+// Queued says that a plugin has new chunks in line.
+func (d *Dispatcher) Queued(plugin string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.woken[plugin] = true
+	delete(d.allowances, plugin)
+	d.wake.Wake()
+}
+
+// Answered says that plugins may have room again.
+func (d *Dispatcher) Answered(plugins ...string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, plugin := range plugins {
+		if d.crowded[plugin] {
+			d.woken[plugin] = true
+			d.wake.Wake()
+		}
+	}
+}
+
+// Run dispatches until ctx ends, and then hands its unfinished chunks to the other replicas.
+func (d *Dispatcher) Run(ctx context.Context) {
+	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
+	var keeper sync.WaitGroup
+	keeper.Go(func() { d.leases.keep(keeping) })
+
+	// Most calls end within this, and then need not be made again.
+	working, stopWorking := service.WithGrace(ctx, 2*time.Second)
+	defer stopWorking()
+	d.workers.Go(func() {
+		for {
+			select {
+			case work := <-d.express:
+				d.start(working, []ledger.Work{work})
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	service.Loop(ctx, pollInterval, d.wake, func(context.Context) error { return d.turn(working) })
+
+	d.workers.Wait()
+	stopKeeping()
+	keeper.Wait()
+}
+
+func (d *Dispatcher) turn(ctx context.Context) error {
+	if time.Since(d.lastPoll) >= pollInterval {
+		if err := d.poll(ctx); err != nil {
+			return err
+		}
+		d.lastPoll = time.Now()
+	}
+	d.mu.Lock()
+	woken := d.woken
+	d.woken = map[string]bool{}
+	d.mu.Unlock()
+
+	for plugin := range woken {
+		work, room, more, err := d.ledger.Claim(ctx, plugin, d.settings.MaxUnanswered, d.leases.next())
+		if err != nil {
+			return err // the next poll finds these plugins again
+		}
+		d.start(ctx, work)
+		d.mu.Lock()
+		if d.crowded[plugin] = more; !more {
+			delete(d.crowded, plugin)
+			d.allowances[plugin] = &allowance{granted: room / expressShare, left: room / expressShare, seen: time.Now()}
+		} else {
+			delete(d.allowances, plugin)
+		}
+		d.mu.Unlock()
+		if more && len(work) > 0 {
+			d.Queued(plugin)
+		}
+	}
+	return nil
+}
+
+func (d *Dispatcher) poll(ctx context.Context) error {
+	waiting, err := d.ledger.WaitingPlugins(ctx)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	maps.DeleteFunc(d.pools, func(_ string, p *pools) bool { return p.users.Load() == 0 })
+	maps.DeleteFunc(d.allowances, func(_ string, a *allowance) bool { return time.Since(a.seen) > allowanceLife })
+	for _, plugin := range waiting {
+		d.woken[plugin] = true
+	}
+	d.mu.Unlock()
+
+	cancelled, err := d.ledger.Cancelled(ctx, d.running.requestIDs())
+	if err != nil {
+		return err
+	}
+	d.running.cancel(cancelled)
+
+	due, err := d.ledger.Due(ctx, time.Now())
+	for more := due.Calling; more && err == nil; {
+		var orphans []ledger.Work
+		if orphans, err = d.ledger.TakeOver(ctx, d.leases.next()); len(orphans) > 0 {
+			zerolog.Ctx(ctx).Info().Int("chunks", len(orphans)).Msg("taking over")
+		}
+		d.start(ctx, orphans)
+		more = len(orphans) > 0
+	}
+	return err
+}
+
+func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
+	for _, work := range chunks {
+		// After a database outage a replica can take over from itself.
+		if len(work.Open) == 0 || !d.leases.hold(work) {
+			continue
+		}
+		p := d.enter(work.Plugin)
+		d.workers.Go(func() {
+			defer p.users.Add(-1)
+			ctx := service.WithRequestID(work.Request.Trace.Into(ctx), work.Request.ID)
+			job := &job{Work: work, Dispatcher: d, pools: p}
+			due, err := job.run(ctx)
+			if err != nil && ctx.Err() == nil {
+				zerolog.Ctx(ctx).Error().Err(err).Msg("cannot publish results; the chunk will be sent again")
+				d.leases.drop(work.ChunkID)
+			} else if err == nil {
+				d.leases.finish(work, due)
+			}
+		})
+	}
+}
+
+// enter returns a plugin's pools, with one more user.
+func (d *Dispatcher) enter(plugin string) *pools {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.pools[plugin] == nil {
+		d.pools[plugin] = newPools(d.calls.MaxCalls)
+	}
+	d.pools[plugin].users.Add(1)
+	return d.pools[plugin]
+}

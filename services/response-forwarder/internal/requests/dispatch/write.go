@@ -1,0 +1,48 @@
+package dispatch
+
+import (
+	"context"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+// sendWrite repeats a write only where it cannot be applied twice: it has not
+// reached the plugin, or the plugin honours its idempotency key.
+func sendWrite(ctx context.Context, plugins *dmi.Plugins, plugin string, write ledger.Write, heldUntil time.Time) request.Result {
+	client, err := plugins.At(plugin)
+	if err != nil {
+		return request.WriteFailure(dmi.AsError(err), false)
+	}
+	ctx = plugins.WithSealedToken(ctx, write.Request.SealedToken, write.Request.ID)
+	call := write.Request.WriteCall(write.Position, write.Handle, write.Body)
+	call.IdempotencyKey = write.ID
+	able, _ := client.Describe(ctx) // a plugin that does not say so is not idempotent
+	failure, mayHaveLanded := dmi.NotSent(), false
+	// A replica that was frozen past its lease must not add to the writes that land late.
+	for attempt := 1; time.Now().Before(heldUntil); attempt++ {
+		mayHaveLanded = mayHaveLanded || failure.Kind == dmi.Interrupted
+		answer, err := client.Write(ctx, call)
+		if err == nil {
+			return request.Written(call.GetOperation(), answer)
+		}
+		failure = dmi.AsError(err)
+		safe := failure.Kind == dmi.Unreachable || failure.Kind == dmi.Interrupted && able.GetIdempotentWrites()
+		if !safe || attempt == attempts || !retryPace().Wait(ctx, attempt) {
+			break
+		}
+	}
+	logFailure(ctx, write.Request, 1).Err(failure).Str("plugin", plugin).Str("handle", write.Handle.GetId()).Msg("write failed")
+	return request.WriteFailure(failure, mayHaveLanded)
+}
+
+func logFailure(ctx context.Context, r *request.Request, targets int) *zerolog.Event {
+	if targets <= 1 && !r.Single {
+		return zerolog.Ctx(ctx).Debug() // one of up to 100,000
+	}
+	return zerolog.Ctx(ctx).Warn()
+}

@@ -1,0 +1,32 @@
+package intake
+
+import (
+	"context"
+	"errors"
+
+	"example.com/ncmp/pkg/kafka"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+// Plan is Submit short of recording. It creates no topic: one that would be created, or
+// that is to be assumed, gets Kafka's default size.
+func (in *Intake) Plan(ctx context.Context, submit *ncmpv1.SubmitRequest, assumeTopic bool) (request.Plan, error) {
+	if err := validate(submit); err != nil {
+		return request.Plan{}, err
+	}
+	name := submit.GetTopic()
+	if !assumeTopic && name != "" && in.Settings.ClientTopics == "create" {
+		_, err := in.Catalog.Describe(ctx, name)
+		assumeTopic = errors.Is(err, kafka.ErrUnknownTopic)
+	}
+	if assumeTopic {
+		name = ""
+	}
+	looker := Intake{Config: Config{Topics: in.Topics, Catalog: in.Catalog}}
+	topic, err := looker.clientTopic(ctx, name)
+	if err != nil {
+		return request.Plan{}, err
+	}
+	return request.NewPlan(submit, in.terms(submit, topic)), nil
+}

@@ -1,0 +1,219 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+type pageRow struct {
+	id, plugin, state string
+	refetch           bool
+	encoded           []byte
+
+	key      request.PageKey
+	outcomes request.Outcomes
+}
+
+// Edited is what an Edit may have set going.
+type Edited struct {
+	// Plugins may have room again.
+	Plugins []string
+	// Completed says that a completion event may be due.
+	Completed bool
+}
+
+// Edit locks chunks, lets edit change their outcomes, and stores what follows from that.
+func (l *Ledger) Edit(ctx context.Context, pages request.Pages, now time.Time, edit func(*request.Book)) (Edited, error) {
+	book := request.NewBook()
+	if len(pages) == 0 {
+		edit(book)
+		return Edited{}, nil
+	}
+	changes := &pageChanges{now: now, requests: map[string]*requestChange{}}
+	err := l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+		rows, err := openPages(ctx, tx, pages, book)
+		if err != nil {
+			return err
+		}
+		shelves, err := l.openShelves(ctx, tx, pages, book)
+		if err != nil {
+			return err
+		}
+		edit(book)
+		for _, row := range rows {
+			changes.add(row, book.Pages[row.key])
+		}
+		if err := changes.store(ctx, tx); err != nil {
+			return err
+		}
+		added, err := shelves.store(ctx, tx, book.Kept)
+		if err != nil {
+			return err
+		}
+		freed, err := changes.finish(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return addStoredBytes(ctx, tx, added-freed)
+	})
+	slices.Sort(changes.Plugins)
+	changes.Plugins = slices.Compact(changes.Plugins)
+	return changes.Edited, err
+}
+
+func openPages(ctx context.Context, tx *sqldb.Tx, pages request.Pages, book *request.Book) ([]pageRow, error) {
+	keys := make(map[string]request.PageKey, len(pages))
+	for key := range pages {
+		keys[request.ChunkID(key.Request.ID, key.Number)] = key
+	}
+	rows, err := sqldb.Select(ctx, tx, func(r *pageRow) []any { return []any{&r.id, &r.plugin, &r.state, &r.refetch, &r.encoded} },
+		`SELECT id, plugin, state, refetch, outcomes FROM chunks WHERE `+tx.Keys("id", 1)+` ORDER BY id`+tx.ForUpdate(),
+		tx.List(slices.Collect(maps.Keys(keys))))
+	for i := range rows {
+		row := &rows[i]
+		row.key = keys[row.id]
+		first, end := row.key.Request.ChunkRange(row.key.Number)
+		if row.outcomes, err = request.DecodeOutcomes(row.encoded, end-first); err != nil {
+			return nil, fmt.Errorf("reading chunk %s: %w", row.id, err)
+		}
+		book.Pages[row.key] = &request.Page{Sent: row.state != stateQueued, Outcomes: slices.Clone(row.outcomes), Refetch: row.refetch}
+	}
+	return rows, err
+}
+
+type pageChanges struct {
+	Edited
+	now                       time.Time
+	partial, ended, refetched [][]any
+	answered                  []string // chunks whose input is no longer needed
+	settledWrites             []string
+	requests                  map[string]*requestChange
+}
+
+type requestChange struct {
+	request.Tally
+	doneChunks int
+	// failedReads count against maxFailures here. Other failures have been counted before.
+	failedReads int
+	writes      bool
+}
+
+func (c *pageChanges) add(row pageRow, page *request.Page) {
+	open := page.Outcomes.Count(request.Open)
+	if page.Refetch && !row.refetch && open > 0 {
+		c.refetched = append(c.refetched, []any{c.now.UnixMilli(), row.id})
+	}
+	if slices.Equal(page.Outcomes, row.outcomes) {
+		return
+	}
+	change := c.count(row, page.Outcomes)
+	c.Plugins = append(c.Plugins, row.plugin)
+	if open > 0 {
+		c.partial = append(c.partial, []any{page.Outcomes.Encode(), open, row.id})
+		return
+	}
+	if row.state != stateAnswered && row.state != stateDone {
+		c.answered = append(c.answered, row.id)
+	}
+	state := stateAnswered
+	if page.Outcomes.Count(request.Settled) == 0 {
+		if state = stateDone; row.state != stateDone {
+			change.doneChunks++
+			c.Completed = c.Completed || row.key.Request.Completion
+		}
+	}
+	c.ended = append(c.ended, []any{page.Outcomes.Encode(), state, row.id})
+}
+
+func (c *pageChanges) count(row pageRow, outcomes request.Outcomes) *requestChange {
+	r := row.key.Request
+	change := c.requests[r.ID]
+	if change == nil {
+		change = &requestChange{writes: slices.ContainsFunc(r.Operations, request.Operation.IsWrite)}
+		c.requests[r.ID] = change
+	}
+	first, _ := r.ChunkRange(row.key.Number)
+	for i, after := range outcomes {
+		before, target := row.outcomes[i], r.Targets[first+i]
+		if after == before || r.Expected == 0 {
+			continue
+		}
+		change.Add(before, -target.Mentions())
+		change.Add(after, target.Mentions())
+		switch {
+		case before.Delivery != request.Open:
+		case row.state == stateWriting:
+			c.settledWrites = append(c.settledWrites, writeID(r.ID, first+i))
+		case r.MaxFailures > 0 && target.Refusal == "" && !after.ResultCode().Succeeded():
+			change.failedReads++
+		}
+	}
+	return change
+}
+
+func (c *pageChanges) store(ctx context.Context, tx *sqldb.Tx) error {
+	var counts [][]any
+	spent := map[string]spending{}
+	for _, id := range slices.Sorted(maps.Keys(c.requests)) {
+		change := c.requests[id]
+		if t := change.Tally; t != (request.Tally{}) || change.doneChunks > 0 {
+			counts = append(counts, []any{t.Succeeded, t.Failed, t.Cancelled, t.Unknown, t.Undeliverable, change.doneChunks, c.now.UnixMilli(), id})
+		}
+		if change.failedReads > 0 {
+			spent[id] = spending{failures: change.failedReads}
+		}
+	}
+	for _, step := range []struct {
+		query string
+		rows  [][]any
+	}{
+		{`UPDATE chunks SET outcomes = $1, unanswered = $2 WHERE id = $3`, c.partial},
+		{`UPDATE chunks SET outcomes = $1, state = $2, unanswered = 0, due_at = NULL, owner = NULL WHERE id = $3`, c.ended},
+		{`UPDATE chunks SET state = 'calling', refetch = TRUE, owner = NULL, due_at = $1 WHERE id = $2 AND verdict = '' AND state <> 'closing'`, c.refetched},
+		{`DELETE FROM chunk_inputs WHERE ` + tx.Keys("chunk_id", 1), listRow(tx, c.answered)},
+		{`DELETE FROM writes WHERE state = 'ended' AND ` + tx.In("id", 1), listRow(tx, c.settledWrites)},
+		{`UPDATE requests SET
+			succeeded = succeeded + $1, failed = failed + $2, cancelled = cancelled + $3, unknown = unknown + $4, undeliverable = undeliverable + $5,
+			open_chunks = open_chunks - $6,
+			finished_at = CASE WHEN open_chunks = $6 THEN CAST($7 AS BIGINT) END,
+			announce_at = CASE WHEN open_chunks = $6 AND completion THEN CAST($7 AS BIGINT) END,
+			close_at = CASE WHEN open_chunks > $6 THEN close_at END
+		WHERE id = $8`, counts},
+	} {
+		if err := tx.ExecEach(ctx, step.query, step.rows); err != nil {
+			return err
+		}
+	}
+	return spend(ctx, tx, spent, c.now)
+}
+
+// finish deletes the write bodies of the requests that have ended, and returns their size.
+func (c *pageChanges) finish(ctx context.Context, tx *sqldb.Tx) (freed int64, err error) {
+	var ids []string
+	for id, change := range c.requests {
+		if change.writes && change.doneChunks > 0 {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) == 0 {
+		return 0, nil
+	}
+	sizes, err := sqldb.Column[int64](ctx, tx, `
+		DELETE FROM write_bodies WHERE request_id IN (SELECT id FROM requests WHERE open_chunks = 0 AND `+tx.In("id", 1)+`)
+		RETURNING LENGTH(body)`, tx.List(ids))
+	return sum(sizes), err
+}
+
+// listRow is the arguments of a statement on a list, which need not run if that is empty.
+func listRow(tx *sqldb.Tx, ids []string) [][]any {
+	if len(ids) == 0 {
+		return nil
+	}
+	return [][]any{{tx.List(ids)}}
+}

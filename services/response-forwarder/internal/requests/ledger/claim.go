@@ -1,0 +1,195 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/sqldb"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+// Lease is a replica's hold on chunks.
+type Lease struct {
+	Owner      string
+	Now, Until time.Time
+}
+
+// Work is a chunk that this replica holds.
+type Work struct {
+	ChunkID string
+	Request *request.Request
+	Plugin  string
+	// Verdict is the code for the open targets of a chunk that is closing.
+	Verdict events.Code
+	// Refetch asks for plain calls, since the plugin could not publish a result.
+	Refetch bool
+	// Open holds the positions of the targets without a result, and Handles their handles.
+	Open    []int
+	Handles []*dmiv1.Handle
+}
+
+// WaitingPlugins lists the plugins that have chunks in line.
+func (l *Ledger) WaitingPlugins(ctx context.Context) ([]string, error) {
+	return sqldb.Column[string](ctx, l.db, sqldb.DistinctQuery("chunks", "plugin", "turn IS NOT NULL"))
+}
+
+// Claim takes queued chunks of a plugin, round-robin over their requests, while
+// the plugin has fewer than maxUnanswered targets out. It returns the room that is
+// left, and whether chunks are left in line.
+func (l *Ledger) Claim(ctx context.Context, plugin string, maxUnanswered int, lease Lease) (work []Work, room int, more bool, err error) {
+	work, err = l.take(ctx, func(ctx context.Context, tx *sqldb.Tx) (claimed []string, err error) {
+		if err := tx.Lock(ctx, "line of "+plugin); err != nil {
+			return nil, err
+		}
+		load, err := loadOf(ctx, tx, plugin, maxUnanswered)
+		if err != nil {
+			return nil, err
+		}
+		for more = true; more && len(claimed) < sweepLimit; {
+			var round []string
+			if round, more, err = claimRound(ctx, tx, plugin, load, lease); err != nil || len(round) == 0 {
+				break
+			}
+			claimed = append(claimed, round...)
+		}
+		room = load.Max - load.Total
+		return claimed, err
+	})
+	return work, room, more, err
+}
+
+func loadOf(ctx context.Context, tx *sqldb.Tx, plugin string, maxUnanswered int) (*request.Load, error) {
+	shares, err := sqldb.Select(ctx, tx, func(w *request.Waiting) []any { return []any{&w.RequestID, &w.Size} }, `
+		SELECT request_id, unanswered FROM chunks WHERE plugin = $1 AND (state = 'calling' OR state = 'awaiting')`, plugin)
+	load := &request.Load{Max: maxUnanswered, ByRequest: map[string]int{}}
+	for _, share := range shares {
+		load.ByRequest[share.RequestID] += share.Size
+		load.Total += share.Size
+	}
+	return load, err
+}
+
+// claimRound gives each request in line one turn, and sends its next chunk to the back.
+func claimRound(ctx context.Context, tx *sqldb.Tx, plugin string, load *request.Load, lease Lease) (claimed []string, more bool, err error) {
+	line, err := sqldb.Select(ctx, tx, func(w *request.Waiting) []any { return []any{&w.RequestID, &w.Number, &w.Size} }, `
+		SELECT request_id, number, size FROM chunks
+		WHERE plugin = $1 AND turn IS NOT NULL AND due_at > $2
+			AND (SELECT cancelled_at FROM requests WHERE requests.id = request_id) IS NULL
+		ORDER BY turn LIMIT $3`+tx.SkipLocked(), plugin, lease.Now.UnixMilli(), sweepLimit)
+	if err != nil {
+		return nil, false, err
+	}
+	var successors []string
+	for _, chunk := range load.Admit(line) {
+		claimed = append(claimed, request.ChunkID(chunk.RequestID, chunk.Number))
+		successors = append(successors, request.ChunkID(chunk.RequestID, chunk.Number+1))
+	}
+	if len(claimed) == 0 {
+		return nil, len(line) > 0, nil
+	}
+	if _, err := tx.Exec(ctx, `
+		UPDATE chunks SET state = 'calling', turn = NULL, owner = $1, due_at = $2 WHERE `+tx.In("id", 3),
+		lease.Owner, lease.Until.UnixMilli(), tx.List(claimed)); err != nil {
+		return nil, false, err
+	}
+	promoted, err := tx.Exec(ctx, `
+		UPDATE chunks SET turn = $1 WHERE plugin = $2 AND state = 'queued' AND `+tx.In("id", 3),
+		lease.Now.UnixMicro(), plugin, tx.List(successors))
+	return claimed, promoted > 0 || len(claimed) < len(line) || len(line) == sweepLimit, err
+}
+
+// TakeOver takes chunks whose replica has stopped renewing its lease.
+func (l *Ledger) TakeOver(ctx context.Context, lease Lease) ([]Work, error) {
+	return l.takeDue(ctx, "calling", lease)
+}
+
+// TakeClosing takes chunks whose verdict nobody is publishing.
+func (l *Ledger) TakeClosing(ctx context.Context, lease Lease) ([]Work, error) {
+	return l.takeDue(ctx, stateClosing, lease)
+}
+
+func (l *Ledger) takeDue(ctx context.Context, state string, lease Lease) ([]Work, error) {
+	// A verdict on more than this would keep a newer one waiting.
+	const limit = 100
+	return l.take(ctx, func(ctx context.Context, tx *sqldb.Tx) ([]string, error) {
+		return sqldb.Column[string](ctx, tx, `
+			WITH due AS MATERIALIZED (
+				SELECT id FROM chunks WHERE state = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3`+tx.SkipLocked()+`)
+			UPDATE chunks SET owner = $4, due_at = $5 WHERE id IN (SELECT id FROM due) RETURNING id`,
+			state, lease.Now.UnixMilli(), limit, lease.Owner, lease.Until.UnixMilli())
+	})
+}
+
+type workRow struct {
+	id, requestID, plugin, verdict string
+	number, size                   int
+	outcomes, input                []byte
+	refetch                        bool
+}
+
+// take returns the work of the chunks that choose has leased.
+func (l *Ledger) take(ctx context.Context, choose func(context.Context, *sqldb.Tx) ([]string, error)) ([]Work, error) {
+	var rows []workRow
+	err := l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+		ids, err := choose(ctx, tx)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		rows, err = sqldb.Select(ctx, tx, func(r *workRow) []any {
+			return []any{&r.id, &r.requestID, &r.plugin, &r.verdict, &r.refetch, &r.number, &r.size, &r.outcomes, &r.input}
+		}, `
+			SELECT id, request_id, plugin, verdict, refetch, number, size, outcomes, (SELECT input FROM chunk_inputs WHERE chunk_id = id)
+			FROM chunks WHERE `+tx.In("id", 1)+` ORDER BY number`, tx.List(ids))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row.requestID
+	}
+	requests, err := l.Requests(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	work := make([]Work, len(rows))
+	for i, row := range rows {
+		if work[i], err = row.work(requests[row.requestID]); err != nil {
+			return nil, fmt.Errorf("reading chunk %s: %w", row.id, err)
+		}
+	}
+	return work, nil
+}
+
+func (row workRow) work(r *request.Request) (Work, error) {
+	work := Work{ChunkID: row.id, Request: r, Plugin: row.plugin, Verdict: events.Code(row.verdict), Refetch: row.refetch}
+	if r == nil {
+		return work, nil // finished and purged since it was taken
+	}
+	outcomes, err := request.DecodeOutcomes(row.outcomes, row.size)
+	if err != nil {
+		return Work{}, err
+	}
+	var input ncmpv1.ChunkInput
+	if err := proto.Unmarshal(row.input, &input); err != nil {
+		return Work{}, err
+	}
+	first, _ := r.ChunkRange(row.number)
+	for i, outcome := range outcomes {
+		if outcome.Delivery != request.Open {
+			continue
+		}
+		work.Open = append(work.Open, first+i)
+		if i < len(input.GetHandles()) {
+			work.Handles = append(work.Handles, input.GetHandles()[i])
+		}
+	}
+	return work, nil
+}

@@ -1,0 +1,95 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+// shelves holds, for each request that keeps its results, how many it has.
+type shelves map[*request.Request]int
+
+// openShelves locks the requests, so that results are numbered in the order of their commits.
+func (l *Ledger) openShelves(ctx context.Context, tx *sqldb.Tx, pages request.Pages, book *request.Book) (shelves, error) {
+	requests, anyKeeps := map[string]*request.Request{}, false
+	for key := range pages {
+		requests[key.Request.ID], anyKeeps = key.Request, anyKeeps || key.Request.Keep
+	}
+	if !anyKeeps {
+		return nil, nil
+	}
+	type row struct {
+		id      string
+		results int
+		bytes   int64
+	}
+	rows, err := sqldb.Select(ctx, tx, func(r *row) []any { return []any{&r.id, &r.results, &r.bytes} },
+		`SELECT id, succeeded + failed, body_bytes + result_bytes FROM requests WHERE `+tx.In("id", 1)+` ORDER BY id`+tx.ForUpdate(),
+		tx.List(slices.Collect(maps.Keys(requests))))
+	if err != nil {
+		return nil, err
+	}
+	open := shelves{}
+	for _, row := range rows {
+		r := requests[row.id]
+		open[r], book.Room[r] = row.results, int64(l.limits.RequestBytes)-row.bytes
+	}
+	book.SharedRoom, err = l.sharedRoom(ctx, tx)
+	return open, err
+}
+
+// store returns the bytes that it has added.
+func (s shelves) store(ctx context.Context, tx *sqldb.Tx, kept map[*request.Request][]request.Kept) (total int64, err error) {
+	var rows, sizes [][]any
+	for r, results := range kept {
+		number, bytes := s[r], 0
+		for _, k := range results {
+			for _, position := range k.Positions {
+				number += r.Targets[position].Mentions()
+			}
+			positions, _ := json.Marshal(k.Positions) // numbers always encode
+			rows = append(rows, []any{r.ID, number, positions, string(k.Code), []byte(k.Message), k.Size(), []byte(k.Result)})
+			bytes += k.Size()
+		}
+		sizes, total = append(sizes, []any{bytes, r.ID}), total+int64(bytes)
+	}
+	if err := tx.Insert(ctx, "kept_results", "request_id, last_number, positions, code, message, size, result", rows); err != nil {
+		return 0, err
+	}
+	return total, tx.ExecEach(ctx, `UPDATE requests SET result_bytes = result_bytes + $1 WHERE id = $2`, sizes)
+}
+
+// Numbered is a kept result, and the number of its last mention of a target.
+type Numbered struct {
+	request.Kept
+	Last int
+}
+
+// KeptResults returns some of the results that reach past a number, in order.
+func (l *Ledger) KeptResults(ctx context.Context, requestID string, after int) ([]Numbered, error) {
+	const maxRows, maxBytes = 1000, 2 << 20
+	type row struct {
+		Numbered
+		positions, message, result []byte
+	}
+	rows, err := sqldb.Select(ctx, l.db, func(r *row) []any { return []any{&r.Last, &r.positions, (*string)(&r.Code), &r.message, &r.result} }, `
+		WITH next AS MATERIALIZED (
+			SELECT last_number AS number, SUM(size) OVER (ORDER BY last_number) - size AS bytes_before
+			FROM (SELECT last_number, size FROM kept_results WHERE request_id = $1 AND last_number > $2 ORDER BY last_number LIMIT $3) AS sizes)
+		SELECT last_number, positions, code, message, result FROM kept_results
+		WHERE request_id = $1 AND last_number > $2 AND last_number <= (SELECT MAX(number) FROM next WHERE bytes_before < $4)
+		ORDER BY last_number`, requestID, after, maxRows, maxBytes)
+	results := make([]Numbered, len(rows))
+	for i, row := range rows {
+		results[i] = Numbered{request.Kept{Code: row.Code, Message: string(row.message), Result: row.result}, row.Last}
+		if err := json.Unmarshal(row.positions, &results[i].Positions); err != nil {
+			return nil, fmt.Errorf("reading a kept result: %w", err)
+		}
+	}
+	return results, err
+}

@@ -1,0 +1,79 @@
+package progress
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+
+	"google.golang.org/grpc/codes"
+
+	"example.com/ncmp/pkg/service"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+// ListResults implements ncmpv1.RequestsServer.
+func (s Server) ListResults(ctx context.Context, list *ncmpv1.ListResultsRequest) (*ncmpv1.ListResultsResponse, error) {
+	r, status, err := s.request(ctx, list.GetRequestId())
+	if err != nil {
+		return nil, err
+	}
+	if !r.Keep {
+		return nil, service.Refuse(codes.FailedPrecondition, "The request's results are not kept", "They went to its topic. Send a request with keep=true to read them here.")
+	}
+	page, after := &ncmpv1.ListResultsResponse{}, int(list.GetAfter())
+	if counts := status.GetCounts(); after < int(counts.GetSucceeded()+counts.GetFailed()) {
+		kept, err := s.Ledger.KeptResults(ctx, r.ID, after)
+		if page.Results = expand(r, kept, after); err == nil && len(page.Results) == 0 {
+			err = ledger.ErrNotFound // it is being purged
+		}
+		if err != nil {
+			return nil, failed(ctx, err)
+		}
+	}
+	page.Finished = status.GetFinished() != nil && after+len(page.Results) >= r.Expected
+	return page, nil
+}
+
+// expand gives each mention of a target its result, from the one after a number up to a gap or a full page.
+func expand(r *request.Request, kept []ledger.Numbered, after int) (results []*ncmpv1.KeptResult) {
+	const pageBytes, overhead = 2 << 20, 100
+	bytes := 0
+	for _, k := range kept {
+		number := k.Last
+		for _, position := range k.Positions {
+			number -= r.Targets[position].Mentions()
+		}
+		for _, position := range k.Positions {
+			for mention := range r.Targets[position].Mentions() {
+				if number++; number <= after {
+					continue
+				}
+				if number != after+len(results)+1 || bytes >= pageBytes {
+					return results
+				}
+				target := targetAt(r, position, mention)
+				target.Code = string(k.Code)
+				results = append(results, &ncmpv1.KeptResult{Target: target, Message: k.Message, Result: k.Result})
+				bytes += overhead + k.Size() + len(target.OperationId) + len(target.Reference)
+			}
+		}
+	}
+	return results
+}
+
+// ReadLargeResult implements ncmpv1.RequestsServer.
+func (s Server) ReadLargeResult(ctx context.Context, read *ncmpv1.ReadLargeResultRequest) (*ncmpv1.ReadLargeResultResponse, error) {
+	if _, err := s.status(ctx, read.GetRequestId()); err != nil {
+		return nil, err
+	}
+	piece, err := ledger.Piece{}, ledger.ErrNotFound
+	if _, notHex := hex.DecodeString(read.GetSha256()); notHex == nil && read.GetOffset() >= 0 {
+		piece, err = s.Ledger.ReadLarge(ctx, read.GetRequestId(), read.GetSha256(), read.GetOffset())
+	}
+	if errors.Is(err, ledger.ErrNotFound) {
+		return nil, service.Refuse(codes.NotFound, "Result not found", "The request has no stored result with that digest.")
+	}
+	return &ncmpv1.ReadLargeResultResponse{Size: piece.Size, ContentType: piece.ContentType, Data: piece.Data}, failed(ctx, err)
+}

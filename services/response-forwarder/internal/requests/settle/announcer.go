@@ -1,0 +1,43 @@
+package settle
+
+import (
+	"context"
+	"time"
+
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
+)
+
+const (
+	// announceInterval is how soon a replica notices completions that another has left.
+	announceInterval = time.Second
+	announceLease    = 10 * time.Second
+)
+
+// Announce sends completion events until ctx ends. One is due only once the
+// broker has acknowledged its request's last result, whose key it shares.
+func (s *Settler) Announce(ctx context.Context) {
+	service.Loop(ctx, announceInterval, s.finished, func(ctx context.Context) error {
+		ctx, cancel := service.WithGrace(ctx, 2*time.Second)
+		defer cancel()
+		now := time.Now()
+		due, err := s.Ledger.TakeCompletions(ctx, ledger.Lease{Now: now, Until: now.Add(announceLease)})
+		if err != nil || len(due) == 0 {
+			return err
+		}
+		defer s.finished.Wake() // there may be more
+		deliveries := make([]Delivery, len(due))
+		for i, status := range due {
+			deliveries[i].Record = events.StatusOf(status).Completion()
+		}
+		refusals, err := s.deliver(ctx, deliveries)
+		if err != nil {
+			return err
+		}
+		if err := s.DeadLetters.Write(ctx, undeliverable(deliveries, refusals)...); err != nil {
+			return err
+		}
+		return s.Ledger.Announced(ctx, due)
+	})
+}

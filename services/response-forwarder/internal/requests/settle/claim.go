@@ -1,0 +1,104 @@
+package settle
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+	"example.com/ncmp/services/response-forwarder/internal/requests/results"
+)
+
+// Claim is an answer, and the targets that it says it answers.
+type Claim struct {
+	Answer
+	Request *request.Request
+	Parts   []Part
+}
+
+// Part is one response of a batch, or a single result in those terms.
+type Part struct {
+	Response  events.Response
+	Positions []int
+	// Unpublished says that the plugin has a result, and found it too large for Kafka.
+	Unpublished bool
+	// Large is the result, if the client's topic would not take it. Set Stored once it is.
+	Large  *request.Large
+	Stored bool
+}
+
+// Match finds the targets that an answer names. r is nil for an unknown
+// request. An error can come with a claim on the targets that were found.
+func Match(answer Answer, r *request.Request) (Claim, error) {
+	claim := Claim{Answer: answer, Request: r}
+	var stray error
+	switch {
+	case r == nil:
+		return claim, fmt.Errorf("there is no request %q", answer.RequestID)
+	case r.Single != (answer.Single != nil):
+		return claim, errors.New("a single request and a batch are answered by different events")
+	case r.Single:
+		stray = claim.add(Part{Response: responseOf(answer), Positions: []int{0}})
+	default:
+		for _, response := range answer.Batch.Responses {
+			part := Part{Response: response}
+			for _, id := range response.IDs {
+				if position, found := r.Find(response.OperationID, id); found {
+					part.Positions = append(part.Positions, position)
+				} else if stray == nil {
+					stray = fmt.Errorf("the request has no operation %q on %q", response.OperationID, id)
+				}
+			}
+			if err := claim.add(part); stray == nil {
+				stray = err
+			}
+		}
+	}
+	return claim, stray
+}
+
+func (c *Claim) add(part Part) error {
+	if len(part.Positions) == 0 {
+		return nil
+	}
+	own, isWrite := results.IsOwn(c.Record), c.Request.OperationAt(part.Positions[0]).IsWrite()
+	if isWrite && !own {
+		return errors.New("a write is answered by its call, not on Kafka")
+	}
+	part.Unpublished = !own && part.Response.StatusCode == events.TooLarge
+	if !isWrite && part.Response.StatusCode.Succeeded() && c.exceedsTopic(part) {
+		part.Large = new(request.NewLarge(part.Response.Result, ""))
+	}
+	c.Parts = append(c.Parts, part)
+	return nil
+}
+
+func (c *Claim) exceedsTopic(part Part) bool {
+	// What NCMP adds to a result takes less than this, so most need no trial.
+	const mostAdded = 512 << 10
+	if len(part.Response.Result) == 0 || c.Record.Size()+mostAdded <= c.Request.MaxRecordBytes {
+		return false
+	}
+	trial := renderer{claim: *c, at: time.Unix(0, 0)}
+	return trial.isTooLarge(newEntry(c.Request, part.Response, part.Positions[:1], false))
+}
+
+// responseOf is a single result as a batch would have given it.
+func responseOf(answer Answer) events.Response {
+	response := events.Response{StatusCode: events.ReadFailed, Result: answer.Single.Data}
+	var failure struct {
+		Code events.Code `json:"statusCode"`
+	}
+	switch status, _ := answer.Single.Code.Number(); {
+	case status/100 == 2:
+		response.StatusCode = events.Success
+	case results.IsOwn(answer.Record) && json.Unmarshal(answer.Single.Data, &failure) == nil && failure.Code != "":
+		response.StatusCode = failure.Code
+	case status == http.StatusRequestEntityTooLarge:
+		response.StatusCode = events.TooLarge
+	}
+	return response
+}

@@ -1,0 +1,73 @@
+// Package changes reads the events in which plugins report changes on devices.
+package changes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
+)
+
+// Change is a CloudEvent of any type, as it came. Its key is the handle's id.
+type Change struct {
+	Key, Value []byte
+	Headers    []kafka.Header
+	// Data is the value, or in structured mode the part of it that is not attributes.
+	Data []byte
+}
+
+// Forward returns the stages that pass every change on to one topic.
+func Forward(topic string) stream.Stages[Change] {
+	return stream.Stages[Change]{
+		Decode: Decode,
+		Route: func(to []kafka.Record, change Change, _ time.Time) []kafka.Record {
+			return append(to, kafka.Record{Topic: topic, Key: change.Key, Value: change.Value, Headers: change.Headers})
+		},
+	}
+}
+
+// Decode checks that a record is a CloudEvent, and returns its time if that can be read.
+func Decode(record kafka.Record) (Change, time.Time, error) {
+	event, err := events.InBinaryMode(record)
+	if err == nil {
+		err = check(event)
+	}
+	change := Change{Key: record.Key, Value: record.Value, Headers: record.Headers, Data: event.Value}
+	if slices.ContainsFunc(change.Headers, foreign) {
+		change.Headers = slices.DeleteFunc(slices.Clone(change.Headers), foreign)
+	}
+	return change, parseTime(event.Header(events.HeaderTime)), err
+}
+
+func foreign(h kafka.Header) bool {
+	return !strings.HasPrefix(h.Key, "ce_") && h.Key != events.HeaderContentType
+}
+
+func check(event kafka.Record) error {
+	for _, header := range [...]string{events.HeaderSpecVersion, events.HeaderID, events.HeaderSource, events.HeaderType} {
+		if event.Header(header) == "" {
+			return fmt.Errorf("not a CloudEvent: it has no %s (in binary mode, the header %s)", strings.TrimPrefix(header, "ce_"), header)
+		}
+	}
+	if version := event.Header(events.HeaderSpecVersion); version != "1.0" && version != "0.3" {
+		return fmt.Errorf("not a CloudEvent: its specversion is %.20q, not 1.0 or 0.3", version)
+	}
+	return nil
+}
+
+// parseTime also takes the zone +0000, which ONAP's docs show and RFC 3339 forbids.
+func parseTime(text string) time.Time {
+	if text == "" {
+		return time.Time{}
+	}
+	text = strings.ToUpper(text)
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		at, _ = time.Parse("2006-01-02T15:04:05-0700", text)
+	}
+	return at
+}
