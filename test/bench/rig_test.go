@@ -3,6 +3,7 @@ package bench
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
@@ -52,12 +53,14 @@ func product(t testing.TB, handles int, env ...string) side {
 }
 
 func baseline(t testing.TB, handles int) side {
-	require.NoError(t, stack.Prepare("./baseline"))
+	dir, err := stack.Build("./baseline")
+	require.NoError(t, err)
+	binary := filepath.Join(dir, "baseline")
 	s := prepare(t, handles)
 	s.Stub.Env = append(s.Stub.Env, "NCMP_STUB_GATEWAY_URL=")
 	plugins := "NCMP_STUB_URLS=grpc://" + s.Stub.GRPC + ",http://" + s.Stub.HTTP
-	forwarder := s.NewService("baseline", plugins)
-	s.Gateways = stack.Replicas{s.NewService("baseline", plugins, "BASELINE_ROLE=gateway", "NCMP_FORWARDER_ADDR="+forwarder.GRPC)}
+	forwarder := s.NewService(binary, plugins)
+	s.Gateways = stack.Replicas{s.NewService(binary, plugins, "BASELINE_ROLE=gateway", "NCMP_FORWARDER_ADDR="+forwarder.GRPC)}
 	s.services = append(s.Gateways, forwarder)
 	append(s.services, s.Stub).Start()
 	return s

@@ -57,9 +57,9 @@ func (s *Stack) AwaitState(t testing.TB, state string, references ...string) {
 	t.Helper()
 	for _, gateway := range s.Gateways {
 		for _, reference := range references {
-			Await(t, reference+" to be "+state, func() bool {
+			AwaitValue(t, reference+" to be "+state, func() (string, bool) {
 				_, body := gateway.Get("/ncmp/v1/ch/" + url.PathEscape(reference))
-				return !gateway.Running() || strings.Contains(body, `"cmHandleState":"`+state+`"`)
+				return body, !gateway.Running() || strings.Contains(body, `"cmHandleState":"`+state+`"`)
 			})
 		}
 	}

@@ -74,6 +74,6 @@ func (k *Kafka) Create(t testing.TB, spec kafka.TopicSpec) {
 // First waits until a topic has n records, and returns those.
 func (topic *Topic) First(t testing.TB, n int) []kafka.Record {
 	t.Helper()
-	Await(t, "records on "+topic.Name, func() bool { return len(topic.Records()) >= n })
+	awaitCount(t, n, "records on "+topic.Name, func() int { return len(topic.Records()) })
 	return topic.Records()[:n]
 }

@@ -12,58 +12,85 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
-	"time"
 )
-
-// Patience is how long a test waits for a condition before it fails.
-const Patience = 90 * time.Second
 
 const binariesVariable = "NCMP_TEST_BINARIES"
 
-// Main builds the binaries, with the race detector if the tests have it, and runs the tests.
+// Main runs the tests on the binaries in the directory that NCMP_TEST_BINARIES names.
+// Without it, it builds them, with the race detector if the tests have it.
 func Main(m *testing.M) {
-	dir, err := os.MkdirTemp("", "ncmp-binaries")
-	code := 1
-	if err == nil {
-		err = build(dir)
-	}
-	if err == nil {
-		code = m.Run()
-	} else {
+	if err := provideBinaries(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
-	_ = os.RemoveAll(dir)
-	os.Exit(code)
+	os.Exit(m.Run())
 }
 
-func build(dir string) error {
+func provideBinaries() error {
+	if os.Getenv(binariesVariable) != "" {
+		return nil
+	}
 	services, err := filepath.Glob(Path("services", "*"))
 	if err != nil {
 		return err
 	}
-	if err := buildInto(dir, append(services, Path("cmd", "ncmpctl"))...); err != nil {
+	dir, err := Build(append(services, Path("cmd", "ncmpctl"))...)
+	if err != nil {
 		return err
 	}
 	return os.Setenv(binariesVariable, dir)
 }
 
-func buildInto(dir string, packages ...string) error {
-	command := exec.Command("go", append([]string{"build", "-o", dir}, packages...)...)
-	command.Env = BuildEnv()
+// Build builds commands of the repository into a directory that lasts, so that go links only those that changed.
+func Build(packages ...string) (dir string, err error) {
+	dir, err = filepath.Abs(Path(".cache", "binaries"+raceFlag()))
+	if err != nil {
+		return "", err
+	}
+	return dir, whileLocked(dir, func() error {
+		return goBuild(".", dir, packages...)
+	})
+}
+
+func goBuild(in, into string, packages ...string) error {
+	command := exec.Command("go", append([]string{"build", "-o", into + "/"}, packages...)...)
+	command.Dir, command.Env = in, BuildEnv()
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the binaries: %w\n%s", err, output)
 	}
 	return nil
 }
 
-// BuildEnv has go build as the tests were built, so that all share a cache.
-func BuildEnv() []string {
-	flags := os.Getenv("GOFLAGS") + " -ldflags=-w"
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		flags += " -race"
+// whileLocked makes a directory, and keeps the tests of other packages from filling it at the same time.
+func whileLocked(dir string, fill func() error) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
 	}
-	return append(os.Environ(), "GOFLAGS="+flags)
+	lock, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	return fill()
+}
+
+// BuildEnv has go build as the tests were built, so that all share a cache.
+// A commit's stamp would have every binary linked again after each commit.
+func BuildEnv() []string {
+	flags, _ := exec.Command("go", "env", "GOFLAGS").Output()
+	return append(os.Environ(), "GOFLAGS="+strings.TrimSpace(string(flags))+" -ldflags=-w -buildvcs=false "+raceFlag())
+}
+
+func raceFlag() string {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return "-race"
+	}
+	return ""
 }
 
 // Path is a file of the repository, for a test two directories down.
@@ -80,14 +107,4 @@ func Command(binary string, env []string, args ...string) *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NCMP_") })
 	command.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, env)
 	return command
-}
-
-// Await polls a condition until it holds.
-func Await(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }

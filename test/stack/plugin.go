@@ -74,6 +74,6 @@ func (p *Plugin) Calls() []Call {
 // AwaitCalls waits for at least count calls.
 func (p *Plugin) AwaitCalls(t testing.TB, count int) []Call {
 	t.Helper()
-	Await(t, "calls to the plugin", func() bool { return len(p.Calls()) >= count })
+	awaitCount(t, count, "calls to the plugin", func() int { return len(p.Calls()) })
 	return p.Calls()
 }

@@ -2,48 +2,23 @@ package stack
 
 import (
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
-// Ports are below those of outgoing connections, so one stays free while its process restarts.
-var (
-	firstPort = sync.OnceValue(func() int64 { return rand.Int64N(10000) })
-	portsUsed atomic.Int64
-)
-
-// FreeAddress returns a loopback host:port where nothing listens.
-func FreeAddress() string {
-	for {
-		address := "127.0.0.1:" + strconv.FormatInt(10000+(firstPort()+portsUsed.Add(1))%10000, 10)
-		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
-			return address
-		}
-	}
-}
-
-// Listen waits for a free address. A child that is being forked can hold a closed listener for a moment.
-func Listen(t testing.TB, address string) (listener net.Listener) {
-	t.Helper()
-	Await(t, address+" to be free", func() bool {
-		var err error
-		listener, err = net.Listen("tcp", address)
-		return err == nil
-	})
-	return listener
-}
+// crashSigns are what the race detector, the runtime and our own handlers of panics write.
+var crashSigns = regexp.MustCompile(`WARNING: DATA RACE|fatal error: |panic: |"panic":|http: panic serving`)
 
 // Process is a binary that can be stopped and started again. The test's end stops it.
 type Process struct {
@@ -68,10 +43,8 @@ func NewProcess(t testing.TB, binary string, env []string, args ...string) *Proc
 	t.Cleanup(func() {
 		p.Stop()
 		log := p.Log()
-		for _, sign := range []string{"WARNING: DATA RACE", "panic"} {
-			if at := strings.Index(log, sign); at >= 0 {
-				t.Errorf("%s: %.6000s", binary, log[at:])
-			}
+		if at := crashSigns.FindStringIndex(log); at != nil {
+			t.Errorf("%s: %.6000s", binary, log[at[0]:])
 		}
 		if t.Failed() {
 			t.Logf("the end of the log of %s, without info lines:\n%s", binary, lastWarnings(log))
@@ -119,10 +92,10 @@ func (p *Process) Running() bool {
 // AwaitReady waits for a service's readiness probe.
 func (p *Process) AwaitReady() *Process {
 	p.t.Helper()
-	Await(p.t, p.binary+" to be ready", func() bool {
+	AwaitValue(p.t, p.binary+" to be ready", func() (string, bool) {
 		require.True(p.t, p.Running(), "%s has ended", p.binary)
-		status, _ := p.Get("/actuator/health/readiness")
-		return status == http.StatusOK
+		status, body := p.Get("/actuator/health/readiness")
+		return body, status == http.StatusOK
 	})
 	return p
 }
@@ -173,9 +146,17 @@ func (p *Process) Stop() {
 	}
 	p.Signal(syscall.SIGTERM)
 	p.Signal(syscall.SIGCONT)
-	<-p.ended
-	if state := p.command.ProcessState; !state.Success() {
-		p.t.Errorf("%s ended with %s", p.binary, state)
+	select {
+	case <-p.ended:
+		if state := p.command.ProcessState; !state.Success() {
+			p.t.Errorf("%s ended with %s", p.binary, state)
+		}
+	case <-time.After(Patience):
+		logged := len(p.Log())
+		p.Signal(syscall.SIGQUIT) // a Go program then lists its goroutines, and ends
+		poll(func() bool { return !p.Running() })
+		p.Kill()
+		p.t.Errorf("%s did not end within %s of SIGTERM:\n%.60000s", p.binary, Patience, p.Log()[logged:])
 	}
 }
 
@@ -207,9 +188,9 @@ func (r Replicas) Stop() {
 // AwaitOK waits until each answers a GET with 200.
 func (r Replicas) AwaitOK(path string) {
 	for _, p := range r {
-		Await(p.t, "200 for "+path, func() bool {
-			status, _ := p.Get(path)
-			return status == http.StatusOK
+		AwaitValue(p.t, "200 for "+path, func() (string, bool) {
+			status, body := p.Get(path)
+			return strconv.Itoa(status) + " " + body, status == http.StatusOK
 		})
 	}
 }

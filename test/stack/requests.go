@@ -44,11 +44,10 @@ func (s *Stack) Status(t testing.TB, id string) (status Status) {
 // AwaitEnd waits for a request to end.
 func (s *Stack) AwaitEnd(t testing.TB, id string) (status Status) {
 	t.Helper()
-	Await(t, "request "+id+" to end", func() bool {
+	return AwaitValue(t, "request "+id+" to end", func() (Status, bool) {
 		s.Do(t, http.MethodGet, RequestPath(id)+"?wait=10s", nil).Expect(http.StatusOK).Into(&status)
-		return status.State != "running"
+		return status, status.State != "running"
 	})
-	return status
 }
 
 // Target is an entry of a request's targets, or a line of its kept results.

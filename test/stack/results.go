@@ -105,14 +105,17 @@ func (r *Results) add(record kafka.Record) {
 // AtLeast waits for a number of results.
 func (r *Results) AtLeast(count int) []Result {
 	r.t.Helper()
-	Await(r.t, strconv.Itoa(count)+" results", func() bool { return len(r.SoFar()) >= count })
+	awaitCount(r.t, count, "results", func() int { return len(r.SoFar()) })
 	return r.results
 }
 
 // Complete waits for as many results as the events announce.
 func (r *Results) Complete() []Result {
 	r.t.Helper()
-	Await(r.t, "all results", func() bool { return len(r.SoFar()) >= r.Expected && r.Expected >= 0 })
+	AwaitValue(r.t, "all results", func() (string, bool) {
+		arrived := len(r.SoFar())
+		return strconv.Itoa(arrived) + " of " + strconv.Itoa(r.Expected), arrived >= r.Expected && r.Expected >= 0
+	})
 	require.Len(r.t, r.results, r.Expected)
 	return r.results
 }

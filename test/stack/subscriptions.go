@@ -32,11 +32,11 @@ func Predicate(targets []string, paths ...string) Object {
 // AwaitSubscription waits until REST shows a subscription in a state, such as ACCEPTED.
 func (s *Stack) AwaitSubscription(t testing.TB, id, state string) (shown Response) {
 	t.Helper()
-	Await(t, "subscription "+id+" to be "+state, func() bool {
+	AwaitValue(t, "subscription "+id+" to be "+state, func() (string, bool) {
 		var subscription struct{ State string }
 		shown = s.Do(t, http.MethodGet, SubscriptionPath(id), nil)
 		shown.Into(&subscription)
-		return subscription.State == state
+		return shown.Body, subscription.State == state
 	})
 	return shown
 }
@@ -115,7 +115,7 @@ func Keyed(records []kafka.Record, key string) (keyed []kafka.Record) {
 // Nth waits for the record with a key that is number n, counted from 1.
 func (topic *Topic) Nth(t testing.TB, key string, n int) kafka.Record {
 	t.Helper()
-	Await(t, "a further record for "+key+" on "+topic.Name, func() bool { return len(Keyed(topic.Records(), key)) >= n })
+	awaitCount(t, n, "records for "+key+" on "+topic.Name, func() int { return len(Keyed(topic.Records(), key)) })
 	return Keyed(topic.Records(), key)[n-1]
 }
 

@@ -38,8 +38,3 @@ func (r Replicas) ResetPeaks() {
 		require.NoError(p.t, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p.command.Process.Pid), []byte("5"), 0))
 	}
 }
-
-// Prepare builds a further binary of the repository, for NewService to name.
-func Prepare(packagePath string) error {
-	return buildInto(os.Getenv(binariesVariable), packagePath)
-}
