@@ -18,6 +18,8 @@ type Answer struct {
 	Status      int
 	ContentType string
 	Body        []byte
+	// Output says that a create ran an RPC or an action, whose output is Body.
+	Output bool
 }
 
 // MediaType is the content type without its parameters.
@@ -81,8 +83,12 @@ type Error struct {
 	// Status and Body are the plugin's, where Kind is Refused. A gRPC status is given as HTTP's.
 	Status int
 	Body   []byte
+	// NotSent is the plugin's word, with Refused, that the call certainly did not reach the device.
+	NotSent bool
 
 	cause error
+	// summary is set for a refusal that is NCMP's, on the plugin's behalf.
+	summary string
 }
 
 // AsError returns the failure of a Client's call in its own type.
@@ -97,6 +103,12 @@ func AsError(err error) *Error {
 func (e *Error) Summary() string {
 	switch e.Kind {
 	case Refused:
+		if e.summary != "" {
+			return e.summary
+		}
+		if e.NotSent {
+			return "the dmi plugin did not send the request to the device"
+		}
 		return strings.TrimSpace(fmt.Sprintf("the dmi plugin answered %d %s", e.Status, http.StatusText(e.Status)))
 	case Unreachable:
 		return "the dmi plugin cannot be reached"

@@ -2,9 +2,11 @@ package dmi
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"time"
 
+	"example.com/ncmp/pkg/dmi/restapi"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
 
@@ -38,4 +40,19 @@ func (c *grpcClient) Describe(ctx context.Context) (*dmiv1.DescribeResponse, err
 
 func (c *restClient) Describe(context.Context) (*dmiv1.DescribeResponse, error) {
 	return &dmiv1.DescribeResponse{}, nil
+}
+
+// describeWrites takes any answer but a description as an empty one, since ONAP's API has no such route.
+func (c *restClient) describeWrites(ctx context.Context) (*dmiv1.DescribeResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	answer, err := c.call(ctx, http.MethodGet, restapi.DescriptionPath, "", nil)
+	if err != nil {
+		if failure := AsError(err); failure.Kind != Refused || failure.Status == http.StatusUnauthorized {
+			return nil, err
+		}
+	}
+	var described restapi.Description
+	_ = json.Unmarshal(answer.Body, &described)
+	return &dmiv1.DescribeResponse{WriteOptions: described.WriteOptions}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -21,6 +22,9 @@ import (
 	"example.com/ncmp/pkg/service"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
+
+// requestTooLarge is how gRPC's servers in Go, C and Java refuse a message. Their code is that of overload.
+var requestTooLarge = regexp.MustCompile(`(?i)received message.* larger than max|message exceeds maximum size`)
 
 // grpcClient speaks proto/dmi/v1.
 type grpcClient struct {
@@ -82,7 +86,7 @@ func (c *grpcClient) statusError(ctx context.Context, err error) *Error {
 	s := status.Convert(err)
 	for _, detail := range s.Details() {
 		if failure, ok := detail.(*dmiv1.Failure); ok && failure.GetHttpStatus() >= 400 && failure.GetHttpStatus() < 600 {
-			return &Error{Kind: Refused, Status: int(failure.GetHttpStatus()), Body: failure.GetBody()}
+			return &Error{Kind: Refused, Status: int(failure.GetHttpStatus()), Body: failure.GetBody(), NotSent: failure.GetNotSent()}
 		}
 	}
 	// The plugin knows our deadline, and can give up a moment before our own timer fires.
@@ -94,6 +98,11 @@ func (c *grpcClient) statusError(ctx context.Context, err error) *Error {
 		return &Error{Kind: Interrupted, cause: err}
 	case code == codes.ResourceExhausted && strings.Contains(s.Message(), "larger than max") && c.overOurLimit(s.Message()):
 		return tooLarge(c.settings.MaxAnswerBytes)
+	case code == codes.ResourceExhausted && requestTooLarge.MatchString(s.Message()):
+		return &Error{Kind: Refused, Status: http.StatusRequestEntityTooLarge, Body: []byte("the request is over the plugin's limit on gRPC messages: " + s.Message())}
+	case code == codes.ResourceExhausted && strings.Contains(s.Message(), "larger than max"):
+		// The plugin could not send its answer. A 4xx would say that a write changed nothing.
+		return &Error{Kind: Refused, Status: http.StatusInternalServerError, Body: []byte(s.Message())}
 	default:
 		return &Error{Kind: Refused, Status: httpStatus(code), Body: []byte(s.Message())}
 	}
@@ -135,8 +144,14 @@ func (c *grpcClient) Read(ctx context.Context, read *dmiv1.ReadRequest) (Answer,
 }
 
 func (c *grpcClient) Write(ctx context.Context, write *dmiv1.WriteRequest) (Answer, error) {
+	write, err := restrain(ctx, write, c.Describe)
+	if err != nil {
+		return Answer{}, err
+	}
 	response, err := c.plugin.Write(ctx, write)
-	return answerOf(response.GetAnswer()), err
+	answer := answerOf(response.GetAnswer())
+	answer.Output = response.GetOutput()
+	return answer, err
 }
 
 func (c *grpcClient) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (Answer, error) {

@@ -14,6 +14,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"example.com/ncmp/pkg/dmi/restapi"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/tracing"
 )
@@ -65,6 +66,9 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", cmp.Or(accept, "application/json"))
+	if c.writeOptions != "" {
+		request.Header.Set(restapi.HeaderWriteOptions, escape(c.writeOptions))
+	}
 	for name, value := range tracing.Of(ctx).Headers {
 		request.Header.Set(name, value)
 	}
@@ -87,7 +91,7 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 func (c *restClient) readAnswer(ctx context.Context, response *http.Response) (Answer, error) {
 	if response.StatusCode/100 != 2 {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status is the answer
-		return Answer{}, &Error{Kind: Refused, Status: response.StatusCode, Body: body}
+		return Answer{}, &Error{Kind: Refused, Status: response.StatusCode, Body: body, NotSent: response.Header.Get(restapi.HeaderNotSent) == "true"}
 	}
 	if response.ContentLength > int64(c.settings.MaxAnswerBytes) {
 		return Answer{}, tooLarge(c.settings.MaxAnswerBytes)
@@ -102,7 +106,10 @@ func (c *restClient) readAnswer(ctx context.Context, response *http.Response) (A
 			return Answer{}, err
 		}
 		if len(piece) < pieceBytes {
-			return Answer{Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), Body: body.joined()}, nil
+			return Answer{
+				Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), Body: body.joined(),
+				Output: response.Header.Get(restapi.HeaderOutput) == "true",
+			}, nil
 		}
 	}
 }

@@ -61,6 +61,8 @@ func outcome(ctx context.Context, err error) string {
 	switch failure := AsError(err); {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return "abandoned" // by our caller, which says nothing of the plugin
+	case failure.NotSent:
+		return "not_sent" // a fault of the device, and not of the plugin
 	case failure.Kind != Refused:
 		return map[Kind]string{Unreachable: "unreachable", Interrupted: "interrupted", TimedOut: "timeout", Malformed: "malformed", TooLarge: "too_large"}[failure.Kind]
 	case failure.Status < http.StatusInternalServerError, failure.Status == http.StatusNotImplemented:

@@ -1,6 +1,7 @@
 package dmi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,8 @@ type restClient struct {
 	base     string
 	settings Settings
 	makeRoom func(context.Context) error
+	// writeOptions are those of the one write that this copy of the client makes.
+	writeOptions string
 }
 
 func newRESTClient(client *http.Client, u *url.URL, s Settings) *restClient {
@@ -44,16 +47,27 @@ func (c *restClient) StartRead(ctx context.Context, start *dmiv1.StartReadReques
 
 func (c *restClient) read(ctx context.Context, read *dmiv1.ReadRequest, requestID, topic string) (Answer, error) {
 	resource := read.GetResource()
+	// A batch may name no resource, but this route requires one.
 	target := dataPath(read.GetHandle(), resource.GetDatastore()) +
-		query("resourceIdentifier", resource.GetIdentifier(), "options", resource.GetOptions(), "topic", topic)
+		query("resourceIdentifier", cmp.Or(resource.GetIdentifier(), "/"), "options", resource.GetOptions(), "topic", topic)
 	return c.post(ctx, target, read.GetAccept(),
 		restapi.DataRequest{Operation: restapi.Read, Device: device(read.GetHandle()), RequestID: requestID})
 }
 
 func (c *restClient) Write(ctx context.Context, write *dmiv1.WriteRequest) (Answer, error) {
+	write, err := restrain(ctx, write, c.describeWrites)
+	if err != nil {
+		return Answer{}, err
+	}
+	operation := OperationName(write.GetOperation())
+	if restrained := write.GetRestrainedOperation(); restrained != dmiv1.WriteOperation_WRITE_OPERATION_UNSPECIFIED {
+		operation = restapi.Restrained + OperationName(restrained)
+	}
+	writer := *c
+	writer.writeOptions = write.GetOptions()
 	target := dataPath(write.GetHandle(), Running) + query("resourceIdentifier", write.GetResourceIdentifier())
-	return c.post(ctx, target, write.GetAccept(), restapi.DataRequest{
-		Operation: OperationName(write.GetOperation()),
+	return writer.post(ctx, target, write.GetAccept(), restapi.DataRequest{
+		Operation: operation,
 		DataType:  write.GetDataType(),
 		Data:      string(write.GetData()),
 		Device:    device(write.GetHandle()),

@@ -10,6 +10,25 @@ const (
 	Delete = "delete"
 )
 
+// What NCMP adds to ONAP's API. A plugin that knows none of it works.
+const (
+	// HeaderWriteOptions holds the client's options of a write, percent-encoded.
+	HeaderWriteOptions = "Dmi-Write-Options"
+	// HeaderNotSent is "true" on a failure that certainly did not reach the device.
+	HeaderNotSent = "Dmi-Not-Sent"
+	// HeaderOutput is "true" on the answer to a create that ran an RPC or an action.
+	HeaderOutput = "Dmi-Output"
+	// Restrained starts the operation of a write with validate-only or confirmed.
+	Restrained = "restrained-"
+	// DescriptionPath answers GET with a Description. It is asked only before a restrained write.
+	DescriptionPath = "/dmi/v1/description"
+)
+
+// Description says what a plugin does beyond ONAP's API.
+type Description struct {
+	WriteOptions []string `json:"writeOptions"`
+}
+
 // Device is what each call says of its handle, beside the id.
 type Device struct {
 	Properties   map[string]string `json:"cmHandleProperties"`

@@ -80,7 +80,7 @@ func (SubscriptionForm) EnumDescriptor() ([]byte, []int) {
 type WriteOperation int32
 
 const (
-	// Never sent.
+	// Refuse a write that has no other operation.
 	WriteOperation_WRITE_OPERATION_UNSPECIFIED WriteOperation = 0
 	// POST: add a child under the resource.
 	WriteOperation_WRITE_OPERATION_CREATE WriteOperation = 1
@@ -325,8 +325,12 @@ type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 400 to 599.
 	HttpStatus int32 `protobuf:"varint,1,opt,name=http_status,json=httpStatus,proto3" json:"http_status,omitempty"`
-	// Shown to the client, in place of the status message.
-	Body          []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
+	// Shown to the client, in place of the status message. Where it is a JSON object
+	// with RFC 8040's ietf-restconf:errors, the client also gets that member as JSON.
+	Body []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
+	// The call certainly did not reach the device, though the plugin is up. An async
+	// target then gets code 102, and a write may safely be requested again.
+	NotSent       bool `protobuf:"varint,3,opt,name=not_sent,json=notSent,proto3" json:"not_sent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +377,13 @@ func (x *Failure) GetBody() []byte {
 		return x.Body
 	}
 	return nil
+}
+
+func (x *Failure) GetNotSent() bool {
+	if x != nil {
+		return x.NotSent
+	}
+	return false
 }
 
 // DescribeRequest is empty.
@@ -423,8 +434,11 @@ type DescribeResponse struct {
 	ReadsInPieces bool `protobuf:"varint,2,opt,name=reads_in_pieces,json=readsInPieces,proto3" json:"reads_in_pieces,omitempty"`
 	// The subscription requests that the plugin reads from Kafka. Empty leaves that to NCMP's settings.
 	SubscriptionForms []SubscriptionForm `protobuf:"varint,3,rep,packed,name=subscription_forms,json=subscriptionForms,proto3,enum=dmi.v1.SubscriptionForm" json:"subscription_forms,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The names of the write options that the plugin honours. NCMP refuses a write
+	// with validate-only or confirmed unless that name is here.
+	WriteOptions  []string `protobuf:"bytes,4,rep,name=write_options,json=writeOptions,proto3" json:"write_options,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DescribeResponse) Reset() {
@@ -474,6 +488,13 @@ func (x *DescribeResponse) GetReadsInPieces() bool {
 func (x *DescribeResponse) GetSubscriptionForms() []SubscriptionForm {
 	if x != nil {
 		return x.SubscriptionForms
+	}
+	return nil
+}
+
+func (x *DescribeResponse) GetWriteOptions() []string {
+	if x != nil {
+		return x.WriteOptions
 	}
 	return nil
 }
@@ -682,12 +703,13 @@ func (x *ReadInPiecesResponse) GetPiece() *Answer {
 
 // WriteRequest changes one resource of one device. Fail it with a code that stands
 // for a 4xx, such as INVALID_ARGUMENT or NOT_FOUND, only if nothing has changed.
-// After any other failure the client is told that the outcome is unknown.
+// After any other failure the client is told that the outcome is unknown, unless
+// a Failure says not_sent. With its data, the message can be a little over 32 MiB.
 type WriteRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The device.
 	Handle *Handle `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
-	// What to do to the resource.
+	// What to do to the resource. Unset where restrained_operation is set.
 	Operation WriteOperation `protobuf:"varint,2,opt,name=operation,proto3,enum=dmi.v1.WriteOperation" json:"operation,omitempty"`
 	// The client's resourceIdentifier, which NCMP does not interpret.
 	ResourceIdentifier string `protobuf:"bytes,3,opt,name=resource_identifier,json=resourceIdentifier,proto3" json:"resource_identifier,omitempty"`
@@ -701,8 +723,13 @@ type WriteRequest struct {
 	// for a synchronous one. A device's next async write follows the last attempt
 	// at this one, so a plugin need only remember one key per device.
 	IdempotencyKey string `protobuf:"bytes,7,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The client's options, such as (confirmed=60).
+	Options string `protobuf:"bytes,8,opt,name=options,proto3" json:"options,omitempty"`
+	// In place of operation, where options hold validate-only or confirmed. A replica
+	// that is too old to know options then refuses the write, and does not apply it.
+	RestrainedOperation WriteOperation `protobuf:"varint,9,opt,name=restrained_operation,json=restrainedOperation,proto3,enum=dmi.v1.WriteOperation" json:"restrained_operation,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *WriteRequest) Reset() {
@@ -784,11 +811,27 @@ func (x *WriteRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *WriteRequest) GetOptions() string {
+	if x != nil {
+		return x.Options
+	}
+	return ""
+}
+
+func (x *WriteRequest) GetRestrainedOperation() WriteOperation {
+	if x != nil {
+		return x.RestrainedOperation
+	}
+	return WriteOperation_WRITE_OPERATION_UNSPECIFIED
+}
+
 // WriteResponse is a write that was applied.
 type WriteResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Reaches the client of a patch only.
-	Answer        *Answer `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	// Reaches a synchronous client only for a patch, or as output.
+	Answer *Answer `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	// The create ran an RPC or an action. The client gets 200 with answer, or 204 without.
+	Output        bool `protobuf:"varint,2,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -828,6 +871,13 @@ func (x *WriteResponse) GetAnswer() *Answer {
 		return x.Answer
 	}
 	return nil
+}
+
+func (x *WriteResponse) GetOutput() bool {
+	if x != nil {
+		return x.Output
+	}
+	return false
 }
 
 // StartReadRequest asks for a pluginResult, as the AsyncAPI file describes it.
@@ -1457,16 +1507,18 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\aoptions\x18\x03 \x01(\tR\aoptions\"?\n" +
 	"\x06Answer\x12!\n" +
 	"\fcontent_type\x18\x01 \x01(\tR\vcontentType\x12\x12\n" +
-	"\x04body\x18\x02 \x01(\fR\x04body\">\n" +
+	"\x04body\x18\x02 \x01(\fR\x04body\"Y\n" +
 	"\aFailure\x12\x1f\n" +
 	"\vhttp_status\x18\x01 \x01(\x05R\n" +
 	"httpStatus\x12\x12\n" +
-	"\x04body\x18\x02 \x01(\fR\x04body\"\x11\n" +
-	"\x0fDescribeRequest\"\xb0\x01\n" +
+	"\x04body\x18\x02 \x01(\fR\x04body\x12\x19\n" +
+	"\bnot_sent\x18\x03 \x01(\bR\anotSent\"\x11\n" +
+	"\x0fDescribeRequest\"\xd5\x01\n" +
 	"\x10DescribeResponse\x12+\n" +
 	"\x11idempotent_writes\x18\x01 \x01(\bR\x10idempotentWrites\x12&\n" +
 	"\x0freads_in_pieces\x18\x02 \x01(\bR\rreadsInPieces\x12G\n" +
-	"\x12subscription_forms\x18\x03 \x03(\x0e2\x18.dmi.v1.SubscriptionFormR\x11subscriptionForms\"{\n" +
+	"\x12subscription_forms\x18\x03 \x03(\x0e2\x18.dmi.v1.SubscriptionFormR\x11subscriptionForms\x12#\n" +
+	"\rwrite_options\x18\x04 \x03(\tR\fwriteOptions\"{\n" +
 	"\vReadRequest\x12&\n" +
 	"\x06handle\x18\x01 \x01(\v2\x0e.dmi.v1.HandleR\x06handle\x12,\n" +
 	"\bresource\x18\x02 \x01(\v2\x10.dmi.v1.ResourceR\bresource\x12\x16\n" +
@@ -1476,7 +1528,7 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\x13ReadInPiecesRequest\x12'\n" +
 	"\x04read\x18\x01 \x01(\v2\x13.dmi.v1.ReadRequestR\x04read\"<\n" +
 	"\x14ReadInPiecesResponse\x12$\n" +
-	"\x05piece\x18\x01 \x01(\v2\x0e.dmi.v1.AnswerR\x05piece\"\x8f\x02\n" +
+	"\x05piece\x18\x01 \x01(\v2\x0e.dmi.v1.AnswerR\x05piece\"\xf4\x02\n" +
 	"\fWriteRequest\x12&\n" +
 	"\x06handle\x18\x01 \x01(\v2\x0e.dmi.v1.HandleR\x06handle\x124\n" +
 	"\toperation\x18\x02 \x01(\x0e2\x16.dmi.v1.WriteOperationR\toperation\x12/\n" +
@@ -1484,9 +1536,12 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\tdata_type\x18\x04 \x01(\tR\bdataType\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\fR\x04data\x12\x16\n" +
 	"\x06accept\x18\x06 \x01(\tR\x06accept\x12'\n" +
-	"\x0fidempotency_key\x18\a \x01(\tR\x0eidempotencyKey\"7\n" +
+	"\x0fidempotency_key\x18\a \x01(\tR\x0eidempotencyKey\x12\x18\n" +
+	"\aoptions\x18\b \x01(\tR\aoptions\x12I\n" +
+	"\x14restrained_operation\x18\t \x01(\x0e2\x16.dmi.v1.WriteOperationR\x13restrainedOperation\"O\n" +
 	"\rWriteResponse\x12&\n" +
-	"\x06answer\x18\x01 \x01(\v2\x0e.dmi.v1.AnswerR\x06answer\"p\n" +
+	"\x06answer\x18\x01 \x01(\v2\x0e.dmi.v1.AnswerR\x06answer\x12\x16\n" +
+	"\x06output\x18\x02 \x01(\bR\x06output\"p\n" +
 	"\x10StartReadRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
@@ -1595,38 +1650,39 @@ var file_dmi_v1_dmi_proto_depIdxs = []int32{
 	4,  // 6: dmi.v1.ReadInPiecesResponse.piece:type_name -> dmi.v1.Answer
 	2,  // 7: dmi.v1.WriteRequest.handle:type_name -> dmi.v1.Handle
 	1,  // 8: dmi.v1.WriteRequest.operation:type_name -> dmi.v1.WriteOperation
-	4,  // 9: dmi.v1.WriteResponse.answer:type_name -> dmi.v1.Answer
-	8,  // 10: dmi.v1.StartReadRequest.read:type_name -> dmi.v1.ReadRequest
-	4,  // 11: dmi.v1.StartReadResponse.answer:type_name -> dmi.v1.Answer
-	17, // 12: dmi.v1.StartBatchRequest.reads:type_name -> dmi.v1.BatchRead
-	3,  // 13: dmi.v1.BatchRead.resource:type_name -> dmi.v1.Resource
-	2,  // 14: dmi.v1.BatchRead.handles:type_name -> dmi.v1.Handle
-	2,  // 15: dmi.v1.ListModulesRequest.handle:type_name -> dmi.v1.Handle
-	19, // 16: dmi.v1.ListModulesResponse.modules:type_name -> dmi.v1.Module
-	2,  // 17: dmi.v1.GetModuleSourcesRequest.handle:type_name -> dmi.v1.Handle
-	19, // 18: dmi.v1.GetModuleSourcesRequest.modules:type_name -> dmi.v1.Module
-	24, // 19: dmi.v1.GetModuleSourcesResponse.sources:type_name -> dmi.v1.ModuleSource
-	6,  // 20: dmi.v1.Dmi.Describe:input_type -> dmi.v1.DescribeRequest
-	8,  // 21: dmi.v1.Dmi.Read:input_type -> dmi.v1.ReadRequest
-	10, // 22: dmi.v1.Dmi.ReadInPieces:input_type -> dmi.v1.ReadInPiecesRequest
-	12, // 23: dmi.v1.Dmi.Write:input_type -> dmi.v1.WriteRequest
-	14, // 24: dmi.v1.Dmi.StartRead:input_type -> dmi.v1.StartReadRequest
-	16, // 25: dmi.v1.Dmi.StartBatch:input_type -> dmi.v1.StartBatchRequest
-	20, // 26: dmi.v1.Dmi.ListModules:input_type -> dmi.v1.ListModulesRequest
-	22, // 27: dmi.v1.Dmi.GetModuleSources:input_type -> dmi.v1.GetModuleSourcesRequest
-	7,  // 28: dmi.v1.Dmi.Describe:output_type -> dmi.v1.DescribeResponse
-	9,  // 29: dmi.v1.Dmi.Read:output_type -> dmi.v1.ReadResponse
-	11, // 30: dmi.v1.Dmi.ReadInPieces:output_type -> dmi.v1.ReadInPiecesResponse
-	13, // 31: dmi.v1.Dmi.Write:output_type -> dmi.v1.WriteResponse
-	15, // 32: dmi.v1.Dmi.StartRead:output_type -> dmi.v1.StartReadResponse
-	18, // 33: dmi.v1.Dmi.StartBatch:output_type -> dmi.v1.StartBatchResponse
-	21, // 34: dmi.v1.Dmi.ListModules:output_type -> dmi.v1.ListModulesResponse
-	23, // 35: dmi.v1.Dmi.GetModuleSources:output_type -> dmi.v1.GetModuleSourcesResponse
-	28, // [28:36] is the sub-list for method output_type
-	20, // [20:28] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	1,  // 9: dmi.v1.WriteRequest.restrained_operation:type_name -> dmi.v1.WriteOperation
+	4,  // 10: dmi.v1.WriteResponse.answer:type_name -> dmi.v1.Answer
+	8,  // 11: dmi.v1.StartReadRequest.read:type_name -> dmi.v1.ReadRequest
+	4,  // 12: dmi.v1.StartReadResponse.answer:type_name -> dmi.v1.Answer
+	17, // 13: dmi.v1.StartBatchRequest.reads:type_name -> dmi.v1.BatchRead
+	3,  // 14: dmi.v1.BatchRead.resource:type_name -> dmi.v1.Resource
+	2,  // 15: dmi.v1.BatchRead.handles:type_name -> dmi.v1.Handle
+	2,  // 16: dmi.v1.ListModulesRequest.handle:type_name -> dmi.v1.Handle
+	19, // 17: dmi.v1.ListModulesResponse.modules:type_name -> dmi.v1.Module
+	2,  // 18: dmi.v1.GetModuleSourcesRequest.handle:type_name -> dmi.v1.Handle
+	19, // 19: dmi.v1.GetModuleSourcesRequest.modules:type_name -> dmi.v1.Module
+	24, // 20: dmi.v1.GetModuleSourcesResponse.sources:type_name -> dmi.v1.ModuleSource
+	6,  // 21: dmi.v1.Dmi.Describe:input_type -> dmi.v1.DescribeRequest
+	8,  // 22: dmi.v1.Dmi.Read:input_type -> dmi.v1.ReadRequest
+	10, // 23: dmi.v1.Dmi.ReadInPieces:input_type -> dmi.v1.ReadInPiecesRequest
+	12, // 24: dmi.v1.Dmi.Write:input_type -> dmi.v1.WriteRequest
+	14, // 25: dmi.v1.Dmi.StartRead:input_type -> dmi.v1.StartReadRequest
+	16, // 26: dmi.v1.Dmi.StartBatch:input_type -> dmi.v1.StartBatchRequest
+	20, // 27: dmi.v1.Dmi.ListModules:input_type -> dmi.v1.ListModulesRequest
+	22, // 28: dmi.v1.Dmi.GetModuleSources:input_type -> dmi.v1.GetModuleSourcesRequest
+	7,  // 29: dmi.v1.Dmi.Describe:output_type -> dmi.v1.DescribeResponse
+	9,  // 30: dmi.v1.Dmi.Read:output_type -> dmi.v1.ReadResponse
+	11, // 31: dmi.v1.Dmi.ReadInPieces:output_type -> dmi.v1.ReadInPiecesResponse
+	13, // 32: dmi.v1.Dmi.Write:output_type -> dmi.v1.WriteResponse
+	15, // 33: dmi.v1.Dmi.StartRead:output_type -> dmi.v1.StartReadResponse
+	18, // 34: dmi.v1.Dmi.StartBatch:output_type -> dmi.v1.StartBatchResponse
+	21, // 35: dmi.v1.Dmi.ListModules:output_type -> dmi.v1.ListModulesResponse
+	23, // 36: dmi.v1.Dmi.GetModuleSources:output_type -> dmi.v1.GetModuleSourcesResponse
+	29, // [29:37] is the sub-list for method output_type
+	21, // [21:29] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_dmi_v1_dmi_proto_init() }

@@ -76,6 +76,7 @@ type pluginErrorBody struct {
 		Status int    `json:"http-code"`
 		Body   string `json:"body"`
 	} `json:"dmi-response"`
+	DeviceErrors json.RawMessage `json:"ietf-restconf:errors,omitempty"`
 }
 
 func pluginErrorOf(err *passthrough.Error) (body pluginErrorBody) {
@@ -85,6 +86,7 @@ func pluginErrorOf(err *passthrough.Error) (body pluginErrorBody) {
 		// Upstream quotes the plugin's body once too often, and its clients unquote it.
 		quoted, _ := json.Marshal(string(failure.Body))
 		body.Message, body.Response.Status, body.Response.Body = failure.Summary(), failure.Status, string(quoted)
+		body.DeviceErrors = dmi.RestconfErrors(failure.Body)
 	case dmi.Malformed, dmi.TooLarge:
 		body.Message, body.Response.Status, body.Response.Body = unable, http.StatusInternalServerError, failure.Summary()
 	default:

@@ -18,7 +18,7 @@ func (a *API) write(kind dmiv1.WriteOperation) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		o.Name, o.Options, o.DataType = dmi.OperationName(kind), "", cmp.Or(headerOf(c, echo.HeaderContentType), echo.MIMEApplicationJSON)
+		o.Name, o.DataType = dmi.OperationName(kind), cmp.Or(headerOf(c, echo.HeaderContentType), echo.MIMEApplicationJSON)
 		audit(c, writesOf(o))
 		if err := o.ValidateWrite(); err != nil {
 			return err
@@ -39,6 +39,7 @@ func (a *API) write(kind dmiv1.WriteOperation) echo.HandlerFunc {
 		answer, err := a.Plugins.Call(ctx, h.Plugins.ForData(), o.Name, func(plugin dmi.Client) (dmi.Answer, error) {
 			return plugin.Write(ctx, &dmiv1.WriteRequest{
 				Handle: h.ForPlugin(), Operation: kind, ResourceIdentifier: o.Identifier, DataType: o.DataType, Data: o.Data, Accept: acceptOf(c),
+				Options: o.Options,
 			})
 		})
 		if err != nil {
@@ -73,7 +74,14 @@ func writeData(c echo.Context, kind dmiv1.WriteOperation) ([]byte, error) {
 func writeWritten(c echo.Context, kind dmiv1.WriteOperation, answer dmi.Answer) error {
 	switch kind {
 	case dmiv1.WriteOperation_WRITE_OPERATION_CREATE:
-		return c.NoContent(http.StatusCreated)
+		switch {
+		case !answer.Output:
+			return c.NoContent(http.StatusCreated)
+		case len(answer.Body) == 0:
+			return c.NoContent(http.StatusNoContent)
+		default:
+			return writeAnswer(c, answer, acceptOf(c))
+		}
 	case dmiv1.WriteOperation_WRITE_OPERATION_DELETE:
 		return c.NoContent(http.StatusNoContent)
 	case dmiv1.WriteOperation_WRITE_OPERATION_PATCH:

@@ -26,7 +26,9 @@ func (r *Request) BatchCall(positions []int, handles []*dmiv1.Handle) *dmiv1.Sta
 // WriteCall is the call that writes the target at a position.
 func (r *Request) WriteCall(position int, handle *dmiv1.Handle, body []byte) *dmiv1.WriteRequest {
 	o := r.OperationAt(position)
-	return &dmiv1.WriteRequest{Handle: handle, Operation: o.Write, ResourceIdentifier: o.Identifier, DataType: o.DataType, Data: body, Accept: r.Accept}
+	return &dmiv1.WriteRequest{
+		Handle: handle, Operation: o.Write, ResourceIdentifier: o.Identifier, Options: o.Options, DataType: o.DataType, Data: body, Accept: r.Accept,
+	}
 }
 
 // PluginsTopic is what plugins are told of the topic. They only echo it, but take a call without one as synchronous.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 
 // maxRemarkBytes bounds what a result repeats of a plugin's error, or of its answer to a write.
 const maxRemarkBytes = 4 << 10
+
+// maxOutputBytes bounds what a result holds of the output of an RPC.
+const maxOutputBytes = 256 << 10
 
 // Result is a result that NCMP itself gives to a target. Its JSON is a storage format.
 type Result struct {
@@ -65,11 +69,14 @@ func ReadFailure(err *dmi.Error) Result {
 	case dmi.Malformed:
 		failure.Code, failure.Status = events.ReadFailed, http.StatusBadGateway
 	case dmi.Refused:
-		if failure.Status = err.Status; err.Status != http.StatusRequestTimeout {
+		if failure.Status = err.Status; err.Status != http.StatusRequestTimeout && !err.NotSent {
 			failure.Code = events.ReadFailed
 		}
 		if body := strings.TrimSpace(string(err.Body[:min(len(err.Body), maxRemarkBytes)])); body != "" {
 			failure.Details += ": " + body
+		}
+		if err.NotSent || dmi.RestconfErrors(err.Body) != nil {
+			failure.Data = dmi.WithRestconfErrors(events.ErrorData(failure.Details, failure.Code), err.Body)
 		}
 	}
 	return failure
@@ -80,6 +87,9 @@ func Written(operation dmiv1.WriteOperation, answer dmi.Answer) Result {
 	result := Result{Code: events.Success, Status: http.StatusOK, FromPlugin: true}
 	switch operation {
 	case dmiv1.WriteOperation_WRITE_OPERATION_CREATE:
+		if answer.Output {
+			return output(answer)
+		}
 		result.Status = http.StatusCreated
 	case dmiv1.WriteOperation_WRITE_OPERATION_DELETE:
 		result.Status = http.StatusNoContent
@@ -91,14 +101,28 @@ func Written(operation dmiv1.WriteOperation, answer dmi.Answer) Result {
 	return result
 }
 
-// WriteFailure is the result of a write whose last attempt failed. Only two
-// failures prove that nothing changed: a plugin that was never reached, and its 4xx.
+// output is the result of a create that ran an RPC or an action.
+func output(answer dmi.Answer) Result {
+	result := Result{Code: events.Success, Status: http.StatusOK, FromPlugin: true}
+	switch size := len(answer.Body); {
+	case size == 0:
+		result.Status = http.StatusNoContent
+	case size > maxOutputBytes:
+		result.Data = events.ErrorData(fmt.Sprintf("the RPC ran, but its output of %d bytes is over the %d that a result holds", size, maxOutputBytes), events.TooLarge)
+	default:
+		result.Data = events.Wrap(answer.Body, answer.ContentType, answer.IsJSON() && dmi.ValidJSON(answer.Body))
+	}
+	return result
+}
+
+// WriteFailure is the result of a write whose last attempt failed. Only three failures prove that
+// nothing changed: a plugin that was never reached, its 4xx, and its word that it sent nothing.
 func WriteFailure(err *dmi.Error, earlierAttemptMayHaveLanded bool) Result {
 	failure := ReadFailure(err)
 	switch {
 	case earlierAttemptMayHaveLanded:
 		failure.Code = events.OutcomeUnknown
-	case err.Kind == dmi.Unreachable:
+	case err.Kind == dmi.Unreachable, err.NotSent:
 	case err.Status/100 == 4 && err.Status != http.StatusRequestTimeout:
 		failure.Code = events.WriteRefused
 	default:
@@ -110,7 +134,7 @@ func WriteFailure(err *dmi.Error, earlierAttemptMayHaveLanded bool) Result {
 			failure.Status = http.StatusBadGateway // a 4xx would say that it was not
 		}
 	}
-	failure.Data = events.ErrorData(failure.Details, failure.Code)
+	failure.Data = dmi.WithRestconfErrors(events.ErrorData(failure.Details, failure.Code), err.Body)
 	return failure
 }
 
