@@ -3,6 +3,7 @@ package sqldb
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -35,13 +36,13 @@ func (tx *Tx) query(ctx context.Context, query string, args []any, read func(row
 		readErr = read(found)
 		return nil
 	})
-	return cmp.Or(unavailable(tx.pipeline.flush(ctx)), readErr)
+	return cmp.Or(classify(tx.pipeline.flush(ctx)), readErr)
 }
 
 func queryOn(ctx context.Context, s session, query string, args []any, read func(rows) error) error {
 	found, err := s.QueryContext(ctx, query, args...)
 	if err != nil {
-		return unavailable(err)
+		return classify(err)
 	}
 	defer found.Close()
 	return read(found)
@@ -62,11 +63,12 @@ func Each[T any](ctx context.Context, q Querier, fields func(*T) []any, visit fu
 		for found.Next() {
 			var row T
 			if err := found.Scan(fields(&row)...); err != nil {
-				return err
+				// database/sql also reports here that the query was cancelled.
+				return cmp.Or(classify(ctx.Err()), fmt.Errorf("%w: %w", ErrRejected, err))
 			}
 			visit(&row)
 		}
-		return unavailable(found.Err())
+		return classify(found.Err())
 	})
 }
 

@@ -3,7 +3,6 @@ package sqldb
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,22 +14,6 @@ import (
 // operationTimeout bounds every transaction and query, so that a connection
 // that has gone quiet cannot hold a loop for ever.
 const operationTimeout = 30 * time.Second
-
-var (
-	// ErrUnavailable is in every error that comes from the database.
-	ErrUnavailable = errors.New("the database is unavailable")
-	// ErrCommitUnknown is in the error of a transaction that may have committed all the same.
-	ErrCommitUnknown = errors.New("the commit was not confirmed")
-
-	errNotMigrated = fmt.Errorf("%w: its tables are not prepared yet", ErrUnavailable)
-)
-
-func unavailable(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", ErrUnavailable, err)
-}
 
 // Tx is a transaction. It lives only as long as the function it was passed to.
 type Tx struct {
@@ -50,7 +33,7 @@ func (db *DB) Tx(ctx context.Context, work func(context.Context, *Tx) error) err
 	defer cancel()
 	conn, err := db.pool.Conn(ctx)
 	if err != nil {
-		return unavailable(err)
+		return classify(err)
 	}
 	defer conn.Close()
 	tx := &Tx{Dialect: db.Dialect}
@@ -59,14 +42,14 @@ func (db *DB) Tx(ctx context.Context, work func(context.Context, *Tx) error) err
 		defer tx.pipeline.release(ctx)
 	} else {
 		if tx.sqlite, err = conn.BeginTx(ctx, nil); err != nil {
-			return unavailable(err)
+			return classify(err)
 		}
 		defer func() { _ = tx.sqlite.Rollback() }()
 	}
 	if err := work(ctx, tx); err != nil {
 		return err
 	}
-	return unavailable(tx.commit(ctx))
+	return classify(tx.commit(ctx))
 }
 
 func (tx *Tx) commit(ctx context.Context) (err error) {
@@ -76,7 +59,7 @@ func (tx *Tx) commit(ctx context.Context) (err error) {
 	} else {
 		err = tx.sqlite.Commit()
 	}
-	if err != nil && mayHaveCommitted {
+	if err != nil && mayHaveCommitted && !blamesData(err) {
 		return fmt.Errorf("%w: %w", ErrCommitUnknown, err)
 	}
 	return err
@@ -91,7 +74,7 @@ type session interface {
 // session has run all of the transaction's statements so far.
 func (tx *Tx) session(ctx context.Context) (session, error) {
 	if tx.postgres {
-		return tx.pipeline, unavailable(tx.pipeline.flush(ctx))
+		return tx.pipeline, classify(tx.pipeline.flush(ctx))
 	}
 	return tx.sqlite, nil
 }
@@ -104,10 +87,10 @@ func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error
 	}
 	result, err := session.ExecContext(ctx, query, args...)
 	if err != nil {
-		return 0, unavailable(err)
+		return 0, classify(err)
 	}
 	changed, err := result.RowsAffected()
-	return changed, unavailable(err)
+	return changed, classify(err)
 }
 
 const lockQuery = `SELECT pg_advisory_xact_lock($1)`
@@ -118,7 +101,7 @@ func (tx *Tx) Lock(ctx context.Context, name string) error {
 		return nil
 	}
 	tx.pipeline.held.Queue(lockQuery, lockID(name))
-	return unavailable(tx.pipeline.flush(ctx))
+	return classify(tx.pipeline.flush(ctx))
 }
 
 // ExecEach runs a statement once per row of arguments, in order. PostgreSQL gets
@@ -135,14 +118,14 @@ func (tx *Tx) ExecEach(ctx context.Context, query string, rows [][]any) error {
 	}
 	statement, err := tx.sqlite.PrepareContext(ctx, query)
 	if err != nil {
-		return unavailable(err)
+		return classify(err)
 	}
 	defer statement.Close()
 	// The driver starts a goroutine for each statement that can be cancelled.
 	uninterrupted := context.WithoutCancel(ctx)
 	for _, args := range rows {
 		if _, err := statement.ExecContext(uninterrupted, args...); err != nil {
-			return unavailable(err)
+			return classify(err)
 		}
 	}
 	return nil
@@ -158,7 +141,7 @@ func (tx *Tx) Insert(ctx context.Context, table, columns string, rows [][]any) e
 		if _, err := tx.session(ctx); err != nil {
 			return err
 		}
-		return unavailable(tx.pipeline.withPgx(func(conn *pgx.Conn) error {
+		return classify(tx.pipeline.withPgx(func(conn *pgx.Conn) error {
 			_, err := conn.CopyFrom(ctx, pgx.Identifier{table}, names, pgx.CopyFromRows(rows))
 			return err
 		}))

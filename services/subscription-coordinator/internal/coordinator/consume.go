@@ -10,6 +10,7 @@ import (
 
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/store"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
@@ -32,6 +33,9 @@ func (c *Coordinator) HandleRequests(ctx context.Context, records []kafka.Record
 		once.Store = c.Store.Handling(record)
 		for failures := 1; ; failures++ {
 			err := once.handleRequest(ctx, record)
+			if errors.Is(err, sqldb.ErrRejected) {
+				err = c.deadLetterRejected(ctx, record, err)
+			}
 			if err == nil || errors.Is(err, store.ErrHandled) {
 				break
 			}
@@ -69,23 +73,44 @@ func (c *Coordinator) handleRequest(ctx context.Context, record kafka.Record) er
 // HandleReplies is the kafka.Handler of the plugins' topic.
 func (c *Coordinator) HandleReplies(ctx context.Context, records []kafka.Record) error {
 	for some := range slices.Chunk(records, repliesPerStep) {
-		var dead []kafka.DeadLetter
-		err := c.decide(ctx, func(d *subscription.Draft) error {
-			for _, record := range some {
-				if reply, err := subscription.ReadReply(record); err != nil {
-					dead = append(dead, kafka.DeadLetter{Origin: record, Reason: kafka.Unreadable, Details: err.Error()})
-				} else if err := d.Reply(reply); err != nil {
-					dead = append(dead, kafka.DeadLetter{Origin: record, Reason: kafka.Unmatched, Details: err.Error()})
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		if err := c.DeadLetters.Write(ctx, dead...); err != nil {
+		if err := c.handleReplies(ctx, some); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// handleReplies takes one step for all records, or one for each if the database rejects that.
+func (c *Coordinator) handleReplies(ctx context.Context, records []kafka.Record) error {
+	var dead []kafka.DeadLetter
+	err := c.decide(ctx, func(d *subscription.Draft) error {
+		for _, record := range records {
+			if reply, err := subscription.ReadReply(record); err != nil {
+				dead = append(dead, kafka.DeadLetter{Origin: record, Reason: kafka.Unreadable, Details: err.Error()})
+			} else if err := d.Reply(reply); err != nil {
+				dead = append(dead, kafka.DeadLetter{Origin: record, Reason: kafka.Unmatched, Details: err.Error()})
+			}
+		}
+		return nil
+	})
+	switch {
+	case err == nil:
+		return c.DeadLetters.Write(ctx, dead...)
+	case !errors.Is(err, sqldb.ErrRejected):
+		return err
+	case len(records) == 1:
+		return c.deadLetterRejected(ctx, records[0], err)
+	}
+	for one := range slices.Chunk(records, 1) {
+		if err := c.handleReplies(ctx, one); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deadLetterRejected logs the database's own message, which may quote other rows.
+func (c *Coordinator) deadLetterRejected(ctx context.Context, record kafka.Record, cause error) error {
+	zerolog.Ctx(ctx).Error().Err(cause).Int32("partition", record.Partition).Int64("offset", record.Offset).Msg("cannot store a record")
+	return c.DeadLetters.Write(ctx, kafka.DeadLetter{Origin: record, Reason: kafka.Unreadable, Details: sqldb.ErrRejected.Error()})
 }

@@ -208,6 +208,9 @@ func (in *Intake) refusalOf(ctx context.Context, err error) error {
 		return service.Refuse(codes.ResourceExhausted, "Too many requests are waiting to be recorded", "Send it again later.")
 	}
 	zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot record the request")
+	if errors.Is(err, sqldb.ErrRejected) {
+		return service.Refuse(codes.Internal, "The request cannot be stored", "The request was not accepted. The forwarder's log has the cause.")
+	}
 	if errors.Is(err, sqldb.ErrUnavailable) && !errors.Is(err, sqldb.ErrCommitUnknown) {
 		return service.Refuse(codes.Unavailable, "The request store is unavailable", "The request was not accepted.")
 	}
