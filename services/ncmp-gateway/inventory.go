@@ -24,9 +24,9 @@ func (s *settings) wireInventory(rt *service.Runtime, db *sqldb.DB, plugins *dmi
 	lifecycle := outbox.NewRelay(inventory.LifecycleStream, s.Topics.Lifecycle, s.Events.Lifecycle, store, link.cluster, link.deadLetters, rt.Metrics)
 	trustChanges := outbox.NewRelay(inventory.TrustStream, s.Topics.Trust, outbox.TrustChange, store, link.cluster, link.deadLetters, rt.Metrics)
 	poller := trust.Poller{Settings: s.Health, Store: store, Plugins: plugins}
-	rt.Go("inventory leader", func(ctx context.Context) { store.Lead(ctx, lifecycle.Run, trustChanges.Run, poller.Run) })
+	rt.Go("inventory leader", func(ctx context.Context) { store.Lead(ctx, s.Leases, lifecycle.Run, trustChanges.Run, poller.Run) })
 
-	rt.Go("module sync", modulesync.New(s.Sync, store, plugins).Run)
+	rt.Go("module sync", modulesync.New(s.Sync, s.Leases, store, plugins).Run)
 	heartbeats := trust.Heartbeats{Store: store, DeadLetters: link.deadLetters}
 	rt.Go("heartbeats", func(ctx context.Context) {
 		link.cluster.Consume(ctx, "heartbeats", s.Topics.Heartbeats, heartbeats.Handle)

@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -27,6 +28,7 @@ type settings struct {
 	Service       service.Settings
 	Access        access.Settings
 	Database      sqldb.Settings
+	Leases        lease.Settings
 	Kafka         kafka.Settings
 	Topics        kafka.Topics
 	Subscriptions subscriptionSettings

@@ -20,7 +20,7 @@ func (s *settings) wirePreviews(rt *service.Runtime, db *sqldb.DB, handles rest.
 	}
 	rt.Close("previews' coordinator connection", coordinatorConn)
 	forwarder := preview.Remote("response-forwarder", ncmpv1.NewPreviewsClient(forwarderConn))
-	runner := previews.NewRunner(previews.Store{DB: db}, s.Previews, map[string]preview.Program{
+	runner := previews.NewRunner(previews.Store{DB: db}, s.Previews, s.Leases, map[string]preview.Program{
 		preview.DataOperation: rest.BatchPreview{MaxTargets: s.Requests.Targets, Topics: s.Topics, PluginCalls: s.Plugins, Inventory: handles, Forwarder: forwarder}.Run,
 		preview.Subscription:  preview.Remote("subscription-coordinator", ncmpv1.NewPreviewsClient(coordinatorConn)),
 		preview.Changes:       forwarder,

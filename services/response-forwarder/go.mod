@@ -19,6 +19,7 @@ require (
 )
 
 require (
+	example.com/ncmp/internal v0.1.0
 	github.com/IBM/sarama v1.62.0 // indirect
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -25,6 +26,7 @@ const name = "response-forwarder"
 type settings struct {
 	Service  service.Settings
 	Database sqldb.Settings
+	Leases   lease.Settings
 	Kafka    kafka.Settings
 	Topics   kafka.Topics
 	Plugins  dmi.Settings
@@ -66,15 +68,16 @@ func (s *settings) wire(rt *service.Runtime) error {
 	book := ledger.New(db, s.Ledger)
 	book.Measure(rt)
 	publisher := results.NewPublisher(ownProducer, s.Topics.Results, book)
-	reporter := results.NewReporter(publisher)
+	reporter := results.NewReporter(publisher, s.Leases)
 	writer := dispatch.NewWriter(s.Plugins, book, plugins, reporter.Wake)
 	dispatcher := dispatch.New(s.Dispatch, s.Plugins, book, plugins, publisher)
-	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results, reporter.Wake)
+	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results, s.Leases, reporter.Wake)
 	settler := settle.New(settle.Config{
 		Ledger:      book,
 		Clients:     clientProducer,
 		Patience:    kafka.NewPatience(catalog.RequireWritable(s.Topics.Results, s.Topics.DeadLetters)),
 		DeadLetters: deadLetters,
+		Leases:      s.Leases,
 		Metrics:     rt.Metrics,
 		Answered:    dispatcher.Answered,
 		Marked:      sweeper.Wake,

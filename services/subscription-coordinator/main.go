@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/preview"
@@ -25,6 +26,7 @@ const name = "subscription-coordinator"
 type settings struct {
 	Service       service.Settings
 	Database      sqldb.Settings
+	Leases        lease.Settings
 	Kafka         kafka.Settings
 	Topics        kafka.Topics
 	Plugins       dmi.Settings
@@ -69,7 +71,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	deadLetters := kafka.NewDeadLetters(producer, topics.DeadLetters, rt.Metrics)
 
 	stored := store.New(db)
-	letters := outbox.New(outbox.Config{Topics: topics, Store: stored, Catalog: catalog, Cluster: cluster, DeadLetters: deadLetters})
+	letters := outbox.New(outbox.Config{Topics: topics, Leases: s.Leases, Store: stored, Catalog: catalog, Cluster: cluster, DeadLetters: deadLetters})
 	c := coordinator.New(coordinator.Config{
 		Settings: s.Subscriptions, Limits: s.Limits, Topics: topics, Store: stored, Outbox: letters,
 		Inventory: ncmpv1.NewInventoryClient(gateway), Forms: coordinator.NewForms(s.Forms, plugins),

@@ -3,6 +3,7 @@ package modulesync
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -10,18 +11,18 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/groupcommit"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
 
 const (
 	// pollInterval is how soon retries, and jobs that another replica left, are noticed.
 	pollInterval = 250 * time.Millisecond
-	leaseLength  = 10 * time.Second
-	renewAfter   = 3 * time.Second
 	// resultsAtOnce share a transaction. As many may wait for one, per plugin, without holding a call up.
 	resultsAtOnce = 500
 )
@@ -36,13 +37,13 @@ type Settings struct {
 type Syncer struct {
 	calls   int
 	retry   backoff.Policy
+	leases  lease.Holder
 	store   *inventory.Store
 	plugins *dmi.Plugins
 
 	wake    service.Signal
 	results *groupcommit.Group[inventory.SyncResult]
 	workers sync.WaitGroup
-	renewed time.Time
 
 	mu    sync.Mutex
 	lanes map[string]*lane
@@ -59,34 +60,29 @@ type lane struct {
 }
 
 // New returns a Syncer.
-func New(s Settings, store *inventory.Store, plugins *dmi.Plugins) *Syncer {
+func New(s Settings, leases lease.Settings, store *inventory.Store, plugins *dmi.Plugins) *Syncer {
 	return &Syncer{
 		calls: s.Calls, retry: backoff.Policy{Min: 500 * time.Millisecond, Max: s.MaxBackoff}, store: store, plugins: plugins,
-		wake: store.Watch(), results: groupcommit.New(resultsAtOnce, store.FinishSyncJobs), lanes: map[string]*lane{},
+		leases: leases.Standard(), wake: store.Watch(), results: groupcommit.New(resultsAtOnce, store.FinishSyncJobs), lanes: map[string]*lane{},
 	}
 }
 
 // Run syncs until ctx ends, and then hands its unfinished jobs to the other replicas.
 func (s *Syncer) Run(ctx context.Context) {
-	s.workers.Go(func() { s.results.Run(ctx) })
-	service.Loop(ctx, pollInterval, s.wake, s.turn)
-	s.workers.Wait()
-
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	if err := s.store.RenewSyncJobs(ctx, s.running(), time.Now()); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot hand jobs over; their leases will run out")
-	}
+	working, stopped := context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer stopped()
+		s.workers.Go(func() { s.results.Run(ctx) })
+		service.Loop(ctx, pollInterval, s.wake, s.turn)
+		s.workers.Wait()
+	}()
+	s.leases.Keep(working, func(ctx context.Context, term lease.Term) error {
+		return s.store.RenewSyncJobs(ctx, s.running(), term.Until)
+	})
 }
 
 func (s *Syncer) turn(ctx context.Context) error {
 	now := time.Now()
-	if now.Sub(s.renewed) >= renewAfter {
-		if err := s.store.RenewSyncJobs(ctx, s.running(), now.Add(leaseLength)); err != nil {
-			return err
-		}
-		s.renewed = now
-	}
 	plugins, err := s.store.PluginsToSync(ctx, now)
 	if err != nil {
 		return err
@@ -96,7 +92,7 @@ func (s *Syncer) turn(ctx context.Context) error {
 		if room <= 0 {
 			continue
 		}
-		jobs, err := s.store.ClaimSyncJobs(ctx, plugin, room, now, time.Now().Add(leaseLength))
+		jobs, err := s.store.ClaimSyncJobs(ctx, plugin, room, now, s.leases.Next().Until)
 		if err != nil {
 			return err
 		}
@@ -116,7 +112,7 @@ func (s *Syncer) work(ctx context.Context, job inventory.SyncJob) {
 		s.noteAnswer(job)
 	}
 	if err == nil && ctx.Err() == nil {
-		err = s.results.Do(ctx, result)
+		err = s.save(ctx, result)
 	}
 	if ctx.Err() != nil {
 		return
@@ -126,6 +122,22 @@ func (s *Syncer) work(ctx context.Context, job inventory.SyncJob) {
 	}
 	s.end(job, answered, unreachable)
 	s.wake.Wake()
+}
+
+// save turns a result that the database rejects into a failed sync, which an operator can see.
+func (s *Syncer) save(ctx context.Context, result inventory.SyncResult) error {
+	err := s.results.Do(ctx, result)
+	if errors.Is(err, sqldb.ErrRejected) {
+		// The fault may lie with another result of the same transaction.
+		err = s.store.FinishSyncJobs(ctx, []inventory.SyncResult{result})
+	}
+	if errors.Is(err, sqldb.ErrRejected) {
+		zerolog.Ctx(ctx).Warn().Err(err).Str("plugin", result.Job.Plugin).Str("tag", result.Job.Tag).Msg("module sync failed")
+		err = s.results.Do(ctx, inventory.SyncResult{
+			Job: result.Job, Failure: "the database cannot store the plugin's answer", RetryAt: time.Now().Add(s.retry.Delay(result.Job.Attempts + 1)),
+		})
+	}
+	return err
 }
 
 func (s *Syncer) running() (jobs []inventory.SyncJob) {

@@ -3,6 +3,7 @@
 package previews
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
@@ -36,12 +38,12 @@ type Settings struct {
 	Timeout     time.Duration  `envconfig:"NCMP_PREVIEW_TIMEOUT" default:"15m"`
 	Retention   time.Duration  `envconfig:"NCMP_PREVIEW_RETENTION" default:"24h"`
 	StoredBytes settings.Bytes `envconfig:"NCMP_PREVIEW_STORED_BYTES" default:"1GiB"`
-	Lease       time.Duration  `envconfig:"NCMP_PREVIEW_LEASE" default:"15s"`
+	Lease       time.Duration  `envconfig:"NCMP_PREVIEW_LEASE" zero:"allowed"`
 }
 
 // Validate refuses a lease that would run out between two renewals.
 func (s Settings) Validate() error {
-	if s.Lease < 4*renewInterval {
+	if s.Lease != 0 && s.Lease < 4*renewInterval {
 		return fmt.Errorf("NCMP_PREVIEW_LEASE must be at least %s", 4*renewInterval)
 	}
 	return nil
@@ -51,6 +53,7 @@ func (s Settings) Validate() error {
 type Runner struct {
 	Store
 	settings Settings
+	leases   lease.Holder
 	programs map[string]preview.Program
 	finished service.Signal
 
@@ -61,8 +64,10 @@ type Runner struct {
 }
 
 // NewRunner takes a Program for each of preview.Programs.
-func NewRunner(store Store, s Settings, programs map[string]preview.Program) *Runner {
-	return &Runner{Store: store, settings: s, programs: programs, finished: service.NewSignal(), cancels: map[string]context.CancelCauseFunc{}}
+func NewRunner(store Store, s Settings, leases lease.Settings, programs map[string]preview.Program) *Runner {
+	holder := leases.Strict()
+	holder.Duration, holder.RenewEvery = cmp.Or(s.Lease, holder.Duration), renewInterval
+	return &Runner{Store: store, settings: s, leases: holder, programs: programs, finished: service.NewSignal(), cancels: map[string]context.CancelCauseFunc{}}
 }
 
 // An ending is why a run was cut short.
@@ -105,7 +110,7 @@ func (r *Runner) Start(ctx context.Context, scope Scope, request Request) (strin
 	if err != nil {
 		return "", err
 	}
-	if err := r.add(ctx, p, scope.Owner, request.Body, now.Add(r.settings.Lease), now.Add(r.settings.Retention)); err != nil {
+	if err := r.add(ctx, p, scope.Owner, request.Body, r.leases.Next().Until, now.Add(r.settings.Retention)); err != nil {
 		release()
 		r.runs.Done()
 		return "", err
@@ -147,17 +152,18 @@ func (r *Runner) cancel(id string, cause error) {
 
 func (r *Runner) supervise(ctx context.Context, id string, request Request, release func()) {
 	// The lease is held until the trace is stored.
-	storing, stored := service.WithGrace(ctx, r.settings.Lease)
+	storing, stored := service.WithGrace(ctx, r.leases.Duration)
 	var renewer sync.WaitGroup
 	defer renewer.Wait()
 	defer stored()
 	renewer.Go(func() {
-		for backoff.Sleep(storing, renewInterval) {
-			if wanted, err := r.renew(storing, id, time.Now().Add(r.settings.Lease)); err == nil && !wanted {
+		r.leases.Keep(storing, func(ctx context.Context, term lease.Term) error {
+			wanted, err := r.renew(ctx, id, term.Until)
+			if err == nil && !wanted {
 				r.cancel(id, ending{state: Killed})
-				return
 			}
-		}
+			return err
+		})
 	})
 
 	ctx, recorder := trace.Start(ctx, request.maxRecords())
@@ -175,7 +181,7 @@ func (r *Runner) supervise(ctx context.Context, id string, request Request, rele
 			r.finished.Wake()
 			return
 		}
-		if r.isStopping() || !backoff.Outage().Wait(storing, failures) {
+		if errors.Is(err, sqldb.ErrRejected) || r.isStopping() || !backoff.Outage().Wait(storing, failures) {
 			zerolog.Ctx(ctx).Warn().Err(err).Str("preview", id).Msg("cannot store a preview's end")
 			return
 		}

@@ -15,18 +15,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
-	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/subscription-coordinator/internal/store"
 )
 
 const (
-	// leaseLength is how long a lane stands still when its publisher is killed.
-	leaseLength = 4 * time.Second
 	// pollInterval finds what another replica has left behind.
 	pollInterval = 500 * time.Millisecond
 	// usualRoom is Kafka's default limit, assumed for a topic that has not been seen yet.
@@ -36,6 +33,7 @@ const (
 // Config holds an Outbox's collaborators.
 type Config struct {
 	Topics      kafka.Topics
+	Leases      lease.Settings
 	Store       *store.Store
 	Catalog     *kafka.Catalog
 	Cluster     *kafka.Cluster
@@ -45,13 +43,13 @@ type Config struct {
 // Outbox is one replica's publisher. Run must be running.
 type Outbox struct {
 	Config
-	owner string
-	lanes map[string]service.Signal
+	holder lease.Holder
+	lanes  map[string]service.Signal
 }
 
 // New returns an Outbox.
 func New(config Config) *Outbox {
-	o := &Outbox{Config: config, owner: uuid.NewString(), lanes: map[string]service.Signal{}}
+	o := &Outbox{Config: config, holder: config.Leases.Short(), lanes: map[string]service.Signal{}}
 	for _, lane := range slices.AppendSeq([]string{store.OutcomeLane, config.Topics.PluginSubscriptions}, maps.Values(config.Topics.OfPlugins)) {
 		o.lanes[lane] = service.NewSignal()
 	}
@@ -106,36 +104,17 @@ func (o *Outbox) turn(ctx context.Context, lane string, writer *laneWriter) erro
 	// A batch that is cut short would be published twice.
 	ctx, stop := service.WithGrace(ctx, 3*time.Second)
 	defer stop()
-	if held, err := o.Store.Lease(ctx, lane, o.owner, time.Now(), leaseLength); !held {
-		return err
-	}
-	published, failure := o.whileLeased(ctx, lane, func(ctx context.Context) (letters []store.Letter, err error) {
-		err = writer.use(ctx, func(w *kafka.Writer) error {
-			letters, err = o.publish(ctx, lane, info, w)
-			return err
+	acquire := func(ctx context.Context, term lease.Term) (bool, error) { return o.Store.Lease(ctx, lane, term) }
+	return o.holder.Hold(ctx, acquire, func(ctx context.Context) error {
+		defer o.lanes[lane].Wake()
+		return writer.use(ctx, func(w *kafka.Writer) error {
+			published, err := o.publish(ctx, lane, info, w)
+			if err != nil {
+				return err
+			}
+			return o.Store.Delete(ctx, published)
 		})
-		return letters, err
 	})
-	if err := o.Store.Release(ctx, lane, o.owner, published); err != nil {
-		return err
-	}
-	o.lanes[lane].Wake()
-	return failure
-}
-
-// whileLeased renews a lease while work runs, and cancels work once the lease is lost.
-func (o *Outbox) whileLeased(ctx context.Context, lane string, work func(context.Context) ([]store.Letter, error)) ([]store.Letter, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	var renewer sync.WaitGroup
-	defer renewer.Wait()
-	defer cancel()
-	renewer.Go(func() {
-		defer cancel()
-		for held := true; held && backoff.Sleep(ctx, leaseLength/4); {
-			held, _ = o.Store.Lease(ctx, lane, o.owner, time.Now(), leaseLength)
-		}
-	})
-	return work(ctx)
 }
 
 // publish returns the letters that are done with. After a failure all go again, so that the last word is in order.

@@ -134,7 +134,7 @@ func (w *world) publish(name string) {
 		w.plugins[name].inbox = append(w.plugins[name].inbox, letter.Record)
 	}
 	if len(letters) > 0 && !w.fault(5) {
-		require.NoError(w.t, w.Release(w.t.Context(), name, "", letters))
+		require.NoError(w.t, w.Delete(w.t.Context(), letters))
 	}
 }
 

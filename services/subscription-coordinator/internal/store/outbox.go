@@ -3,8 +3,8 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"time"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/sqldb"
 )
@@ -62,26 +62,25 @@ func (s *Store) Letters(ctx context.Context, lane string) ([]Letter, error) {
 	return letters, nil
 }
 
-// Lease gives a lane to owner for a while, or extends its lease, unless another holds it.
-func (s *Store) Lease(ctx context.Context, lane, owner string, now time.Time, length time.Duration) (held bool, err error) {
+// Lease gives a lane to the term's owner, or extends its lease, unless another holds it.
+func (s *Store) Lease(ctx context.Context, lane string, term lease.Term) (held bool, err error) {
 	err = s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
 		changed, err := tx.Exec(ctx, `
 			INSERT INTO subscription_lanes (lane, owner, expires_at) VALUES ($1, $2, $3)
 			ON CONFLICT (lane) DO UPDATE SET owner = excluded.owner, expires_at = excluded.expires_at
-			WHERE subscription_lanes.owner = excluded.owner OR subscription_lanes.expires_at < $4`, lane, owner, now.Add(length).UnixMilli(), now.UnixMilli())
+			WHERE subscription_lanes.owner = excluded.owner OR subscription_lanes.expires_at < $4`, lane, term.Owner, term.Until.UnixMilli(), term.Now.UnixMilli())
 		held = changed > 0
 		return err
 	})
 	return held && err == nil, err
 }
 
-// Release deletes the letters that are published, and ends owner's lease.
-func (s *Store) Release(ctx context.Context, lane, owner string, published []Letter) error {
+// Delete removes the letters that are published.
+func (s *Store) Delete(ctx context.Context, published []Letter) error {
 	// The lock keeps this from deadlocking with a step that deletes the same letters in another order.
 	return s.write(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
 		w := &writer{ctx: ctx, tx: tx}
 		w.each(`DELETE FROM subscription_outbox WHERE id = $1`, rowsOf(published, func(l Letter) []any { return []any{l.ID} }))
-		w.each(`DELETE FROM subscription_lanes WHERE lane = $1 AND owner = $2`, [][]any{{lane, owner}})
 		return w.err
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
@@ -107,16 +108,12 @@ func TestSubscriptionsAreCapped(t *testing.T) {
 
 func TestOneReplicaAtATimeHoldsALane(t *testing.T) {
 	r := newRig(t)
-	lease := func(owner string, after time.Duration) bool {
-		held, err := r.Lease(t.Context(), "lane", owner, r.now.Add(after), time.Minute)
+	hold := func(owner string, after time.Duration) bool {
+		held, err := r.Lease(t.Context(), "lane", lease.Term{Owner: owner, Now: r.now.Add(after), Until: r.now.Add(after + time.Minute)})
 		require.NoError(t, err)
 		return held
 	}
-	assert.Equal(t, []bool{true, false, true, false, true}, []bool{lease("a", 0), lease("b", 0), lease("a", time.Minute), lease("b", 90*time.Second), lease("b", time.Hour)})
-	require.NoError(t, r.Release(t.Context(), "lane", "a", nil))
-	assert.False(t, lease("a", time.Hour))
-	require.NoError(t, r.Release(t.Context(), "lane", "b", nil))
-	assert.True(t, lease("a", time.Hour))
+	assert.Equal(t, []bool{true, false, true, false, true}, []bool{hold("a", 0), hold("b", 0), hold("a", time.Minute), hold("b", 90*time.Second), hold("b", time.Hour)})
 }
 
 // A follower has the number of handles in each route.

@@ -1,17 +1,13 @@
 package store
 
 import (
-	"crypto/rand"
-	"database/sql"
-	"net/url"
-	"os"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"example.com/ncmp/internal/sqltest"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/sqldb"
@@ -29,40 +25,16 @@ type rig struct {
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, settings: sqldb.Settings{DataDir: t.TempDir(), Connections: 2}, now: time.Unix(1_800_000_000, 0), policy: subscription.Policy{
+	r := &rig{t: t, settings: sqltest.Either(t), now: time.Unix(1_800_000_000, 0), policy: subscription.Policy{
 		Timeout: 30 * time.Second, MaxResendDelay: 2 * time.Minute, MaxSubscriptions: 100_000,
 		Room: func(string) int { return 1 << 20 }, NewID: uuid.NewString,
 	}}
-	if server := os.Getenv("NCMP_TEST_POSTGRES"); server != "" {
-		r.settings.URL = newDatabase(t, server)
-	}
 	r.open()
-	t.Cleanup(func() { require.NoError(t, r.db.Close()) })
 	return r
 }
 
-func newDatabase(t testing.TB, server string) string {
-	admin, err := sql.Open("pgx", server)
-	require.NoError(t, err)
-	name := "t" + strings.ToLower(rand.Text())
-	_, err = admin.Exec("CREATE DATABASE " + name)
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		_, err := admin.Exec("DROP DATABASE " + name + " WITH (FORCE)")
-		require.NoError(t, err)
-		require.NoError(t, admin.Close())
-	})
-	own, err := url.Parse(server)
-	require.NoError(t, err)
-	own.Path = name
-	return own.String()
-}
-
 func (r *rig) open() {
-	db, err := sqldb.Open(r.settings, "coordinator", Migrations)
-	require.NoError(r.t, err)
-	require.NoError(r.t, db.Migrate(r.t.Context()))
-	r.Store = New(db)
+	r.Store = New(sqltest.Open(r.t, r.settings, "coordinator", Migrations))
 }
 
 // step gives each plugin a lane, and leaves outcomes in the effects.

@@ -5,8 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/google/uuid"
-
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
@@ -18,8 +17,6 @@ const (
 	sweepInterval = 200 * time.Millisecond
 	// markInterval keeps marks from swelling a backlog that they are stuck in.
 	markInterval = 400 * time.Millisecond
-	// verdictLease is the time to publish a verdict, and then to see it settled.
-	verdictLease = 10 * time.Second
 )
 
 // Sweeper runs on every replica. The ledger keeps them from doing the same work.
@@ -30,16 +27,17 @@ type Sweeper struct {
 	topic       string
 	writesEnded func()
 
-	owner    string
+	// leases give the time to publish a verdict, and then to see it settled.
+	leases   lease.Holder
 	wake     service.Signal
 	lastMark time.Time
 }
 
 // NewSweeper returns a Sweeper for the results on topic. It calls writesEnded when writes have results to publish.
-func NewSweeper(l *ledger.Ledger, publisher *results.Publisher, catalog *kafka.Catalog, topic string, writesEnded func()) *Sweeper {
+func NewSweeper(l *ledger.Ledger, publisher *results.Publisher, catalog *kafka.Catalog, topic string, leases lease.Settings, writesEnded func()) *Sweeper {
 	return &Sweeper{
 		ledger: l, publisher: publisher, catalog: catalog, topic: topic, writesEnded: writesEnded,
-		owner: uuid.NewString(), wake: service.NewSignal(),
+		leases: leases.Standard(), wake: service.NewSignal(),
 	}
 }
 
@@ -75,7 +73,7 @@ func (s *Sweeper) sweep(ctx context.Context) error {
 		}
 	}
 	if due.Queued || due.Awaiting || due.Closing || due.Requests {
-		return s.publishVerdicts(ctx, now)
+		return s.publishVerdicts(ctx)
 	}
 	return nil
 }
@@ -114,8 +112,8 @@ func (s *Sweeper) timeOut(ctx context.Context, now time.Time) error {
 	return s.publisher.Mark(ctx, topic.Partitions, now)
 }
 
-func (s *Sweeper) publishVerdicts(ctx context.Context, now time.Time) error {
-	closing, err := s.ledger.TakeClosing(ctx, ledger.Lease{Owner: s.owner, Now: now, Until: now.Add(verdictLease)})
+func (s *Sweeper) publishVerdicts(ctx context.Context) error {
+	closing, err := s.ledger.TakeClosing(ctx, s.leases.Next())
 	if err != nil || len(closing) == 0 {
 		return err
 	}
@@ -125,7 +123,7 @@ func (s *Sweeper) publishVerdicts(ctx context.Context, now time.Time) error {
 		if err := s.publisher.Fail(ctx, work.Request, work.Open, request.Verdict(work.Verdict)); err != nil {
 			return err
 		}
-		published[work.ChunkID] = ledger.Called{Due: time.Now().Add(verdictLease), Refetch: work.Refetch}
+		published[work.ChunkID] = ledger.Called{Due: s.leases.Next().Until, Refetch: work.Refetch}
 	}
-	return s.ledger.Await(ctx, s.owner, published)
+	return s.ledger.Await(ctx, s.leases.Owner, published)
 }

@@ -3,10 +3,10 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/sqldb"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -15,10 +15,7 @@ import (
 )
 
 // Lease is a replica's hold on chunks.
-type Lease struct {
-	Owner      string
-	Now, Until time.Time
-}
+type Lease = lease.Term
 
 // Work is a chunk that this replica holds.
 type Work struct {

@@ -6,15 +6,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/service"
-	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 )
 
 const (
 	// reportInterval is how soon a replica notices results that another has left.
-	reportInterval = 500 * time.Millisecond
-	// reportLease is the time to publish results, and then to see them settled.
-	reportLease     = 10 * time.Second
+	reportInterval  = 500 * time.Millisecond
 	parallelReports = 64
 )
 
@@ -22,12 +20,14 @@ const (
 // once, since the ledger has fixed them.
 type Reporter struct {
 	publisher *Publisher
-	wake      service.Signal
+	// leases give the time to publish results, and then to see them settled.
+	leases lease.Holder
+	wake   service.Signal
 }
 
 // NewReporter returns a Reporter.
-func NewReporter(publisher *Publisher) *Reporter {
-	return &Reporter{publisher: publisher, wake: service.NewSignal()}
+func NewReporter(publisher *Publisher, leases lease.Settings) *Reporter {
+	return &Reporter{publisher: publisher, leases: leases.Standard(), wake: service.NewSignal()}
 }
 
 // Wake says that writes have ended.
@@ -43,8 +43,7 @@ func (r *Reporter) Run(ctx context.Context) {
 func (r *Reporter) report(ctx context.Context) error {
 	ctx, cancel := service.WithGrace(ctx, 2*time.Second)
 	defer cancel()
-	now := time.Now()
-	due, err := r.publisher.ledger.TakeWriteResults(ctx, ledger.Lease{Now: now, Until: now.Add(reportLease)})
+	due, err := r.publisher.ledger.TakeWriteResults(ctx, r.leases.Next())
 	if err != nil || len(due) == 0 {
 		return err
 	}

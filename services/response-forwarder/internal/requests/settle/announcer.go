@@ -6,23 +6,19 @@ import (
 
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/service"
-	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 )
 
-const (
-	// announceInterval is how soon a replica notices completions that another has left.
-	announceInterval = time.Second
-	announceLease    = 10 * time.Second
-)
+// announceInterval is how soon a replica notices completions that another has left.
+const announceInterval = time.Second
 
 // Announce sends completion events until ctx ends. One is due only once the
 // broker has acknowledged its request's last result, whose key it shares.
 func (s *Settler) Announce(ctx context.Context) {
+	leases := s.Leases.Standard()
 	service.Loop(ctx, announceInterval, s.finished, func(ctx context.Context) error {
 		ctx, cancel := service.WithGrace(ctx, 2*time.Second)
 		defer cancel()
-		now := time.Now()
-		due, err := s.Ledger.TakeCompletions(ctx, ledger.Lease{Now: now, Until: now.Add(announceLease)})
+		due, err := s.Ledger.TakeCompletions(ctx, leases.Next())
 		if err != nil || len(due) == 0 {
 			return err
 		}

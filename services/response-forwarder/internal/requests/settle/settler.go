@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
@@ -24,6 +25,7 @@ type Config struct {
 	Clients     *kafka.Producer
 	Patience    *kafka.Patience
 	DeadLetters *kafka.DeadLetters
+	Leases      lease.Settings
 	Metrics     promauto.Factory
 	// Answered is told of plugins that may have room again.
 	Answered func(plugins ...string)
