@@ -3,6 +3,7 @@ package input
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -86,6 +87,7 @@ func TestAReadOfAnOpenPipeCanBeInterrupted(t *testing.T) {
 	interrupt()
 	_, err := Read(ctx, pipe)
 	assert.ErrorContains(t, err, "interrupted")
+	require.NoError(t, os.WriteFile(pipe, nil, 0)) // ends the read that was left waiting
 }
 
 func TestBodies(t *testing.T) {
