@@ -20,6 +20,8 @@ type Answer struct {
 	Body        []byte
 	// Output says that a create ran an RPC or an action, whose output is Body.
 	Output bool
+	// Discarded says that the body was left unread. See DiscardingAbove.
+	Discarded bool
 }
 
 // MediaType is the content type without its parameters.
@@ -75,6 +77,8 @@ const (
 	Malformed
 	// TooLarge means that the answer exceeds NCMP_MAX_ANSWER_BYTES.
 	TooLarge
+	// NotHeld means that the plugin answered, but the Receiver could not take the body.
+	NotHeld
 )
 
 // Error is a failed call.
@@ -116,13 +120,15 @@ func (e *Error) Summary() string {
 		return "the connection to the dmi plugin broke"
 	case TimedOut:
 		return "the dmi plugin did not answer in time"
+	case NotHeld:
+		return "NCMP had no memory free for the dmi plugin's answer"
 	default:
 		return "the dmi plugin's answer cannot be used: " + e.cause.Error()
 	}
 }
 
 func (e *Error) Error() string {
-	if e.Kind == Unreachable || e.Kind == Interrupted {
+	if e.Kind == Unreachable || e.Kind == Interrupted || e.Kind == NotHeld {
 		return e.Summary() + ": " + e.cause.Error()
 	}
 	return e.Summary()

@@ -61,8 +61,8 @@ type Client interface {
 	// Describe's answer may be a few seconds old. That of a REST plugin is empty.
 	Describe(context.Context) (*dmiv1.DescribeResponse, error)
 	Read(context.Context, *dmiv1.ReadRequest) (Answer, error)
-	// ReadInPieces is Read with a say in memory: it calls makeRoom once before
-	// it holds much over 1 MiB, unless the plugin sends all in one message.
+	// ReadInPieces is Read for answers that may be large. It calls makeRoom, unless that is nil, once
+	// before it holds much over 1 MiB of an answer that comes in pieces. WithReceiver gives more control.
 	ReadInPieces(ctx context.Context, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (Answer, error)
 	Write(context.Context, *dmiv1.WriteRequest) (Answer, error)
 	// StartRead returns an Answer with no Status when the result is to come over Kafka.

@@ -55,7 +55,7 @@ func (p *Plugins) newGRPCClient(u *url.URL) (*grpcClient, error) {
 func (c *grpcClient) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	witnessGRPC(ctx, method, request)
 	return c.call(ctx, func(ctx context.Context, notePeer grpc.CallOption) error {
-		return invoke(ctx, method, request, reply, conn, append(options, notePeer)...)
+		return explainLimit(invoke(ctx, method, request, reply, conn, append(options, notePeer)...), options)
 	})
 }
 
@@ -132,34 +132,6 @@ func httpStatus(code codes.Code) int {
 	default:
 		return http.StatusInternalServerError
 	}
-}
-
-func answerOf(a *dmiv1.Answer) Answer {
-	return Answer{Status: http.StatusOK, ContentType: a.GetContentType(), Body: a.GetBody()}
-}
-
-func (c *grpcClient) Read(ctx context.Context, read *dmiv1.ReadRequest) (Answer, error) {
-	response, err := c.plugin.Read(ctx, read)
-	return checked(answerOf(response.GetAnswer()), err)
-}
-
-func (c *grpcClient) Write(ctx context.Context, write *dmiv1.WriteRequest) (Answer, error) {
-	write, err := restrain(ctx, write, c.Describe)
-	if err != nil {
-		return Answer{}, err
-	}
-	response, err := c.plugin.Write(ctx, write)
-	answer := answerOf(response.GetAnswer())
-	answer.Output = response.GetOutput()
-	return answer, err
-}
-
-func (c *grpcClient) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (Answer, error) {
-	response, err := c.plugin.StartRead(ctx, start)
-	if response.GetAnswer() == nil {
-		return Answer{}, err
-	}
-	return checked(answerOf(response.GetAnswer()), nil)
 }
 
 func (c *grpcClient) StartBatch(ctx context.Context, batch *dmiv1.StartBatchRequest) error {

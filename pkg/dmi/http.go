@@ -16,6 +16,7 @@ import (
 
 	"example.com/ncmp/pkg/dmi/restapi"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/pkg/tracing"
 )
 
@@ -55,8 +56,9 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 	ctx, span := tracing.Step(ctx, trace.SpanKindClient, method)
 	defer func() { span.End(err != nil) }()
 	span.Text("ncmp.plugin", c.base)
-	ctx, cancel := context.WithTimeout(ctx, c.settings.Timeout)
-	defer cancel()
+	caller := ctx
+	ctx, timeout := withPausableTimeout(ctx, c.settings.Timeout)
+	defer timeout.stop()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 
@@ -85,40 +87,44 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 	}
 	defer response.Body.Close()
 	span.Number("http.response.status_code", response.StatusCode)
-	return c.readAnswer(ctx, response)
+	return c.readAnswer(caller, ctx, response, timeout)
 }
 
-func (c *restClient) readAnswer(ctx context.Context, response *http.Response) (Answer, error) {
+func (c *restClient) readAnswer(caller, ctx context.Context, response *http.Response, timeout *pausableTimeout) (Answer, error) {
 	if response.StatusCode/100 != 2 {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status is the answer
 		return Answer{}, &Error{Kind: Refused, Status: response.StatusCode, Body: body, NotSent: response.Header.Get(restapi.HeaderNotSent) == "true"}
 	}
-	if response.ContentLength > int64(c.settings.MaxAnswerBytes) {
-		return Answer{}, tooLarge(c.settings.MaxAnswerBytes)
+	answer := Answer{Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), Output: response.Header.Get(restapi.HeaderOutput) == "true"}
+	from := &source{
+		body: response.Body, failure: func(err error) error { return transportError(ctx, true, err) },
+		limit: c.settings.MaxAnswerBytes, makeRoom: bind(ctx, c.makeRoom),
 	}
-	body := &answerBuffer{limit: c.settings.MaxAnswerBytes, makeRoom: c.makeRoom}
-	for {
-		piece, err := io.ReadAll(io.LimitReader(response.Body, pieceBytes))
-		if err != nil {
-			return Answer{}, transportError(ctx, true, err)
-		}
-		if err := body.add(ctx, piece); err != nil {
-			return Answer{}, err
-		}
-		if len(piece) < pieceBytes {
-			return Answer{
-				Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), Body: body.joined(),
-				Output: response.Header.Get(restapi.HeaderOutput) == "true",
-			}, nil
-		}
+	size, discards := discardsAbove(ctx)
+	if discards {
+		from.limit = settings.Bytes(size)
 	}
+	var err error
+	if response.ContentLength > int64(from.limit) {
+		err = tooLarge(from.limit)
+	} else {
+		answer.Body, err = from.receive(caller, response.ContentLength, timeout.pause)
+	}
+	switch {
+	case err == nil:
+	case discards && AsError(err).Kind == TooLarge:
+		answer.Body, answer.Discarded = nil, true
+	default:
+		return Answer{}, err
+	}
+	return answer, nil
 }
 
 func transportError(ctx context.Context, connected bool, cause error) *Error {
 	switch {
 	case !connected:
 		return &Error{Kind: Unreachable, cause: cause}
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case errors.Is(ctx.Err(), context.DeadlineExceeded), errors.Is(context.Cause(ctx), context.DeadlineExceeded):
 		return &Error{Kind: TimedOut, cause: cause}
 	default:
 		return &Error{Kind: Interrupted, cause: cause}

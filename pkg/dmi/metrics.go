@@ -59,7 +59,7 @@ func outcome(ctx context.Context, err error) string {
 		return "ok"
 	}
 	switch failure := AsError(err); {
-	case errors.Is(ctx.Err(), context.Canceled):
+	case errors.Is(ctx.Err(), context.Canceled), failure.Kind == NotHeld:
 		return "abandoned" // by our caller, which says nothing of the plugin
 	case failure.NotSent:
 		return "not_sent" // a fault of the device, and not of the plugin

@@ -2,76 +2,72 @@ package dmi
 
 import (
 	"context"
-	"errors"
-	"io"
 	"net/http"
-	"slices"
+	"time"
 
 	"google.golang.org/grpc"
 
-	"example.com/ncmp/pkg/settings"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
 
-const pieceBytes = 1 << 20
-
-// answerBuffer gathers the pieces of an answer, up to a limit.
-type answerBuffer struct {
-	limit    settings.Bytes
-	makeRoom func(context.Context) error // nil once it has been called
-	pieces   [][]byte
-	size     int
+// pieceReader joins the pieces of an answer.
+type pieceReader struct {
+	stream dmiv1.Dmi_ReadInPiecesClient
+	// contentType is that of the first piece.
+	contentType string
+	started     bool
+	unread      []byte
 }
 
-func (b *answerBuffer) add(ctx context.Context, piece []byte) error {
-	if b.size += len(piece); b.size > int(b.limit) {
-		return tooLarge(b.limit)
-	}
-	if makeRoom := b.makeRoom; makeRoom != nil && b.size >= pieceBytes {
-		b.makeRoom = nil
-		if err := makeRoom(ctx); err != nil {
-			return &Error{Kind: TimedOut, cause: err}
+func (r *pieceReader) Read(p []byte) (int, error) {
+	for len(r.unread) == 0 {
+		next, err := r.stream.Recv()
+		if err != nil {
+			return 0, err
 		}
+		if !r.started {
+			r.started, r.contentType = true, next.GetPiece().GetContentType()
+		}
+		r.unread = next.GetPiece().GetBody()
 	}
-	if len(piece) > 0 {
-		b.pieces = append(b.pieces, piece)
-	}
-	return nil
-}
-
-func (b *answerBuffer) joined() []byte {
-	if len(b.pieces) == 1 {
-		return b.pieces[0]
-	}
-	return slices.Concat(b.pieces...)
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
 }
 
 func (c *grpcClient) ReadInPieces(ctx context.Context, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (Answer, error) {
 	if able, err := c.Describe(ctx); err != nil || !able.GetReadsInPieces() {
 		return c.Read(ctx, read)
 	}
-	answer, body := Answer{Status: http.StatusOK}, &answerBuffer{limit: c.settings.MaxAnswerBytes, makeRoom: makeRoom}
-	err := c.call(ctx, func(ctx context.Context, notePeer grpc.CallOption) error {
+	for {
+		answer, paused, err := c.readPieces(ctx, read, makeRoom)
+		// The plugin knows the deadline, so that cannot move. A read that our own wait made late is made again.
+		if err == nil || AsError(err).Kind != TimedOut || paused < c.settings.Timeout/10 || ctx.Err() != nil {
+			return checked(answer, err)
+		}
+	}
+}
+
+func (c *grpcClient) readPieces(caller context.Context, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (answer Answer, paused time.Duration, err error) {
+	pause := func() func() {
+		start := time.Now()
+		return func() { paused += time.Since(start) }
+	}
+	err = c.call(caller, func(ctx context.Context, notePeer grpc.CallOption) error {
 		request := &dmiv1.ReadInPiecesRequest{Read: read}
 		witnessGRPC(ctx, dmiv1.Dmi_ReadInPieces_FullMethodName, request)
 		stream, err := c.plugin.ReadInPieces(ctx, request, notePeer)
-		for first := true; err == nil; first = false {
-			var next *dmiv1.ReadInPiecesResponse
-			if next, err = stream.Recv(); errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				break
-			}
-			if first {
-				answer.ContentType = next.GetPiece().GetContentType()
-			}
-			err = body.add(ctx, next.GetPiece().GetBody())
+		if err != nil {
+			return err
 		}
+		pieces := &pieceReader{stream: stream}
+		from := &source{body: pieces, failure: func(err error) error { return err }, limit: c.settings.MaxAnswerBytes, makeRoom: bind(ctx, makeRoom)}
+		body, err := from.receive(caller, -1, pause)
+		answer = Answer{Status: http.StatusOK, ContentType: pieces.contentType, Body: body}
 		return err
 	})
 	if err != nil {
-		return Answer{}, err
+		return Answer{}, paused, err
 	}
-	answer.Body = body.joined()
-	return checked(answer, nil)
+	return answer, paused, nil
 }

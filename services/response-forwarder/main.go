@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
@@ -30,6 +31,7 @@ type settings struct {
 	Kafka    kafka.Settings
 	Topics   kafka.Topics
 	Plugins  dmi.Settings
+	Memory   budget.Settings
 	Ledger   ledger.Limits
 	Intake   intake.Settings
 	Dispatch dispatch.Settings
@@ -64,6 +66,8 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
+	memory := budget.NewMemory(s.Memory)
+	memory.Measure(rt.Metrics)
 
 	book := ledger.New(db, s.Ledger)
 	book.Measure(rt)

@@ -61,7 +61,7 @@ func Linked(link events.Link) Result {
 func ReadFailure(err *dmi.Error) Result {
 	failure := Result{Code: events.NotResponding, Status: http.StatusServiceUnavailable, Details: err.Summary()}
 	switch err.Kind {
-	case dmi.Unreachable, dmi.Interrupted:
+	case dmi.Unreachable, dmi.Interrupted, dmi.NotHeld:
 	case dmi.TimedOut:
 		failure.Status = http.StatusGatewayTimeout
 	case dmi.TooLarge:
