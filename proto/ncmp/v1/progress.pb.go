@@ -36,10 +36,20 @@ type RequestStatus struct {
 	Deadline      *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	Cancelled     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
 	// client or maxFailures.
-	CancelledBy   string                 `protobuf:"bytes,9,opt,name=cancelled_by,json=cancelledBy,proto3" json:"cancelled_by,omitempty"`
-	Finished      *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=finished,proto3" json:"finished,omitempty"`
-	Counts        *Counts                `protobuf:"bytes,11,opt,name=counts,proto3" json:"counts,omitempty"`
-	Owner         string                 `protobuf:"bytes,12,opt,name=owner,proto3" json:"owner,omitempty"`
+	CancelledBy string                 `protobuf:"bytes,9,opt,name=cancelled_by,json=cancelledBy,proto3" json:"cancelled_by,omitempty"`
+	Finished    *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=finished,proto3" json:"finished,omitempty"`
+	Counts      *Counts                `protobuf:"bytes,11,opt,name=counts,proto3" json:"counts,omitempty"`
+	// The client that sent it. Empty without authentication, and for a request by message.
+	Owner   string `protobuf:"bytes,12,opt,name=owner,proto3" json:"owner,omitempty"`
+	Comment string `protobuf:"bytes,13,opt,name=comment,proto3" json:"comment,omitempty"`
+	// The first operations, as many as fit in 16 KiB and at least one. ListTargets shows those of all targets.
+	Operations []*OperationSummary `protobuf:"bytes,14,rep,name=operations,proto3" json:"operations,omitempty"`
+	// How many it has in all. Zero if the forwarder that accepted it did not record them.
+	OperationCount int32 `protobuf:"varint,15,opt,name=operation_count,json=operationCount,proto3" json:"operation_count,omitempty"`
+	// It is the record of a synchronous write.
+	Synchronous bool `protobuf:"varint,16,opt,name=synchronous,proto3" json:"synchronous,omitempty"`
+	// When its results were deleted.
+	Deleted       *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -158,6 +168,130 @@ func (x *RequestStatus) GetOwner() string {
 	return ""
 }
 
+func (x *RequestStatus) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+func (x *RequestStatus) GetOperations() []*OperationSummary {
+	if x != nil {
+		return x.Operations
+	}
+	return nil
+}
+
+func (x *RequestStatus) GetOperationCount() int32 {
+	if x != nil {
+		return x.OperationCount
+	}
+	return 0
+}
+
+func (x *RequestStatus) GetSynchronous() bool {
+	if x != nil {
+		return x.Synchronous
+	}
+	return false
+}
+
+func (x *RequestStatus) GetDeleted() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Deleted
+	}
+	return nil
+}
+
+// OperationSummary is what an operation does, without its targets and its body.
+type OperationSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The client's operationId.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// read, create, update, patch or delete.
+	Kind      string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Datastore string `protobuf:"bytes,3,opt,name=datastore,proto3" json:"datastore,omitempty"`
+	// The client's resourceIdentifier.
+	Resource string `protobuf:"bytes,4,opt,name=resource,proto3" json:"resource,omitempty"`
+	// The size of a write's body, and its SHA-256 in hex. Unset without a body.
+	DataBytes     int64  `protobuf:"varint,5,opt,name=data_bytes,json=dataBytes,proto3" json:"data_bytes,omitempty"`
+	DataSha256    string `protobuf:"bytes,6,opt,name=data_sha256,json=dataSha256,proto3" json:"data_sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OperationSummary) Reset() {
+	*x = OperationSummary{}
+	mi := &file_ncmp_v1_progress_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OperationSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OperationSummary) ProtoMessage() {}
+
+func (x *OperationSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_progress_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OperationSummary.ProtoReflect.Descriptor instead.
+func (*OperationSummary) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *OperationSummary) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *OperationSummary) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *OperationSummary) GetDatastore() string {
+	if x != nil {
+		return x.Datastore
+	}
+	return ""
+}
+
+func (x *OperationSummary) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *OperationSummary) GetDataBytes() int64 {
+	if x != nil {
+		return x.DataBytes
+	}
+	return 0
+}
+
+func (x *OperationSummary) GetDataSha256() string {
+	if x != nil {
+		return x.DataSha256
+	}
+	return ""
+}
+
 // Counts are of targets as the client wrote them, repeats included.
 type Counts struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -176,7 +310,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[1]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -188,7 +322,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[1]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -201,7 +335,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{1}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Counts) GetTotal() int32 {
@@ -255,7 +389,7 @@ type GetRequestRequest struct {
 
 func (x *GetRequestRequest) Reset() {
 	*x = GetRequestRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[2]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -267,7 +401,7 @@ func (x *GetRequestRequest) String() string {
 func (*GetRequestRequest) ProtoMessage() {}
 
 func (x *GetRequestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[2]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -280,7 +414,7 @@ func (x *GetRequestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequestRequest.ProtoReflect.Descriptor instead.
 func (*GetRequestRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{2}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetRequestRequest) GetRequestId() string {
@@ -299,7 +433,7 @@ type GetRequestResponse struct {
 
 func (x *GetRequestResponse) Reset() {
 	*x = GetRequestResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[3]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -311,7 +445,7 @@ func (x *GetRequestResponse) String() string {
 func (*GetRequestResponse) ProtoMessage() {}
 
 func (x *GetRequestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[3]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -324,7 +458,7 @@ func (x *GetRequestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequestResponse.ProtoReflect.Descriptor instead.
 func (*GetRequestResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{3}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetRequestResponse) GetStatus() *RequestStatus {
@@ -343,7 +477,7 @@ type CancelRequestRequest struct {
 
 func (x *CancelRequestRequest) Reset() {
 	*x = CancelRequestRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[4]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +489,7 @@ func (x *CancelRequestRequest) String() string {
 func (*CancelRequestRequest) ProtoMessage() {}
 
 func (x *CancelRequestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[4]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +502,7 @@ func (x *CancelRequestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequestRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequestRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{4}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CancelRequestRequest) GetRequestId() string {
@@ -387,7 +521,7 @@ type CancelRequestResponse struct {
 
 func (x *CancelRequestResponse) Reset() {
 	*x = CancelRequestResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[5]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -399,7 +533,7 @@ func (x *CancelRequestResponse) String() string {
 func (*CancelRequestResponse) ProtoMessage() {}
 
 func (x *CancelRequestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[5]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -412,7 +546,7 @@ func (x *CancelRequestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequestResponse.ProtoReflect.Descriptor instead.
 func (*CancelRequestResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{5}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CancelRequestResponse) GetStatus() *RequestStatus {
@@ -422,6 +556,86 @@ func (x *CancelRequestResponse) GetStatus() *RequestStatus {
 	return nil
 }
 
+type DeleteRequestRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteRequestRequest) Reset() {
+	*x = DeleteRequestRequest{}
+	mi := &file_ncmp_v1_progress_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteRequestRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteRequestRequest) ProtoMessage() {}
+
+func (x *DeleteRequestRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_progress_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteRequestRequest.ProtoReflect.Descriptor instead.
+func (*DeleteRequestRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *DeleteRequestRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type DeleteRequestResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteRequestResponse) Reset() {
+	*x = DeleteRequestResponse{}
+	mi := &file_ncmp_v1_progress_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteRequestResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteRequestResponse) ProtoMessage() {}
+
+func (x *DeleteRequestResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_progress_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteRequestResponse.ProtoReflect.Descriptor instead.
+func (*DeleteRequestResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{8}
+}
+
 // ListRequestsRequest's filters apply where they are set.
 type ListRequestsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -429,17 +643,21 @@ type ListRequestsRequest struct {
 	Topic         string                 `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
 	CorrelationId string                 `protobuf:"bytes,3,opt,name=correlation_id,json=correlationId,proto3" json:"correlation_id,omitempty"`
 	// Bounds on the time of acceptance: from since, up to but without until.
-	Since         *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
-	Until         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=until,proto3" json:"until,omitempty"`
-	Limit         int32                  `protobuf:"varint,6,opt,name=limit,proto3" json:"limit,omitempty"`
-	After         string                 `protobuf:"bytes,7,opt,name=after,proto3" json:"after,omitempty"`
+	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	Until *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=until,proto3" json:"until,omitempty"`
+	Limit int32                  `protobuf:"varint,6,opt,name=limit,proto3" json:"limit,omitempty"`
+	After string                 `protobuf:"bytes,7,opt,name=after,proto3" json:"after,omitempty"`
+	// Only requests with a target that named this handle, by whichever reference.
+	HandleId string `protobuf:"bytes,8,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	// Only this client's. A caller that is no admin never sees another's.
+	Owner         string `protobuf:"bytes,9,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRequestsRequest) Reset() {
 	*x = ListRequestsRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[6]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +669,7 @@ func (x *ListRequestsRequest) String() string {
 func (*ListRequestsRequest) ProtoMessage() {}
 
 func (x *ListRequestsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[6]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +682,7 @@ func (x *ListRequestsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequestsRequest.ProtoReflect.Descriptor instead.
 func (*ListRequestsRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{6}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListRequestsRequest) GetState() string {
@@ -516,18 +734,35 @@ func (x *ListRequestsRequest) GetAfter() string {
 	return ""
 }
 
+func (x *ListRequestsRequest) GetHandleId() string {
+	if x != nil {
+		return x.HandleId
+	}
+	return ""
+}
+
+func (x *ListRequestsRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 type ListRequestsResponse struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Requests []*RequestStatus       `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// May be fewer than the limit, although more follow.
+	Requests []*RequestStatus `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
 	// Empty on the last page.
-	Next          string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Next string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	// False from an earlier release, which ignores the filters handle_id and owner.
+	FiltersByHandleAndOwner bool `protobuf:"varint,3,opt,name=filters_by_handle_and_owner,json=filtersByHandleAndOwner,proto3" json:"filters_by_handle_and_owner,omitempty"`
+	unknownFields           protoimpl.UnknownFields
+	sizeCache               protoimpl.SizeCache
 }
 
 func (x *ListRequestsResponse) Reset() {
 	*x = ListRequestsResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[7]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +774,7 @@ func (x *ListRequestsResponse) String() string {
 func (*ListRequestsResponse) ProtoMessage() {}
 
 func (x *ListRequestsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[7]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +787,7 @@ func (x *ListRequestsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequestsResponse.ProtoReflect.Descriptor instead.
 func (*ListRequestsResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{7}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListRequestsResponse) GetRequests() []*RequestStatus {
@@ -567,6 +802,13 @@ func (x *ListRequestsResponse) GetNext() string {
 		return x.Next
 	}
 	return ""
+}
+
+func (x *ListRequestsResponse) GetFiltersByHandleAndOwner() bool {
+	if x != nil {
+		return x.FiltersByHandleAndOwner
+	}
+	return false
 }
 
 type ListTargetsRequest struct {
@@ -584,7 +826,7 @@ type ListTargetsRequest struct {
 
 func (x *ListTargetsRequest) Reset() {
 	*x = ListTargetsRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[8]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +838,7 @@ func (x *ListTargetsRequest) String() string {
 func (*ListTargetsRequest) ProtoMessage() {}
 
 func (x *ListTargetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[8]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +851,7 @@ func (x *ListTargetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTargetsRequest.ProtoReflect.Descriptor instead.
 func (*ListTargetsRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{8}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListTargetsRequest) GetRequestId() string {
@@ -658,7 +900,7 @@ type ListTargetsResponse struct {
 
 func (x *ListTargetsResponse) Reset() {
 	*x = ListTargetsResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[9]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -670,7 +912,7 @@ func (x *ListTargetsResponse) String() string {
 func (*ListTargetsResponse) ProtoMessage() {}
 
 func (x *ListTargetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[9]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -683,7 +925,7 @@ func (x *ListTargetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTargetsResponse.ProtoReflect.Descriptor instead.
 func (*ListTargetsResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{9}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListTargetsResponse) GetTargets() []*TargetStatus {
@@ -713,13 +955,16 @@ type TargetStatus struct {
 	// Empty while pending.
 	Code          string `protobuf:"bytes,5,opt,name=code,proto3" json:"code,omitempty"`
 	Undeliverable bool   `protobuf:"varint,6,opt,name=undeliverable,proto3" json:"undeliverable,omitempty"`
+	// As in OperationSummary. Only ListTargets sets them.
+	Kind          string `protobuf:"bytes,7,opt,name=kind,proto3" json:"kind,omitempty"`
+	Resource      string `protobuf:"bytes,8,opt,name=resource,proto3" json:"resource,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TargetStatus) Reset() {
 	*x = TargetStatus{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[10]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +976,7 @@ func (x *TargetStatus) String() string {
 func (*TargetStatus) ProtoMessage() {}
 
 func (x *TargetStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[10]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +989,7 @@ func (x *TargetStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TargetStatus.ProtoReflect.Descriptor instead.
 func (*TargetStatus) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{10}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TargetStatus) GetOperationId() string {
@@ -789,6 +1034,20 @@ func (x *TargetStatus) GetUndeliverable() bool {
 	return false
 }
 
+func (x *TargetStatus) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *TargetStatus) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
 type ListFailuresRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -798,7 +1057,7 @@ type ListFailuresRequest struct {
 
 func (x *ListFailuresRequest) Reset() {
 	*x = ListFailuresRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[11]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +1069,7 @@ func (x *ListFailuresRequest) String() string {
 func (*ListFailuresRequest) ProtoMessage() {}
 
 func (x *ListFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[11]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +1082,7 @@ func (x *ListFailuresRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFailuresRequest.ProtoReflect.Descriptor instead.
 func (*ListFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{11}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListFailuresRequest) GetRequestId() string {
@@ -843,7 +1102,7 @@ type ListFailuresResponse struct {
 
 func (x *ListFailuresResponse) Reset() {
 	*x = ListFailuresResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[12]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +1114,7 @@ func (x *ListFailuresResponse) String() string {
 func (*ListFailuresResponse) ProtoMessage() {}
 
 func (x *ListFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[12]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +1127,7 @@ func (x *ListFailuresResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFailuresResponse.ProtoReflect.Descriptor instead.
 func (*ListFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{12}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListFailuresResponse) GetGroups() []*FailureGroup {
@@ -891,7 +1150,7 @@ type FailureGroup struct {
 
 func (x *FailureGroup) Reset() {
 	*x = FailureGroup{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[13]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -903,7 +1162,7 @@ func (x *FailureGroup) String() string {
 func (*FailureGroup) ProtoMessage() {}
 
 func (x *FailureGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[13]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -916,7 +1175,7 @@ func (x *FailureGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailureGroup.ProtoReflect.Descriptor instead.
 func (*FailureGroup) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{13}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FailureGroup) GetCode() string {
@@ -951,7 +1210,7 @@ type ListResultsRequest struct {
 
 func (x *ListResultsRequest) Reset() {
 	*x = ListResultsRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[14]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -963,7 +1222,7 @@ func (x *ListResultsRequest) String() string {
 func (*ListResultsRequest) ProtoMessage() {}
 
 func (x *ListResultsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[14]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -976,7 +1235,7 @@ func (x *ListResultsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResultsRequest.ProtoReflect.Descriptor instead.
 func (*ListResultsRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{14}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListResultsRequest) GetRequestId() string {
@@ -1005,7 +1264,7 @@ type ListResultsResponse struct {
 
 func (x *ListResultsResponse) Reset() {
 	*x = ListResultsResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[15]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1017,7 +1276,7 @@ func (x *ListResultsResponse) String() string {
 func (*ListResultsResponse) ProtoMessage() {}
 
 func (x *ListResultsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[15]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1030,7 +1289,7 @@ func (x *ListResultsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResultsResponse.ProtoReflect.Descriptor instead.
 func (*ListResultsResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{15}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListResultsResponse) GetResults() []*KeptResult {
@@ -1059,7 +1318,7 @@ type KeptResult struct {
 
 func (x *KeptResult) Reset() {
 	*x = KeptResult{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[16]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1330,7 @@ func (x *KeptResult) String() string {
 func (*KeptResult) ProtoMessage() {}
 
 func (x *KeptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[16]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1343,7 @@ func (x *KeptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptResult.ProtoReflect.Descriptor instead.
 func (*KeptResult) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{16}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *KeptResult) GetTarget() *TargetStatus {
@@ -1120,7 +1379,7 @@ type ReadLargeResultRequest struct {
 
 func (x *ReadLargeResultRequest) Reset() {
 	*x = ReadLargeResultRequest{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[17]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1132,7 +1391,7 @@ func (x *ReadLargeResultRequest) String() string {
 func (*ReadLargeResultRequest) ProtoMessage() {}
 
 func (x *ReadLargeResultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[17]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1145,7 +1404,7 @@ func (x *ReadLargeResultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLargeResultRequest.ProtoReflect.Descriptor instead.
 func (*ReadLargeResultRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{17}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ReadLargeResultRequest) GetRequestId() string {
@@ -1182,7 +1441,7 @@ type ReadLargeResultResponse struct {
 
 func (x *ReadLargeResultResponse) Reset() {
 	*x = ReadLargeResultResponse{}
-	mi := &file_ncmp_v1_progress_proto_msgTypes[18]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1453,7 @@ func (x *ReadLargeResultResponse) String() string {
 func (*ReadLargeResultResponse) ProtoMessage() {}
 
 func (x *ReadLargeResultResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_progress_proto_msgTypes[18]
+	mi := &file_ncmp_v1_progress_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1466,7 @@ func (x *ReadLargeResultResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLargeResultResponse.ProtoReflect.Descriptor instead.
 func (*ReadLargeResultResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{18}
+	return file_ncmp_v1_progress_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReadLargeResultResponse) GetSize() int64 {
@@ -1235,7 +1494,7 @@ var File_ncmp_v1_progress_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\n" +
-	"\x16ncmp/v1/progress.proto\x12\ancmp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x03\n" +
+	"\x16ncmp/v1/progress.proto\x12\ancmp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x05\n" +
 	"\rRequestStatus\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
@@ -1250,7 +1509,23 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\bfinished\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\x12'\n" +
 	"\x06counts\x18\v \x01(\v2\x0f.ncmp.v1.CountsR\x06counts\x12\x14\n" +
-	"\x05owner\x18\f \x01(\tR\x05owner\"\xb2\x01\n" +
+	"\x05owner\x18\f \x01(\tR\x05owner\x12\x18\n" +
+	"\acomment\x18\r \x01(\tR\acomment\x129\n" +
+	"\n" +
+	"operations\x18\x0e \x03(\v2\x19.ncmp.v1.OperationSummaryR\n" +
+	"operations\x12'\n" +
+	"\x0foperation_count\x18\x0f \x01(\x05R\x0eoperationCount\x12 \n" +
+	"\vsynchronous\x18\x10 \x01(\bR\vsynchronous\x124\n" +
+	"\adeleted\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\adeleted\"\xb0\x01\n" +
+	"\x10OperationSummary\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1c\n" +
+	"\tdatastore\x18\x03 \x01(\tR\tdatastore\x12\x1a\n" +
+	"\bresource\x18\x04 \x01(\tR\bresource\x12\x1d\n" +
+	"\n" +
+	"data_bytes\x18\x05 \x01(\x03R\tdataBytes\x12\x1f\n" +
+	"\vdata_sha256\x18\x06 \x01(\tR\n" +
+	"dataSha256\"\xb2\x01\n" +
 	"\x06Counts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\x05R\x05total\x12\x1c\n" +
 	"\tsucceeded\x18\x02 \x01(\x05R\tsucceeded\x12\x16\n" +
@@ -1267,7 +1542,11 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\"G\n" +
 	"\x15CancelRequestResponse\x12.\n" +
-	"\x06status\x18\x01 \x01(\v2\x16.ncmp.v1.RequestStatusR\x06status\"\xf8\x01\n" +
+	"\x06status\x18\x01 \x01(\v2\x16.ncmp.v1.RequestStatusR\x06status\"5\n" +
+	"\x14DeleteRequestRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"\x17\n" +
+	"\x15DeleteRequestResponse\"\xab\x02\n" +
 	"\x13ListRequestsRequest\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x12%\n" +
@@ -1275,10 +1554,13 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x14\n" +
 	"\x05limit\x18\x06 \x01(\x05R\x05limit\x12\x14\n" +
-	"\x05after\x18\a \x01(\tR\x05after\"^\n" +
+	"\x05after\x18\a \x01(\tR\x05after\x12\x1b\n" +
+	"\thandle_id\x18\b \x01(\tR\bhandleId\x12\x14\n" +
+	"\x05owner\x18\t \x01(\tR\x05owner\"\x9c\x01\n" +
 	"\x14ListRequestsResponse\x122\n" +
 	"\brequests\x18\x01 \x03(\v2\x16.ncmp.v1.RequestStatusR\brequests\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"\x89\x01\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\x12<\n" +
+	"\x1bfilters_by_handle_and_owner\x18\x03 \x01(\bR\x17filtersByHandleAndOwner\"\x89\x01\n" +
 	"\x12ListTargetsRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
@@ -1288,14 +1570,16 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\x04code\x18\x05 \x01(\tR\x04code\"Z\n" +
 	"\x13ListTargetsResponse\x12/\n" +
 	"\atargets\x18\x01 \x03(\v2\x15.ncmp.v1.TargetStatusR\atargets\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"\xbc\x01\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"\xec\x01\n" +
 	"\fTargetStatus\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x1c\n" +
 	"\treference\x18\x02 \x01(\tR\treference\x12\x1b\n" +
 	"\thandle_id\x18\x03 \x01(\tR\bhandleId\x12\x14\n" +
 	"\x05state\x18\x04 \x01(\tR\x05state\x12\x12\n" +
 	"\x04code\x18\x05 \x01(\tR\x04code\x12$\n" +
-	"\rundeliverable\x18\x06 \x01(\bR\rundeliverable\"4\n" +
+	"\rundeliverable\x18\x06 \x01(\bR\rundeliverable\x12\x12\n" +
+	"\x04kind\x18\a \x01(\tR\x04kind\x12\x1a\n" +
+	"\bresource\x18\b \x01(\tR\bresource\"4\n" +
 	"\x13ListFailuresRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\"E\n" +
@@ -1341,49 +1625,54 @@ func file_ncmp_v1_progress_proto_rawDescGZIP() []byte {
 	return file_ncmp_v1_progress_proto_rawDescData
 }
 
-var file_ncmp_v1_progress_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_ncmp_v1_progress_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_ncmp_v1_progress_proto_goTypes = []any{
 	(*RequestStatus)(nil),           // 0: ncmp.v1.RequestStatus
-	(*Counts)(nil),                  // 1: ncmp.v1.Counts
-	(*GetRequestRequest)(nil),       // 2: ncmp.v1.GetRequestRequest
-	(*GetRequestResponse)(nil),      // 3: ncmp.v1.GetRequestResponse
-	(*CancelRequestRequest)(nil),    // 4: ncmp.v1.CancelRequestRequest
-	(*CancelRequestResponse)(nil),   // 5: ncmp.v1.CancelRequestResponse
-	(*ListRequestsRequest)(nil),     // 6: ncmp.v1.ListRequestsRequest
-	(*ListRequestsResponse)(nil),    // 7: ncmp.v1.ListRequestsResponse
-	(*ListTargetsRequest)(nil),      // 8: ncmp.v1.ListTargetsRequest
-	(*ListTargetsResponse)(nil),     // 9: ncmp.v1.ListTargetsResponse
-	(*TargetStatus)(nil),            // 10: ncmp.v1.TargetStatus
-	(*ListFailuresRequest)(nil),     // 11: ncmp.v1.ListFailuresRequest
-	(*ListFailuresResponse)(nil),    // 12: ncmp.v1.ListFailuresResponse
-	(*FailureGroup)(nil),            // 13: ncmp.v1.FailureGroup
-	(*ListResultsRequest)(nil),      // 14: ncmp.v1.ListResultsRequest
-	(*ListResultsResponse)(nil),     // 15: ncmp.v1.ListResultsResponse
-	(*KeptResult)(nil),              // 16: ncmp.v1.KeptResult
-	(*ReadLargeResultRequest)(nil),  // 17: ncmp.v1.ReadLargeResultRequest
-	(*ReadLargeResultResponse)(nil), // 18: ncmp.v1.ReadLargeResultResponse
-	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
+	(*OperationSummary)(nil),        // 1: ncmp.v1.OperationSummary
+	(*Counts)(nil),                  // 2: ncmp.v1.Counts
+	(*GetRequestRequest)(nil),       // 3: ncmp.v1.GetRequestRequest
+	(*GetRequestResponse)(nil),      // 4: ncmp.v1.GetRequestResponse
+	(*CancelRequestRequest)(nil),    // 5: ncmp.v1.CancelRequestRequest
+	(*CancelRequestResponse)(nil),   // 6: ncmp.v1.CancelRequestResponse
+	(*DeleteRequestRequest)(nil),    // 7: ncmp.v1.DeleteRequestRequest
+	(*DeleteRequestResponse)(nil),   // 8: ncmp.v1.DeleteRequestResponse
+	(*ListRequestsRequest)(nil),     // 9: ncmp.v1.ListRequestsRequest
+	(*ListRequestsResponse)(nil),    // 10: ncmp.v1.ListRequestsResponse
+	(*ListTargetsRequest)(nil),      // 11: ncmp.v1.ListTargetsRequest
+	(*ListTargetsResponse)(nil),     // 12: ncmp.v1.ListTargetsResponse
+	(*TargetStatus)(nil),            // 13: ncmp.v1.TargetStatus
+	(*ListFailuresRequest)(nil),     // 14: ncmp.v1.ListFailuresRequest
+	(*ListFailuresResponse)(nil),    // 15: ncmp.v1.ListFailuresResponse
+	(*FailureGroup)(nil),            // 16: ncmp.v1.FailureGroup
+	(*ListResultsRequest)(nil),      // 17: ncmp.v1.ListResultsRequest
+	(*ListResultsResponse)(nil),     // 18: ncmp.v1.ListResultsResponse
+	(*KeptResult)(nil),              // 19: ncmp.v1.KeptResult
+	(*ReadLargeResultRequest)(nil),  // 20: ncmp.v1.ReadLargeResultRequest
+	(*ReadLargeResultResponse)(nil), // 21: ncmp.v1.ReadLargeResultResponse
+	(*timestamppb.Timestamp)(nil),   // 22: google.protobuf.Timestamp
 }
 var file_ncmp_v1_progress_proto_depIdxs = []int32{
-	19, // 0: ncmp.v1.RequestStatus.accepted:type_name -> google.protobuf.Timestamp
-	19, // 1: ncmp.v1.RequestStatus.deadline:type_name -> google.protobuf.Timestamp
-	19, // 2: ncmp.v1.RequestStatus.cancelled:type_name -> google.protobuf.Timestamp
-	19, // 3: ncmp.v1.RequestStatus.finished:type_name -> google.protobuf.Timestamp
-	1,  // 4: ncmp.v1.RequestStatus.counts:type_name -> ncmp.v1.Counts
-	0,  // 5: ncmp.v1.GetRequestResponse.status:type_name -> ncmp.v1.RequestStatus
-	0,  // 6: ncmp.v1.CancelRequestResponse.status:type_name -> ncmp.v1.RequestStatus
-	19, // 7: ncmp.v1.ListRequestsRequest.since:type_name -> google.protobuf.Timestamp
-	19, // 8: ncmp.v1.ListRequestsRequest.until:type_name -> google.protobuf.Timestamp
-	0,  // 9: ncmp.v1.ListRequestsResponse.requests:type_name -> ncmp.v1.RequestStatus
-	10, // 10: ncmp.v1.ListTargetsResponse.targets:type_name -> ncmp.v1.TargetStatus
-	13, // 11: ncmp.v1.ListFailuresResponse.groups:type_name -> ncmp.v1.FailureGroup
-	16, // 12: ncmp.v1.ListResultsResponse.results:type_name -> ncmp.v1.KeptResult
-	10, // 13: ncmp.v1.KeptResult.target:type_name -> ncmp.v1.TargetStatus
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	22, // 0: ncmp.v1.RequestStatus.accepted:type_name -> google.protobuf.Timestamp
+	22, // 1: ncmp.v1.RequestStatus.deadline:type_name -> google.protobuf.Timestamp
+	22, // 2: ncmp.v1.RequestStatus.cancelled:type_name -> google.protobuf.Timestamp
+	22, // 3: ncmp.v1.RequestStatus.finished:type_name -> google.protobuf.Timestamp
+	2,  // 4: ncmp.v1.RequestStatus.counts:type_name -> ncmp.v1.Counts
+	1,  // 5: ncmp.v1.RequestStatus.operations:type_name -> ncmp.v1.OperationSummary
+	22, // 6: ncmp.v1.RequestStatus.deleted:type_name -> google.protobuf.Timestamp
+	0,  // 7: ncmp.v1.GetRequestResponse.status:type_name -> ncmp.v1.RequestStatus
+	0,  // 8: ncmp.v1.CancelRequestResponse.status:type_name -> ncmp.v1.RequestStatus
+	22, // 9: ncmp.v1.ListRequestsRequest.since:type_name -> google.protobuf.Timestamp
+	22, // 10: ncmp.v1.ListRequestsRequest.until:type_name -> google.protobuf.Timestamp
+	0,  // 11: ncmp.v1.ListRequestsResponse.requests:type_name -> ncmp.v1.RequestStatus
+	13, // 12: ncmp.v1.ListTargetsResponse.targets:type_name -> ncmp.v1.TargetStatus
+	16, // 13: ncmp.v1.ListFailuresResponse.groups:type_name -> ncmp.v1.FailureGroup
+	19, // 14: ncmp.v1.ListResultsResponse.results:type_name -> ncmp.v1.KeptResult
+	13, // 15: ncmp.v1.KeptResult.target:type_name -> ncmp.v1.TargetStatus
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_progress_proto_init() }
@@ -1397,7 +1686,7 @@ func file_ncmp_v1_progress_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_progress_proto_rawDesc), len(file_ncmp_v1_progress_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

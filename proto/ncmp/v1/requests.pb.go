@@ -13,6 +13,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -157,7 +158,9 @@ type SubmitRequest struct {
 	// The authenticated client. Empty without authentication, and for a request by message.
 	Owner string `protobuf:"bytes,14,opt,name=owner,proto3" json:"owner,omitempty"`
 	// The caller's bearer token for plugins, encrypted. May be empty.
-	SealedToken   []byte `protobuf:"bytes,15,opt,name=sealed_token,json=sealedToken,proto3" json:"sealed_token,omitempty"`
+	SealedToken []byte `protobuf:"bytes,15,opt,name=sealed_token,json=sealedToken,proto3" json:"sealed_token,omitempty"`
+	// The client's note on why it sent the request: at most 1,024 bytes, without NUL.
+	Comment       string `protobuf:"bytes,16,opt,name=comment,proto3" json:"comment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -297,6 +300,232 @@ func (x *SubmitRequest) GetSealedToken() []byte {
 	return nil
 }
 
+func (x *SubmitRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+type RecordWritesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most 1,000.
+	Writes        []*SynchronousWrite `protobuf:"bytes,1,rep,name=writes,proto3" json:"writes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordWritesRequest) Reset() {
+	*x = RecordWritesRequest{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordWritesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordWritesRequest) ProtoMessage() {}
+
+func (x *RecordWritesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordWritesRequest.ProtoReflect.Descriptor instead.
+func (*RecordWritesRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RecordWritesRequest) GetWrites() []*SynchronousWrite {
+	if x != nil {
+		return x.Writes
+	}
+	return nil
+}
+
+type RecordWritesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordWritesResponse) Reset() {
+	*x = RecordWritesResponse{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordWritesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordWritesResponse) ProtoMessage() {}
+
+func (x *RecordWritesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordWritesResponse.ProtoReflect.Descriptor instead.
+func (*RecordWritesResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{2}
+}
+
+// SynchronousWrite is a write that the gateway sent to a plugin itself.
+type SynchronousWrite struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A UUID, minted by the caller.
+	RequestId string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// As in SubmitRequest.
+	Owner   string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	Comment string `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
+	// The device as the client named it, and its handle.
+	Reference string            `protobuf:"bytes,4,opt,name=reference,proto3" json:"reference,omitempty"`
+	HandleId  string            `protobuf:"bytes,5,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	Operation v1.WriteOperation `protobuf:"varint,6,opt,name=operation,proto3,enum=dmi.v1.WriteOperation" json:"operation,omitempty"`
+	Resource  *v1.Resource      `protobuf:"bytes,7,opt,name=resource,proto3" json:"resource,omitempty"`
+	// The size of the body, and its SHA-256 in hex. Unset without a body.
+	DataBytes  int64  `protobuf:"varint,8,opt,name=data_bytes,json=dataBytes,proto3" json:"data_bytes,omitempty"`
+	DataSha256 string `protobuf:"bytes,9,opt,name=data_sha256,json=dataSha256,proto3" json:"data_sha256,omitempty"`
+	// The code that an async write would have got: 0, 102 (not sent), 122 (unknown) or 123 (refused).
+	Code          string                 `protobuf:"bytes,10,opt,name=code,proto3" json:"code,omitempty"`
+	Started       *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=started,proto3" json:"started,omitempty"`
+	Finished      *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=finished,proto3" json:"finished,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SynchronousWrite) Reset() {
+	*x = SynchronousWrite{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SynchronousWrite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SynchronousWrite) ProtoMessage() {}
+
+func (x *SynchronousWrite) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SynchronousWrite.ProtoReflect.Descriptor instead.
+func (*SynchronousWrite) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SynchronousWrite) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *SynchronousWrite) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *SynchronousWrite) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+func (x *SynchronousWrite) GetReference() string {
+	if x != nil {
+		return x.Reference
+	}
+	return ""
+}
+
+func (x *SynchronousWrite) GetHandleId() string {
+	if x != nil {
+		return x.HandleId
+	}
+	return ""
+}
+
+func (x *SynchronousWrite) GetOperation() v1.WriteOperation {
+	if x != nil {
+		return x.Operation
+	}
+	return v1.WriteOperation(0)
+}
+
+func (x *SynchronousWrite) GetResource() *v1.Resource {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *SynchronousWrite) GetDataBytes() int64 {
+	if x != nil {
+		return x.DataBytes
+	}
+	return 0
+}
+
+func (x *SynchronousWrite) GetDataSha256() string {
+	if x != nil {
+		return x.DataSha256
+	}
+	return ""
+}
+
+func (x *SynchronousWrite) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *SynchronousWrite) GetStarted() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Started
+	}
+	return nil
+}
+
+func (x *SynchronousWrite) GetFinished() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Finished
+	}
+	return nil
+}
+
 // Idempotency lets a client send a request again without running it again.
 type Idempotency struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -311,7 +540,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -323,7 +552,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -336,7 +565,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{1}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Idempotency) GetKey() string {
@@ -363,7 +592,7 @@ type SubmitResponse struct {
 
 func (x *SubmitResponse) Reset() {
 	*x = SubmitResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -375,7 +604,7 @@ func (x *SubmitResponse) String() string {
 func (*SubmitResponse) ProtoMessage() {}
 
 func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -388,7 +617,7 @@ func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitResponse.ProtoReflect.Descriptor instead.
 func (*SubmitResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{2}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SubmitResponse) GetRequestId() string {
@@ -407,7 +636,7 @@ type FindRequestRequest struct {
 
 func (x *FindRequestRequest) Reset() {
 	*x = FindRequestRequest{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +648,7 @@ func (x *FindRequestRequest) String() string {
 func (*FindRequestRequest) ProtoMessage() {}
 
 func (x *FindRequestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +661,7 @@ func (x *FindRequestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequestRequest.ProtoReflect.Descriptor instead.
 func (*FindRequestRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{3}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *FindRequestRequest) GetIdempotency() *Idempotency {
@@ -452,7 +681,7 @@ type FindRequestResponse struct {
 
 func (x *FindRequestResponse) Reset() {
 	*x = FindRequestResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +693,7 @@ func (x *FindRequestResponse) String() string {
 func (*FindRequestResponse) ProtoMessage() {}
 
 func (x *FindRequestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +706,7 @@ func (x *FindRequestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequestResponse.ProtoReflect.Descriptor instead.
 func (*FindRequestResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{4}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FindRequestResponse) GetRequestId() string {
@@ -503,7 +732,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +744,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +757,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{5}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Operation) GetId() string {
@@ -571,7 +800,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -583,7 +812,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -596,7 +825,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{6}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Write) GetOperation() v1.WriteOperation {
@@ -636,7 +865,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +877,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +890,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{7}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Target) GetReference() string {
@@ -703,7 +932,7 @@ type RoutedHandle struct {
 
 func (x *RoutedHandle) Reset() {
 	*x = RoutedHandle{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -715,7 +944,7 @@ func (x *RoutedHandle) String() string {
 func (*RoutedHandle) ProtoMessage() {}
 
 func (x *RoutedHandle) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -728,7 +957,7 @@ func (x *RoutedHandle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutedHandle.ProtoReflect.Descriptor instead.
 func (*RoutedHandle) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{8}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RoutedHandle) GetHandle() *v1.Handle {
@@ -759,7 +988,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +1000,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +1013,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{9}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Refusal) GetMessage() string {
@@ -805,7 +1034,7 @@ var File_ncmp_v1_requests_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\n" +
-	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16ncmp/v1/progress.proto\"\xa9\x04\n" +
+	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16ncmp/v1/progress.proto\"\xc3\x04\n" +
 	"\rSubmitRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12!\n" +
@@ -828,7 +1057,28 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\vgateway_url\x18\r \x01(\tR\n" +
 	"gatewayUrl\x12\x14\n" +
 	"\x05owner\x18\x0e \x01(\tR\x05owner\x12!\n" +
-	"\fsealed_token\x18\x0f \x01(\fR\vsealedToken\"A\n" +
+	"\fsealed_token\x18\x0f \x01(\fR\vsealedToken\x12\x18\n" +
+	"\acomment\x18\x10 \x01(\tR\acomment\"H\n" +
+	"\x13RecordWritesRequest\x121\n" +
+	"\x06writes\x18\x01 \x03(\v2\x19.ncmp.v1.SynchronousWriteR\x06writes\"\x16\n" +
+	"\x14RecordWritesResponse\"\xc2\x03\n" +
+	"\x10SynchronousWrite\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x18\n" +
+	"\acomment\x18\x03 \x01(\tR\acomment\x12\x1c\n" +
+	"\treference\x18\x04 \x01(\tR\treference\x12\x1b\n" +
+	"\thandle_id\x18\x05 \x01(\tR\bhandleId\x124\n" +
+	"\toperation\x18\x06 \x01(\x0e2\x16.dmi.v1.WriteOperationR\toperation\x12,\n" +
+	"\bresource\x18\a \x01(\v2\x10.dmi.v1.ResourceR\bresource\x12\x1d\n" +
+	"\n" +
+	"data_bytes\x18\b \x01(\x03R\tdataBytes\x12\x1f\n" +
+	"\vdata_sha256\x18\t \x01(\tR\n" +
+	"dataSha256\x12\x12\n" +
+	"\x04code\x18\n" +
+	" \x01(\tR\x04code\x124\n" +
+	"\astarted\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
+	"\bfinished\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\"A\n" +
 	"\vIdempotency\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12 \n" +
 	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\"/\n" +
@@ -873,14 +1123,16 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RESOLUTION_READY\x10\x01\x12\x18\n" +
 	"\x14RESOLUTION_NOT_FOUND\x10\x02\x12\x18\n" +
-	"\x14RESOLUTION_NOT_READY\x10\x032\xaa\x05\n" +
+	"\x14RESOLUTION_NOT_READY\x10\x032\xc7\x06\n" +
 	"\bRequests\x129\n" +
 	"\x06Submit\x12\x16.ncmp.v1.SubmitRequest\x1a\x17.ncmp.v1.SubmitResponse\x12H\n" +
 	"\vFindRequest\x12\x1b.ncmp.v1.FindRequestRequest\x1a\x1c.ncmp.v1.FindRequestResponse\x12E\n" +
 	"\n" +
 	"GetRequest\x12\x1a.ncmp.v1.GetRequestRequest\x1a\x1b.ncmp.v1.GetRequestResponse\x12K\n" +
 	"\fListRequests\x12\x1c.ncmp.v1.ListRequestsRequest\x1a\x1d.ncmp.v1.ListRequestsResponse\x12N\n" +
-	"\rCancelRequest\x12\x1d.ncmp.v1.CancelRequestRequest\x1a\x1e.ncmp.v1.CancelRequestResponse\x12H\n" +
+	"\rCancelRequest\x12\x1d.ncmp.v1.CancelRequestRequest\x1a\x1e.ncmp.v1.CancelRequestResponse\x12N\n" +
+	"\rDeleteRequest\x12\x1d.ncmp.v1.DeleteRequestRequest\x1a\x1e.ncmp.v1.DeleteRequestResponse\x12K\n" +
+	"\fRecordWrites\x12\x1c.ncmp.v1.RecordWritesRequest\x1a\x1d.ncmp.v1.RecordWritesResponse\x12H\n" +
 	"\vListTargets\x12\x1b.ncmp.v1.ListTargetsRequest\x1a\x1c.ncmp.v1.ListTargetsResponse\x12K\n" +
 	"\fListFailures\x12\x1c.ncmp.v1.ListFailuresRequest\x1a\x1d.ncmp.v1.ListFailuresResponse\x12H\n" +
 	"\vListResults\x12\x1b.ncmp.v1.ListResultsRequest\x1a\x1c.ncmp.v1.ListResultsResponse\x12T\n" +
@@ -899,75 +1151,90 @@ func file_ncmp_v1_requests_proto_rawDescGZIP() []byte {
 }
 
 var file_ncmp_v1_requests_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ncmp_v1_requests_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_ncmp_v1_requests_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_ncmp_v1_requests_proto_goTypes = []any{
 	(Form)(0),                       // 0: ncmp.v1.Form
 	(Resolution)(0),                 // 1: ncmp.v1.Resolution
 	(*SubmitRequest)(nil),           // 2: ncmp.v1.SubmitRequest
-	(*Idempotency)(nil),             // 3: ncmp.v1.Idempotency
-	(*SubmitResponse)(nil),          // 4: ncmp.v1.SubmitResponse
-	(*FindRequestRequest)(nil),      // 5: ncmp.v1.FindRequestRequest
-	(*FindRequestResponse)(nil),     // 6: ncmp.v1.FindRequestResponse
-	(*Operation)(nil),               // 7: ncmp.v1.Operation
-	(*Write)(nil),                   // 8: ncmp.v1.Write
-	(*Target)(nil),                  // 9: ncmp.v1.Target
-	(*RoutedHandle)(nil),            // 10: ncmp.v1.RoutedHandle
-	(*Refusal)(nil),                 // 11: ncmp.v1.Refusal
-	(*durationpb.Duration)(nil),     // 12: google.protobuf.Duration
-	(*v1.Resource)(nil),             // 13: dmi.v1.Resource
-	(v1.WriteOperation)(0),          // 14: dmi.v1.WriteOperation
-	(*v1.Handle)(nil),               // 15: dmi.v1.Handle
-	(*GetRequestRequest)(nil),       // 16: ncmp.v1.GetRequestRequest
-	(*ListRequestsRequest)(nil),     // 17: ncmp.v1.ListRequestsRequest
-	(*CancelRequestRequest)(nil),    // 18: ncmp.v1.CancelRequestRequest
-	(*ListTargetsRequest)(nil),      // 19: ncmp.v1.ListTargetsRequest
-	(*ListFailuresRequest)(nil),     // 20: ncmp.v1.ListFailuresRequest
-	(*ListResultsRequest)(nil),      // 21: ncmp.v1.ListResultsRequest
-	(*ReadLargeResultRequest)(nil),  // 22: ncmp.v1.ReadLargeResultRequest
-	(*GetRequestResponse)(nil),      // 23: ncmp.v1.GetRequestResponse
-	(*ListRequestsResponse)(nil),    // 24: ncmp.v1.ListRequestsResponse
-	(*CancelRequestResponse)(nil),   // 25: ncmp.v1.CancelRequestResponse
-	(*ListTargetsResponse)(nil),     // 26: ncmp.v1.ListTargetsResponse
-	(*ListFailuresResponse)(nil),    // 27: ncmp.v1.ListFailuresResponse
-	(*ListResultsResponse)(nil),     // 28: ncmp.v1.ListResultsResponse
-	(*ReadLargeResultResponse)(nil), // 29: ncmp.v1.ReadLargeResultResponse
+	(*RecordWritesRequest)(nil),     // 3: ncmp.v1.RecordWritesRequest
+	(*RecordWritesResponse)(nil),    // 4: ncmp.v1.RecordWritesResponse
+	(*SynchronousWrite)(nil),        // 5: ncmp.v1.SynchronousWrite
+	(*Idempotency)(nil),             // 6: ncmp.v1.Idempotency
+	(*SubmitResponse)(nil),          // 7: ncmp.v1.SubmitResponse
+	(*FindRequestRequest)(nil),      // 8: ncmp.v1.FindRequestRequest
+	(*FindRequestResponse)(nil),     // 9: ncmp.v1.FindRequestResponse
+	(*Operation)(nil),               // 10: ncmp.v1.Operation
+	(*Write)(nil),                   // 11: ncmp.v1.Write
+	(*Target)(nil),                  // 12: ncmp.v1.Target
+	(*RoutedHandle)(nil),            // 13: ncmp.v1.RoutedHandle
+	(*Refusal)(nil),                 // 14: ncmp.v1.Refusal
+	(*durationpb.Duration)(nil),     // 15: google.protobuf.Duration
+	(v1.WriteOperation)(0),          // 16: dmi.v1.WriteOperation
+	(*v1.Resource)(nil),             // 17: dmi.v1.Resource
+	(*timestamppb.Timestamp)(nil),   // 18: google.protobuf.Timestamp
+	(*v1.Handle)(nil),               // 19: dmi.v1.Handle
+	(*GetRequestRequest)(nil),       // 20: ncmp.v1.GetRequestRequest
+	(*ListRequestsRequest)(nil),     // 21: ncmp.v1.ListRequestsRequest
+	(*CancelRequestRequest)(nil),    // 22: ncmp.v1.CancelRequestRequest
+	(*DeleteRequestRequest)(nil),    // 23: ncmp.v1.DeleteRequestRequest
+	(*ListTargetsRequest)(nil),      // 24: ncmp.v1.ListTargetsRequest
+	(*ListFailuresRequest)(nil),     // 25: ncmp.v1.ListFailuresRequest
+	(*ListResultsRequest)(nil),      // 26: ncmp.v1.ListResultsRequest
+	(*ReadLargeResultRequest)(nil),  // 27: ncmp.v1.ReadLargeResultRequest
+	(*GetRequestResponse)(nil),      // 28: ncmp.v1.GetRequestResponse
+	(*ListRequestsResponse)(nil),    // 29: ncmp.v1.ListRequestsResponse
+	(*CancelRequestResponse)(nil),   // 30: ncmp.v1.CancelRequestResponse
+	(*DeleteRequestResponse)(nil),   // 31: ncmp.v1.DeleteRequestResponse
+	(*ListTargetsResponse)(nil),     // 32: ncmp.v1.ListTargetsResponse
+	(*ListFailuresResponse)(nil),    // 33: ncmp.v1.ListFailuresResponse
+	(*ListResultsResponse)(nil),     // 34: ncmp.v1.ListResultsResponse
+	(*ReadLargeResultResponse)(nil), // 35: ncmp.v1.ReadLargeResultResponse
 }
 var file_ncmp_v1_requests_proto_depIdxs = []int32{
 	0,  // 0: ncmp.v1.SubmitRequest.form:type_name -> ncmp.v1.Form
-	12, // 1: ncmp.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
-	7,  // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
-	10, // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
-	3,  // 4: ncmp.v1.SubmitRequest.idempotency:type_name -> ncmp.v1.Idempotency
-	3,  // 5: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
-	13, // 6: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
-	9,  // 7: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
-	8,  // 8: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
-	14, // 9: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
-	1,  // 10: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
-	15, // 11: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
-	2,  // 12: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
-	5,  // 13: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
-	16, // 14: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
-	17, // 15: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
-	18, // 16: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
-	19, // 17: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
-	20, // 18: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
-	21, // 19: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
-	22, // 20: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
-	4,  // 21: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
-	6,  // 22: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
-	23, // 23: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
-	24, // 24: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
-	25, // 25: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
-	26, // 26: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
-	27, // 27: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
-	28, // 28: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
-	29, // 29: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
-	21, // [21:30] is the sub-list for method output_type
-	12, // [12:21] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	15, // 1: ncmp.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
+	10, // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
+	13, // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
+	6,  // 4: ncmp.v1.SubmitRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	5,  // 5: ncmp.v1.RecordWritesRequest.writes:type_name -> ncmp.v1.SynchronousWrite
+	16, // 6: ncmp.v1.SynchronousWrite.operation:type_name -> dmi.v1.WriteOperation
+	17, // 7: ncmp.v1.SynchronousWrite.resource:type_name -> dmi.v1.Resource
+	18, // 8: ncmp.v1.SynchronousWrite.started:type_name -> google.protobuf.Timestamp
+	18, // 9: ncmp.v1.SynchronousWrite.finished:type_name -> google.protobuf.Timestamp
+	6,  // 10: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	17, // 11: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
+	12, // 12: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
+	11, // 13: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
+	16, // 14: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
+	1,  // 15: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
+	19, // 16: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
+	2,  // 17: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
+	8,  // 18: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
+	20, // 19: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
+	21, // 20: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
+	22, // 21: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
+	23, // 22: ncmp.v1.Requests.DeleteRequest:input_type -> ncmp.v1.DeleteRequestRequest
+	3,  // 23: ncmp.v1.Requests.RecordWrites:input_type -> ncmp.v1.RecordWritesRequest
+	24, // 24: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
+	25, // 25: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
+	26, // 26: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
+	27, // 27: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
+	7,  // 28: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
+	9,  // 29: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
+	28, // 30: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
+	29, // 31: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
+	30, // 32: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
+	31, // 33: ncmp.v1.Requests.DeleteRequest:output_type -> ncmp.v1.DeleteRequestResponse
+	4,  // 34: ncmp.v1.Requests.RecordWrites:output_type -> ncmp.v1.RecordWritesResponse
+	32, // 35: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
+	33, // 36: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
+	34, // 37: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
+	35, // 38: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
+	28, // [28:39] is the sub-list for method output_type
+	17, // [17:28] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_requests_proto_init() }
@@ -982,7 +1249,7 @@ func file_ncmp_v1_requests_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_requests_proto_rawDesc), len(file_ncmp_v1_requests_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

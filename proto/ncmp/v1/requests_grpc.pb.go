@@ -26,6 +26,8 @@ const (
 	Requests_GetRequest_FullMethodName      = "/ncmp.v1.Requests/GetRequest"
 	Requests_ListRequests_FullMethodName    = "/ncmp.v1.Requests/ListRequests"
 	Requests_CancelRequest_FullMethodName   = "/ncmp.v1.Requests/CancelRequest"
+	Requests_DeleteRequest_FullMethodName   = "/ncmp.v1.Requests/DeleteRequest"
+	Requests_RecordWrites_FullMethodName    = "/ncmp.v1.Requests/RecordWrites"
 	Requests_ListTargets_FullMethodName     = "/ncmp.v1.Requests/ListTargets"
 	Requests_ListFailures_FullMethodName    = "/ncmp.v1.Requests/ListFailures"
 	Requests_ListResults_FullMethodName     = "/ncmp.v1.Requests/ListResults"
@@ -41,6 +43,9 @@ type RequestsClient interface {
 	// Submit records a request, which will then be answered on its topic. It is
 	// idempotent on request_id. An error with a Refusal detail means that this
 	// call recorded nothing; after any other error that is unknown.
+	//
+	// The metadata x-ncmp-submit-bytes (the encoded size) and x-ncmp-submit-targets
+	// (the number of targets) let the forwarder find memory before it decodes.
 	Submit(ctx context.Context, in *SubmitRequest, opts ...grpc.CallOption) (*SubmitResponse, error)
 	// FindRequest names the request that was accepted under an idempotency key.
 	FindRequest(ctx context.Context, in *FindRequestRequest, opts ...grpc.CallOption) (*FindRequestResponse, error)
@@ -50,6 +55,14 @@ type RequestsClient interface {
 	ListRequests(ctx context.Context, in *ListRequestsRequest, opts ...grpc.CallOption) (*ListRequestsResponse, error)
 	// CancelRequest stops dispatch. Once it has returned, no further write is claimed.
 	CancelRequest(ctx context.Context, in *CancelRequestRequest, opts ...grpc.CallOption) (*CancelRequestResponse, error)
+	// DeleteRequest frees the stored results of a finished request, and refuses a
+	// running one with FAILED_PRECONDITION. A request that only read is then not
+	// found; one that wrote keeps its status and targets. The idempotency key
+	// stays in use. It may be repeated.
+	DeleteRequest(ctx context.Context, in *DeleteRequestRequest, opts ...grpc.CallOption) (*DeleteRequestResponse, error)
+	// RecordWrites records synchronous writes that have ended, each as a finished
+	// request. It is idempotent on each request_id.
+	RecordWrites(ctx context.Context, in *RecordWritesRequest, opts ...grpc.CallOption) (*RecordWritesResponse, error)
 	// ListTargets pages through a request's targets.
 	ListTargets(ctx context.Context, in *ListTargetsRequest, opts ...grpc.CallOption) (*ListTargetsResponse, error)
 	// ListFailures counts a request's failed targets by code.
@@ -118,6 +131,26 @@ func (c *requestsClient) CancelRequest(ctx context.Context, in *CancelRequestReq
 	return out, nil
 }
 
+func (c *requestsClient) DeleteRequest(ctx context.Context, in *DeleteRequestRequest, opts ...grpc.CallOption) (*DeleteRequestResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteRequestResponse)
+	err := c.cc.Invoke(ctx, Requests_DeleteRequest_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *requestsClient) RecordWrites(ctx context.Context, in *RecordWritesRequest, opts ...grpc.CallOption) (*RecordWritesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecordWritesResponse)
+	err := c.cc.Invoke(ctx, Requests_RecordWrites_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *requestsClient) ListTargets(ctx context.Context, in *ListTargetsRequest, opts ...grpc.CallOption) (*ListTargetsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListTargetsResponse)
@@ -167,6 +200,9 @@ type RequestsServer interface {
 	// Submit records a request, which will then be answered on its topic. It is
 	// idempotent on request_id. An error with a Refusal detail means that this
 	// call recorded nothing; after any other error that is unknown.
+	//
+	// The metadata x-ncmp-submit-bytes (the encoded size) and x-ncmp-submit-targets
+	// (the number of targets) let the forwarder find memory before it decodes.
 	Submit(context.Context, *SubmitRequest) (*SubmitResponse, error)
 	// FindRequest names the request that was accepted under an idempotency key.
 	FindRequest(context.Context, *FindRequestRequest) (*FindRequestResponse, error)
@@ -176,6 +212,14 @@ type RequestsServer interface {
 	ListRequests(context.Context, *ListRequestsRequest) (*ListRequestsResponse, error)
 	// CancelRequest stops dispatch. Once it has returned, no further write is claimed.
 	CancelRequest(context.Context, *CancelRequestRequest) (*CancelRequestResponse, error)
+	// DeleteRequest frees the stored results of a finished request, and refuses a
+	// running one with FAILED_PRECONDITION. A request that only read is then not
+	// found; one that wrote keeps its status and targets. The idempotency key
+	// stays in use. It may be repeated.
+	DeleteRequest(context.Context, *DeleteRequestRequest) (*DeleteRequestResponse, error)
+	// RecordWrites records synchronous writes that have ended, each as a finished
+	// request. It is idempotent on each request_id.
+	RecordWrites(context.Context, *RecordWritesRequest) (*RecordWritesResponse, error)
 	// ListTargets pages through a request's targets.
 	ListTargets(context.Context, *ListTargetsRequest) (*ListTargetsResponse, error)
 	// ListFailures counts a request's failed targets by code.
@@ -208,6 +252,12 @@ func (UnimplementedRequestsServer) ListRequests(context.Context, *ListRequestsRe
 }
 func (UnimplementedRequestsServer) CancelRequest(context.Context, *CancelRequestRequest) (*CancelRequestResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CancelRequest not implemented")
+}
+func (UnimplementedRequestsServer) DeleteRequest(context.Context, *DeleteRequestRequest) (*DeleteRequestResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteRequest not implemented")
+}
+func (UnimplementedRequestsServer) RecordWrites(context.Context, *RecordWritesRequest) (*RecordWritesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecordWrites not implemented")
 }
 func (UnimplementedRequestsServer) ListTargets(context.Context, *ListTargetsRequest) (*ListTargetsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTargets not implemented")
@@ -332,6 +382,42 @@ func _Requests_CancelRequest_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Requests_DeleteRequest_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteRequestRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).DeleteRequest(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_DeleteRequest_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).DeleteRequest(ctx, req.(*DeleteRequestRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Requests_RecordWrites_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecordWritesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).RecordWrites(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_RecordWrites_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).RecordWrites(ctx, req.(*RecordWritesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Requests_ListTargets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListTargetsRequest)
 	if err := dec(in); err != nil {
@@ -430,6 +516,14 @@ var Requests_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CancelRequest",
 			Handler:    _Requests_CancelRequest_Handler,
+		},
+		{
+			MethodName: "DeleteRequest",
+			Handler:    _Requests_DeleteRequest_Handler,
+		},
+		{
+			MethodName: "RecordWrites",
+			Handler:    _Requests_RecordWrites_Handler,
 		},
 		{
 			MethodName: "ListTargets",
