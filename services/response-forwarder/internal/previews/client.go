@@ -17,7 +17,7 @@ import (
 // A client is the stage forward: it settles results in a book of its own, and logs what a client would get.
 type client struct {
 	plan    request.Plan
-	book    *request.Book
+	book    *request.ChunkStates
 	log     *trace.Logger
 	offset  int64
 	elapsed time.Duration
@@ -25,11 +25,11 @@ type client struct {
 }
 
 func newClient(plan request.Plan, storage int64, log *trace.Logger) *client {
-	r, book := plan.Request, request.NewBook()
-	book.Room[r], book.SharedRoom = storage, storage
+	r, book := plan.Request, request.NewChunkStates()
+	book.FreeBytes[r], book.SharedFreeBytes = storage, storage
 	for number := range plan.Chunks {
 		first, end := r.ChunkRange(number)
-		book.Pages[r.Key(first)] = &request.Page{Sent: true, Outcomes: make(request.Outcomes, end-first)}
+		book.Chunks[r.Key(first)] = &request.ChunkState{Sent: true, Outcomes: make(request.Outcomes, end-first)}
 	}
 	return &client{plan: plan, book: book, log: log}
 }
@@ -66,9 +66,9 @@ func (c *client) settle(placed []request.Placed, now time.Duration) {
 	record := results.Record("", r, placed, r.Accepted.Add(now))
 	record.Offset, c.offset = c.offset, c.offset+1
 	answer, err := settle.Decode(record)
-	var claim settle.Claim
+	var claim settle.Match
 	if err == nil {
-		claim, err = settle.Match(answer, r)
+		claim, err = settle.MatchTargets(answer, r)
 	}
 	if err != nil {
 		c.err = fmt.Errorf("settling a result: %w", err)

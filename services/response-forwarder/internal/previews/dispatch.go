@@ -27,7 +27,7 @@ type dispatch struct {
 	times []time.Duration
 
 	writes  *writeLines
-	budget  request.Budget
+	budget  request.Allowance
 	stopped time.Time
 	// stillborn says that its unknown targets alone reach maxFailures.
 	stillborn bool
@@ -43,8 +43,8 @@ type ending struct {
 
 func (d *dispatch) run(ctx context.Context) (err error) {
 	r := d.plan.Request
-	d.due, d.writes, d.budget = map[time.Duration][]ending{}, newWriteLines(d.Calls.MaxCalls), r.Budget()
-	d.spend(request.Budget{})
+	d.due, d.writes, d.budget = map[time.Duration][]ending{}, newWriteLines(d.Calls.MaxCalls), r.Allowance()
+	d.spend(request.Allowance{})
 	d.stillborn = d.budget.Spent()
 	d.log.Time(func() {
 		for number := range d.plan.Chunks {
@@ -131,13 +131,13 @@ func (d *dispatch) finish(ctx context.Context, endings ...ending) {
 			d.writes.end(plugin, r.Targets[e.Position].Name, d.bodyBytes(e.Position))
 			d.spend(request.SpentOnWrite(e.Result.Code))
 		} else if !succeeded {
-			d.spend(request.Budget{Failures: 1})
+			d.spend(request.Allowance{Failures: 1})
 		}
 	}
 	d.client.take(ctx, endings, d.now)
 }
 
-func (d *dispatch) spend(change request.Budget) {
+func (d *dispatch) spend(change request.Allowance) {
 	d.budget.Credit, d.budget.Failures = d.budget.Credit+change.Credit, d.budget.Failures-change.Failures
 	if d.stopped.IsZero() && d.budget.Spent() {
 		d.stopped = d.plan.Request.Accepted.Add(d.now)

@@ -103,7 +103,7 @@ func claimRound(ctx context.Context, tx *sqldb.Tx, plugin string, load *request.
 
 // TakeOver takes chunks whose replica has stopped renewing its lease.
 func (l *Ledger) TakeOver(ctx context.Context, lease Lease) ([]Work, error) {
-	return l.takeDue(ctx, "calling", lease)
+	return l.takeDue(ctx, stateCalling, lease)
 }
 
 // TakeClosing takes chunks whose verdict nobody is publishing.

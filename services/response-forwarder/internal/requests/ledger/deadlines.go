@@ -15,7 +15,7 @@ func (l *Ledger) ExpireQueued(ctx context.Context, now time.Time) error {
 
 // TimeOut closes chunks whose results were due by a time that settling has passed.
 func (l *Ledger) TimeOut(ctx context.Context, settledUpTo time.Time) error {
-	return l.closeDue(ctx, "awaiting", settledUpTo, events.NotResponding)
+	return l.closeDue(ctx, stateAwaiting, settledUpTo, events.NotResponding)
 }
 
 // closeDue keeps the verdict of a chunk that has one, in case its record was lost.

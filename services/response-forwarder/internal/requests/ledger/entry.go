@@ -94,7 +94,7 @@ func (e *Entry) addChunk(chunks []request.Chunk, number int, lease *Lease) error
 			turn = r.Accepted.UnixMicro()
 		}
 		if lease != nil {
-			state, turn, due, owner = "calling", nil, lease.Until.UnixMilli(), lease.Owner
+			state, turn, due, owner = stateCalling, nil, lease.Until.UnixMilli(), lease.Owner
 			e.Work = Work{ChunkID: id, Request: r, Plugin: chunk.Plugin, Handles: chunk.Handles}
 			for position := first; position < end; position++ {
 				e.Work.Open = append(e.Work.Open, position)
@@ -121,7 +121,7 @@ func (e *Entry) requestRow(largestBody int) []any {
 		closeAt = r.Deadline.UnixMilli()
 	}
 	if r.MaxFailures > 0 {
-		budget := r.Budget()
+		budget := r.Allowance()
 		if failuresLeft, credit = budget.Failures, budget.Credit; budget.Spent() {
 			closeAt, cancelledAt, cancelledBy = 0, r.Accepted.UnixMilli(), byMaxFailures
 		}

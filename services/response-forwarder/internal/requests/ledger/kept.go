@@ -15,7 +15,7 @@ import (
 type shelves map[*request.Request]int
 
 // openShelves locks the requests, so that results are numbered in the order of their commits.
-func (l *Ledger) openShelves(ctx context.Context, tx *sqldb.Tx, pages request.Pages, book *request.Book) (shelves, error) {
+func (l *Ledger) openShelves(ctx context.Context, tx *sqldb.Tx, pages request.ChunkKeys, book *request.ChunkStates) (shelves, error) {
 	requests, anyKeeps := map[string]*request.Request{}, false
 	for key := range pages {
 		requests[key.Request.ID], anyKeeps = key.Request, anyKeeps || key.Request.Keep
@@ -37,9 +37,9 @@ func (l *Ledger) openShelves(ctx context.Context, tx *sqldb.Tx, pages request.Pa
 	open := shelves{}
 	for _, row := range rows {
 		r := requests[row.id]
-		open[r], book.Room[r] = row.results, int64(l.limits.RequestBytes)-row.bytes
+		open[r], book.FreeBytes[r] = row.results, int64(l.limits.RequestBytes)-row.bytes
 	}
-	book.SharedRoom, err = l.sharedRoom(ctx, tx)
+	book.SharedFreeBytes, err = l.sharedRoom(ctx, tx)
 	return open, err
 }
 

@@ -53,9 +53,9 @@ func (l *Ledger) Await(ctx context.Context, owner string, byChunk map[string]Cal
 		updates := make([][]any, len(held))
 		for i, r := range held {
 			if called := byChunk[r.id]; r.refetch == called.Refetch {
-				updates[i] = []any{"awaiting", called.Due.UnixMilli(), r.id}
+				updates[i] = []any{stateAwaiting, called.Due.UnixMilli(), r.id}
 			} else {
-				updates[i] = []any{"calling", 0, r.id}
+				updates[i] = []any{stateCalling, 0, r.id}
 			}
 		}
 		return tx.ExecEach(ctx, `UPDATE chunks SET state = $1, owner = NULL, due_at = $2 WHERE id = $3`, updates)

@@ -39,10 +39,17 @@ var Migrations embed.FS
 
 const (
 	stateQueued   = "queued"
+	stateCalling  = "calling"
+	stateAwaiting = "awaiting"
 	stateClosing  = "closing"
 	stateWriting  = "writing"
 	stateAnswered = "answered"
 	stateDone     = "done"
+
+	stateBehind = "behind"
+	stateReady  = "ready"
+	stateSent   = "sent"
+	stateEnded  = "ended"
 )
 
 // sweepLimit is the most rows that one transaction of background work takes.

@@ -58,9 +58,9 @@ func enqueueWrites(ctx context.Context, tx *sqldb.Tx, entries []*Entry) error {
 	rows, seq := make([][]any, 0, count), last[0]-int64(count)
 	for _, entry := range entries {
 		for _, write := range entry.writes {
-			state := "ready"
+			state := stateReady
 			if busy[write.handleID] {
-				state = "behind"
+				state = stateBehind
 			}
 			busy[write.handleID], seq = true, seq+1
 			id := entry.Request.ID
@@ -133,7 +133,7 @@ func selectEndings(ctx context.Context, tx *sqldb.Tx, code events.Code, conditio
 func endWrites(ctx context.Context, tx *sqldb.Tx, endings []ending, now time.Time) error {
 	var ended, freed [][]any
 	for _, e := range endings {
-		if ended = append(ended, []any{string(e.code), e.result, now.UnixMilli(), e.id}); e.state != "behind" {
+		if ended = append(ended, []any{string(e.code), e.result, now.UnixMilli(), e.id}); e.state != stateBehind {
 			freed = append(freed, []any{e.handleID})
 		}
 	}

@@ -24,7 +24,7 @@ type Decision struct {
 
 // Decide settles the claim's open targets in book. A replay of the same record
 // wins the same targets at the same time, and so gives the same deliveries.
-func Decide(claim Claim, book *request.Book, now time.Time) Decision {
+func Decide(claim Match, book *request.ChunkStates, now time.Time) Decision {
 	d := decider{claim: claim, book: book, seen: map[int]bool{}, fresh: map[int]bool{}}
 	d.winning = request.Outcome{Delivery: request.Settled, Winner: claim.fingerprint(), SettledAt: now.UnixMilli()}
 	var entries []entry
@@ -50,8 +50,8 @@ func Decide(claim Claim, book *request.Book, now time.Time) Decision {
 
 type decider struct {
 	Decision
-	claim   Claim
-	book    *request.Book
+	claim   Match
+	book    *request.ChunkStates
 	winning request.Outcome
 
 	seen        map[int]bool
@@ -70,7 +70,7 @@ func (d *decider) win(part Part) (won []int) {
 			d.Unasked++
 			continue
 		case outcome.Delivery == request.Open && part.Unpublished:
-			d.book.Pages[r.Key(position)].Refetch = true
+			d.book.Chunks[r.Key(position)].Refetch = true
 			continue
 		case outcome.Delivery == request.Open:
 			*outcome, d.fresh[position] = d.winning, true

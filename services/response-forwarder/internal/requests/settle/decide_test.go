@@ -19,19 +19,19 @@ import (
 const handles = 12
 
 // keptBatch has a topic that takes few results at once, and room to keep only some. It names h0 twice.
-func keptBatch() (*request.Request, *request.Book) {
+func keptBatch() (*request.Request, *request.ChunkStates) {
 	submit := &ncmpv1.SubmitRequest{RequestId: "r", Topic: "t", Keep: true, Operations: []*ncmpv1.Operation{{Id: "op"}}}
 	for i := range handles + 1 {
 		id := fmt.Sprint("h", i%handles)
 		submit.Handles = append(submit.Handles, &ncmpv1.RoutedHandle{Handle: &dmiv1.Handle{Id: id}})
 		submit.Operations[0].Targets = append(submit.Operations[0].Targets, &ncmpv1.Target{Reference: id, Resolution: ncmpv1.Resolution_RESOLUTION_READY, Handle: uint32(i)})
 	}
-	r, book := request.NewPlan(submit, request.Terms{ChunkSize: 5, MaxRecordBytes: 2000}).Request, request.NewBook()
+	r, book := request.NewPlan(submit, request.Terms{ChunkSize: 5, MaxRecordBytes: 2000}).Request, request.NewChunkStates()
 	for number := range r.ChunkStarts {
 		first, end := r.ChunkRange(number)
-		book.Pages[r.Key(first)] = &request.Page{Sent: true, Outcomes: make(request.Outcomes, end-first)}
+		book.Chunks[r.Key(first)] = &request.ChunkState{Sent: true, Outcomes: make(request.Outcomes, end-first)}
 	}
-	book.Room[r], book.SharedRoom = 2500, 1<<20
+	book.FreeBytes[r], book.SharedFreeBytes = 2500, 1<<20
 	return r, book
 }
 
@@ -63,7 +63,7 @@ func TestEachTargetGetsOneResultHoweverRecordsAreReplayed(t *testing.T) {
 			}
 			answer, err := Decode(log[random.IntN(len(log))])
 			require.NoError(t, err)
-			claim, err := Match(answer, r)
+			claim, err := MatchTargets(answer, r)
 			require.NoError(t, err)
 			for i := range claim.Parts {
 				claim.Parts[i].Stored = random.IntN(2) == 0
@@ -101,6 +101,6 @@ func TestEachTargetGetsOneResultHoweverRecordsAreReplayed(t *testing.T) {
 			}
 		}
 		require.NotEmpty(t, told)
-		require.GreaterOrEqual(t, book.Room[r], int64(0))
+		require.GreaterOrEqual(t, book.FreeBytes[r], int64(0))
 	}
 }

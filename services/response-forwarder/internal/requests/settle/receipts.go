@@ -62,7 +62,7 @@ func (s *Settler) keepReceipts(ctx context.Context, claim *kafka.Claim, receipts
 }
 
 func (s *Settler) note(ctx context.Context, partition int32, r receipt) error {
-	pages, requests := request.Pages{}, map[string]*request.Request{}
+	pages, requests := request.ChunkKeys{}, map[string]*request.Request{}
 	for i, target := range r.targets {
 		// Two batches can have read one request twice.
 		if requests[target.request.ID] == nil {
@@ -72,7 +72,7 @@ func (s *Settler) note(ctx context.Context, partition int32, r receipt) error {
 		pages[r.targets[i].request.Key(target.position)] = true
 	}
 	noted := map[request.Delivery]float64{}
-	err := s.edit(ctx, pages, time.Now(), func(book *request.Book) {
+	err := s.edit(ctx, pages, time.Now(), func(book *request.ChunkStates) {
 		for _, target := range r.targets {
 			if outcome := book.Outcome(target.request, target.position); outcome != nil && outcome.Delivery == request.Settled {
 				outcome.Delivery = target.stage

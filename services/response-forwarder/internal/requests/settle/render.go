@@ -54,14 +54,14 @@ func tooLarge(response events.Response, link json.RawMessage) events.Response {
 
 // render writes the client's records for the targets that a claim won. It
 // depends on nothing but its arguments, which the ledger has fixed.
-func render(claim Claim, entries []entry, at time.Time) []Delivery {
+func render(claim Match, entries []entry, at time.Time) []Delivery {
 	r := renderer{claim: claim, at: at, firstWon: entries[0].mentions[0]}
 	r.split(entries)
 	return r.deliveries
 }
 
 type renderer struct {
-	claim      Claim
+	claim      Match
 	at         time.Time
 	firstWon   int
 	deliveries []Delivery

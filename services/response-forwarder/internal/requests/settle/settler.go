@@ -131,7 +131,7 @@ func (p *pass) decode(records []kafka.Record) []Answer {
 	return answers
 }
 
-func (p *pass) match(ctx context.Context, answers []Answer) ([]Claim, error) {
+func (p *pass) match(ctx context.Context, answers []Answer) ([]Match, error) {
 	ids := map[string]bool{}
 	for _, answer := range answers {
 		if answer.mayBeOurs() {
@@ -142,16 +142,16 @@ func (p *pass) match(ctx context.Context, answers []Answer) ([]Claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	claims := make([]Claim, len(answers))
+	claims := make([]Match, len(answers))
 	for i, answer := range answers {
-		if claims[i], err = Match(answer, requests[answer.RequestID]); err != nil {
+		if claims[i], err = MatchTargets(answer, requests[answer.RequestID]); err != nil {
 			p.reject(answer.Record, kafka.Unmatched, err.Error())
 		}
 	}
 	return claims, nil
 }
 
-func (p *pass) storeLarge(ctx context.Context, claims []Claim) (err error) {
+func (p *pass) storeLarge(ctx context.Context, claims []Match) (err error) {
 	for _, claim := range claims {
 		for i, part := range claim.Parts {
 			if part.Large == nil {
@@ -166,7 +166,7 @@ func (p *pass) storeLarge(ctx context.Context, claims []Claim) (err error) {
 }
 
 // edit passes on what an edit of the ledger has set going.
-func (s *Settler) edit(ctx context.Context, pages request.Pages, now time.Time, edit func(*request.Book)) error {
+func (s *Settler) edit(ctx context.Context, pages request.ChunkKeys, now time.Time, edit func(*request.ChunkStates)) error {
 	edited, err := s.Ledger.Edit(ctx, pages, now, edit)
 	if err != nil {
 		return err
@@ -178,8 +178,8 @@ func (s *Settler) edit(ctx context.Context, pages request.Pages, now time.Time, 
 	return nil
 }
 
-func (p *pass) decide(ctx context.Context, claims []Claim) ([]Delivery, error) {
-	pages := request.Pages{}
+func (p *pass) decide(ctx context.Context, claims []Match) ([]Delivery, error) {
+	pages := request.ChunkKeys{}
 	for _, claim := range claims {
 		for _, part := range claim.Parts {
 			for _, position := range part.Positions {
@@ -189,7 +189,7 @@ func (p *pass) decide(ctx context.Context, claims []Claim) ([]Delivery, error) {
 	}
 	var deliveries []Delivery
 	dropped, now := 0, time.Now()
-	err := p.edit(ctx, pages, now, func(book *request.Book) {
+	err := p.edit(ctx, pages, now, func(book *request.ChunkStates) {
 		for _, claim := range claims {
 			decision := Decide(claim, book, now)
 			deliveries, dropped = append(deliveries, decision.Deliveries...), dropped+decision.Dropped

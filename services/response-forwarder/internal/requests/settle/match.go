@@ -12,8 +12,8 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/requests/results"
 )
 
-// Claim is an answer, and the targets that it says it answers.
-type Claim struct {
+// Match is an answer, and the targets that it says it answers.
+type Match struct {
 	Answer
 	Request *request.Request
 	Parts   []Part
@@ -30,10 +30,10 @@ type Part struct {
 	Stored bool
 }
 
-// Match finds the targets that an answer names. r is nil for an unknown
+// MatchTargets finds the targets that an answer names. r is nil for an unknown
 // request. An error can come with a claim on the targets that were found.
-func Match(answer Answer, r *request.Request) (Claim, error) {
-	claim := Claim{Answer: answer, Request: r}
+func MatchTargets(answer Answer, r *request.Request) (Match, error) {
+	claim := Match{Answer: answer, Request: r}
 	var stray error
 	switch {
 	case r == nil:
@@ -60,7 +60,7 @@ func Match(answer Answer, r *request.Request) (Claim, error) {
 	return claim, stray
 }
 
-func (c *Claim) add(part Part) error {
+func (c *Match) add(part Part) error {
 	if len(part.Positions) == 0 {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (c *Claim) add(part Part) error {
 	return nil
 }
 
-func (c *Claim) exceedsTopic(part Part) bool {
+func (c *Match) exceedsTopic(part Part) bool {
 	// What NCMP adds to a result takes less than this, so most need no trial.
 	const mostAdded = 512 << 10
 	if len(part.Response.Result) == 0 || c.Record.Size()+mostAdded <= c.Request.MaxRecordBytes {

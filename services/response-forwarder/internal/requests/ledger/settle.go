@@ -16,7 +16,7 @@ type pageRow struct {
 	refetch           bool
 	encoded           []byte
 
-	key      request.PageKey
+	key      request.ChunkKey
 	outcomes request.Outcomes
 }
 
@@ -29,8 +29,8 @@ type Edited struct {
 }
 
 // Edit locks chunks, lets edit change their outcomes, and stores what follows from that.
-func (l *Ledger) Edit(ctx context.Context, pages request.Pages, now time.Time, edit func(*request.Book)) (Edited, error) {
-	book := request.NewBook()
+func (l *Ledger) Edit(ctx context.Context, pages request.ChunkKeys, now time.Time, edit func(*request.ChunkStates)) (Edited, error) {
+	book := request.NewChunkStates()
 	if len(pages) == 0 {
 		edit(book)
 		return Edited{}, nil
@@ -47,7 +47,7 @@ func (l *Ledger) Edit(ctx context.Context, pages request.Pages, now time.Time, e
 		}
 		edit(book)
 		for _, row := range rows {
-			changes.add(row, book.Pages[row.key])
+			changes.add(row, book.Chunks[row.key])
 		}
 		if err := changes.store(ctx, tx); err != nil {
 			return err
@@ -67,8 +67,8 @@ func (l *Ledger) Edit(ctx context.Context, pages request.Pages, now time.Time, e
 	return changes.Edited, err
 }
 
-func openPages(ctx context.Context, tx *sqldb.Tx, pages request.Pages, book *request.Book) ([]pageRow, error) {
-	keys := make(map[string]request.PageKey, len(pages))
+func openPages(ctx context.Context, tx *sqldb.Tx, pages request.ChunkKeys, book *request.ChunkStates) ([]pageRow, error) {
+	keys := make(map[string]request.ChunkKey, len(pages))
 	for key := range pages {
 		keys[request.ChunkID(key.Request.ID, key.Number)] = key
 	}
@@ -82,7 +82,7 @@ func openPages(ctx context.Context, tx *sqldb.Tx, pages request.Pages, book *req
 		if row.outcomes, err = request.DecodeOutcomes(row.encoded, end-first); err != nil {
 			return nil, fmt.Errorf("reading chunk %s: %w", row.id, err)
 		}
-		book.Pages[row.key] = &request.Page{Sent: row.state != stateQueued, Outcomes: slices.Clone(row.outcomes), Refetch: row.refetch}
+		book.Chunks[row.key] = &request.ChunkState{Sent: row.state != stateQueued, Outcomes: slices.Clone(row.outcomes), Refetch: row.refetch}
 	}
 	return rows, err
 }
@@ -104,7 +104,7 @@ type requestChange struct {
 	writes      bool
 }
 
-func (c *pageChanges) add(row pageRow, page *request.Page) {
+func (c *pageChanges) add(row pageRow, page *request.ChunkState) {
 	open := page.Outcomes.Count(request.Open)
 	if page.Refetch && !row.refetch && open > 0 {
 		c.refetched = append(c.refetched, []any{c.now.UnixMilli(), row.id})
