@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -27,13 +28,28 @@ var (
 	errDraining = errors.New("draining")
 )
 
+// Degraded marks the error of a check that should be seen, in the log, the
+// health routes and ncmp_check_failing, while the service stays ready.
+func Degraded(err error) error {
+	return degradedError{err}
+}
+
+type degradedError struct{ error }
+
+func (e degradedError) Unwrap() error { return e.error }
+
+func isDegraded(err error) bool {
+	_, degraded := errors.AsType[degradedError](err)
+	return degraded
+}
+
 // health derives readiness from the checks that are failing now.
 type health struct {
 	grpc     *grpchealth.Server
 	draining atomic.Bool
 
 	mu      sync.Mutex
-	failing map[string]string
+	failing map[string]error
 }
 
 // healthBody is Spring's actuator form, which upstream's scripts read.
@@ -44,7 +60,7 @@ type healthBody struct {
 }
 
 func newHealth() *health {
-	return &health{grpc: grpchealth.NewServer(), failing: map[string]string{}}
+	return &health{grpc: grpchealth.NewServer(), failing: map[string]error{}}
 }
 
 func (h *health) mount(e *echo.Echo, server *grpc.Server) {
@@ -77,14 +93,29 @@ func up(c echo.Context) error {
 func (h *health) readiness(c echo.Context) error {
 	components := map[string]healthBody{}
 	h.mu.Lock()
-	for name, reason := range h.failing {
-		components[name] = healthBody{Status: "DOWN", Details: map[string]string{"error": reason}}
+	for name, err := range h.failing {
+		components[name] = healthBody{Status: "DOWN", Details: map[string]string{"error": err.Error()}}
 	}
+	ready := h.isReady()
 	h.mu.Unlock()
-	if len(components) == 0 {
+	switch {
+	case len(components) == 0:
 		return up(c)
+	case ready:
+		return c.JSON(http.StatusOK, healthBody{Status: "UP", Components: components})
+	default:
+		return c.JSON(http.StatusServiceUnavailable, healthBody{Status: "DOWN", Components: components})
 	}
-	return c.JSON(http.StatusServiceUnavailable, healthBody{Status: "DOWN", Components: components})
+}
+
+// isReady needs h.mu.
+func (h *health) isReady() bool {
+	for _, err := range h.failing {
+		if !isDegraded(err) {
+			return false
+		}
+	}
+	return true
 }
 
 // report records a check's result, and tells whether it differs from the last.
@@ -98,14 +129,14 @@ func (h *health) report(name string, err error) (changed bool) {
 	if err == nil {
 		delete(h.failing, name)
 	} else {
-		h.failing[name] = err.Error()
+		h.failing[name] = err
 	}
 	status := grpc_health_v1.HealthCheckResponse_SERVING
-	if len(h.failing) > 0 {
+	if !h.isReady() {
 		status = grpc_health_v1.HealthCheckResponse_NOT_SERVING
 	}
 	h.grpc.SetServingStatus("", status)
-	return before != h.failing[name]
+	return fmt.Sprint(before) != fmt.Sprint(err)
 }
 
 func (h *health) watch(ctx context.Context, name string, probe func(context.Context) error) {
@@ -122,10 +153,14 @@ func (h *health) watch(ctx context.Context, name string, probe func(context.Cont
 			failures++
 			pause = untilUp.Delay(failures)
 		}
-		if changed && err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("not ready")
-		} else if changed {
-			zerolog.Ctx(ctx).Info().Msg("ready")
+		switch log := zerolog.Ctx(ctx); {
+		case !changed:
+		case err == nil:
+			log.Info().Msg("ready")
+		case isDegraded(err):
+			log.Warn().Err(err).Msg("degraded")
+		default:
+			log.Warn().Err(err).Msg("not ready")
 		}
 		if !backoff.Sleep(ctx, pause) {
 			return

@@ -19,11 +19,11 @@ func measureBuild(metrics promauto.Factory, name string) {
 
 func (h *health) measure(metrics promauto.Factory, check string) {
 	metrics.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "ncmp_check_failing", Help: "1 while a check keeps this replica from being ready.", ConstLabels: prometheus.Labels{"check": check},
+		Name: "ncmp_check_failing", Help: "1 while a check of this replica fails.", ConstLabels: prometheus.Labels{"check": check},
 	}, func() float64 {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.failing[check] != "" {
+		if h.failing[check] != nil {
 			return 1
 		}
 		return 0

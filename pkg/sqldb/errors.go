@@ -24,6 +24,13 @@ var (
 	errNotMigrated = fmt.Errorf("%w: its tables are not prepared yet", ErrUnavailable)
 )
 
+// SQLSTATE codes.
+const (
+	readOnlyTransaction  = "25006"
+	diskFull             = "53100"
+	programLimitExceeded = "54000"
+)
+
 // classify adds ErrRejected or ErrUnavailable to a driver's error.
 func classify(err error) error {
 	switch {
@@ -45,7 +52,7 @@ func blamesData(err error) bool {
 	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
 		// A cardinality violation, a data exception, a broken constraint, or a limit such as
 		// the size of an index entry. The last code also stands for a server that awaits VACUUM.
-		class, overLimit := answer.Code[:min(2, len(answer.Code))], answer.Code == "54000" && !strings.Contains(answer.Message, "wraparound")
+		class, overLimit := answer.Code[:min(2, len(answer.Code))], answer.Code == programLimitExceeded && !strings.Contains(answer.Message, "wraparound")
 		if class == "21" || class == "22" || class == "23" || overLimit {
 			return true
 		}
@@ -59,6 +66,18 @@ func blamesData(err error) bool {
 	}
 	// Neither pgx nor database/sql has a type for an argument that does not fit its column.
 	return strings.Contains(err.Error(), "unable to encode") || strings.Contains(err.Error(), "sql: converting argument")
+}
+
+func isDiskFull(err error) bool {
+	return sqlState(err) == diskFull || sqliteCode(err) == sqlite3.SQLITE_FULL
+}
+
+// sqlState is the code of an error from PostgreSQL, and empty for any other error.
+func sqlState(err error) string {
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return answer.Code
+	}
+	return ""
 }
 
 // sqliteCode is the primary result code of an error from SQLite, and 0 for any other error.

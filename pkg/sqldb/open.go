@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
@@ -24,6 +25,9 @@ import (
 
 	"example.com/ncmp/pkg/service"
 )
+
+// connectionLifetime lets connections follow a name that has moved while its old server stays writable.
+const connectionLifetime = 5 * time.Minute
 
 // Settings choose the store.
 type Settings struct {
@@ -41,11 +45,24 @@ type DB struct {
 	migrated   chan struct{}
 	tooOld     atomic.Pointer[error]
 	fileLock   *os.File
+	// lastOutage is in Unix nanoseconds.
+	lastOutage atomic.Int64
+	diskFull   atomic.Bool
 }
 
 // Attach opens a store for a service, which starts even while the database is
-// down, migrates as soon as it can, and is ready only while the store answers.
+// down, migrates as soon as it can, and is ready only while the store can be written.
 func Attach(rt *service.Runtime, s Settings, owner string, migrations fs.FS) (*DB, error) {
+	return attach(rt, s, owner, migrations, (*DB).check)
+}
+
+// AttachTolerant is Attach for a service that is of use without its store. Once
+// the tables are migrated, an outage shows in its check and leaves it ready.
+func AttachTolerant(rt *service.Runtime, s Settings, owner string, migrations fs.FS) (*DB, error) {
+	return attach(rt, s, owner, migrations, (*DB).checkUntilMigrated)
+}
+
+func attach(rt *service.Runtime, s Settings, owner string, migrations fs.FS, check func(*DB, context.Context) error) (*DB, error) {
 	db, err := Open(s, owner, migrations)
 	if err != nil {
 		return nil, err
@@ -62,7 +79,7 @@ func Attach(rt *service.Runtime, s Settings, owner string, migrations fs.FS) (*D
 			return err
 		})
 	})
-	rt.Check("database", db.ping)
+	rt.Check("database", func(ctx context.Context) error { return check(db, ctx) })
 	return db, nil
 }
 
@@ -90,6 +107,14 @@ func (db *DB) openPostgres(s Settings) error {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
+	// During a failover the name may lead to a standby. No connection stays with one.
+	if config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	keepOpen := config.OnPgError
+	config.OnPgError = func(conn *pgconn.PgConn, answer *pgconn.PgError) bool {
+		return answer.Code != readOnlyTransaction && keepOpen(conn, answer)
+	}
 	db.pool = stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		// A frozen replica must not keep its locks. Queue tables go from empty
 		// to huge between two ANALYZE runs, so a plan must not trust their size.
@@ -98,6 +123,7 @@ func (db *DB) openPostgres(s Settings) error {
 	}))
 	db.pool.SetMaxOpenConns(s.Connections)
 	db.pool.SetMaxIdleConns(s.Connections)
+	db.pool.SetConnMaxLifetime(connectionLifetime)
 	return nil
 }
 
@@ -163,21 +189,6 @@ func (db *DB) awaitTables(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	return errNotMigrated
-}
-
-func (db *DB) ping(ctx context.Context) error {
-	switch {
-	case db.awaitTables(ctx) != nil:
-		if tooOld := db.tooOld.Load(); tooOld != nil {
-			return *tooOld
-		}
-		return errNotMigrated
-	case !db.postgres:
-		return nil // a ping would only queue for the one connection
-	case db.pool.PingContext(ctx) != nil:
-		return ErrUnavailable
-	}
-	return nil
 }
 
 // Close waits for queries in progress.

@@ -24,7 +24,7 @@ func (db *DB) query(ctx context.Context, query string, args []any, read func(row
 	if err := db.awaitTables(ctx); err != nil {
 		return err
 	}
-	return queryOn(ctx, db.pool, query, args, read)
+	return db.observe(queryOn(ctx, db.pool, query, args, read))
 }
 
 func (tx *Tx) query(ctx context.Context, query string, args []any, read func(rows) error) error {

@@ -26,6 +26,10 @@ type Tx struct {
 // Tx runs work in a transaction, which it commits unless work fails. work must
 // use only the Tx: SQLite has a single connection.
 func (db *DB) Tx(ctx context.Context, work func(context.Context, *Tx) error) error {
+	return db.observe(db.transact(ctx, work))
+}
+
+func (db *DB) transact(ctx context.Context, work func(context.Context, *Tx) error) error {
 	if err := db.awaitTables(ctx); err != nil {
 		return err
 	}
@@ -53,11 +57,13 @@ func (db *DB) Tx(ctx context.Context, work func(context.Context, *Tx) error) err
 }
 
 func (tx *Tx) commit(ctx context.Context) (err error) {
-	mayHaveCommitted := true
+	var mayHaveCommitted bool
 	if tx.postgres {
 		mayHaveCommitted, err = tx.pipeline.commit(ctx)
 	} else {
 		err = tx.sqlite.Commit()
+		// The record of the commit is the last to be written to the log.
+		mayHaveCommitted = !isDiskFull(err)
 	}
 	if err != nil && mayHaveCommitted && !blamesData(err) {
 		return fmt.Errorf("%w: %w", ErrCommitUnknown, err)
