@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -53,14 +52,8 @@ type Runtime struct {
 	transport transport
 	spans     *tracing.Exporter
 	health    *health
-	parts     []part
+	parts     *parts
 	draining  chan struct{}
-}
-
-// A part is background work. Its run returns once its context has ended.
-type part struct {
-	name string
-	run  func(context.Context)
 }
 
 // Main loads sections (see settings.Load), of which common is one, lets wire
@@ -120,7 +113,7 @@ func run(name string, log zerolog.Logger, sections any, common *Settings, wire f
 func newRuntime(log zerolog.Logger, common Settings, secured transport, spans *tracing.Exporter) *Runtime {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, transport: secured, spans: spans, health: newHealth(), draining: make(chan struct{})}
+	rt := &Runtime{Log: log, Metrics: promauto.With(registry), settings: common, transport: secured, spans: spans, health: newHealth(), parts: newParts(), draining: make(chan struct{})}
 	rt.HTTP = newEcho(log, rt.Metrics, spans)
 	rt.GRPC = newGRPCServer(log, append(traceServer(spans), measureCalls(rt.Metrics), grpc.Creds(secured.grpcServer))...)
 	rt.health.mount(rt.HTTP, rt.GRPC)
@@ -128,29 +121,12 @@ func newRuntime(log zerolog.Logger, common Settings, secured transport, spans *t
 	return rt
 }
 
-// Go adds background work, which must return when its context ends. The
-// context carries a logger. Parts stop one by one in reverse order, after the
-// listeners have drained, so add a part after those that it depends on.
-func (rt *Runtime) Go(name string, run func(context.Context)) {
-	rt.parts = append(rt.parts, part{name, run})
-}
-
-// Close releases a resource at its turn in the order of Go.
-func (rt *Runtime) Close(name string, resource io.Closer) {
-	rt.Go(name, func(ctx context.Context) {
-		<-ctx.Done()
-		if err := resource.Close(); err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("close failed")
-		}
-	})
-}
-
 // Check makes readiness depend on probe, which runs in the background about
 // once a second. Its error's text is shown on the health routes.
 func (rt *Runtime) Check(name string, probe func(context.Context) error) {
 	rt.health.report(name, errStarting)
 	rt.health.measure(rt.Metrics, name)
-	rt.Go(name+" check", func(ctx context.Context) { rt.health.watch(ctx, name, probe) })
+	rt.Supervise(name+" check", func(ctx context.Context) { rt.health.watch(ctx, name, probe) })
 }
 
 // Draining closes when the listeners begin to drain. A call that could go on for long should then end.
@@ -163,20 +139,18 @@ func (rt *Runtime) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stops := make([]func(), len(rt.parts))
-	for i, p := range rt.parts {
-		stops[i] = p.start(rt.spans.Into(context.Background()), rt.Log)
-	}
+	rt.parts.start(rt.Log.WithContext(rt.spans.Into(context.Background())))
 	rt.Log.Info().Str("http", rt.settings.HTTPAddr).Str("grpc", rt.settings.GRPCAddr).Msg("listening")
 
 	select {
 	case <-ctx.Done():
 	case err = <-listeners.failed:
+	case err = <-rt.parts.failed:
 	}
-	return errors.Join(err, rt.drain(listeners, stops))
+	return errors.Join(err, rt.drain(listeners))
 }
 
-func (rt *Runtime) drain(listeners *listeners, stops []func()) error {
+func (rt *Runtime) drain(listeners *listeners) error {
 	rt.Log.Info().Msg("draining")
 	rt.health.report("shutdown", errDraining)
 	backoff.Sleep(context.Background(), rt.settings.DrainDelay)
@@ -187,9 +161,7 @@ func (rt *Runtime) drain(listeners *listeners, stops []func()) error {
 		defer close(stopped)
 		// Callers get most of the time; the rest is for committing and releasing.
 		listeners.drain(rt.settings.ShutdownTimeout * 2 / 3)
-		for _, stop := range slices.Backward(stops) {
-			stop()
-		}
+		rt.parts.stop()
 	}()
 	select {
 	case <-stopped:
@@ -197,19 +169,5 @@ func (rt *Runtime) drain(listeners *listeners, stops []func()) error {
 		return nil
 	case <-time.After(rt.settings.ShutdownTimeout):
 		return fmt.Errorf("still draining after NCMP_SHUTDOWN_TIMEOUT (%s)", rt.settings.ShutdownTimeout)
-	}
-}
-
-func (p part) start(ctx context.Context, log zerolog.Logger) (stop func()) {
-	ctx, cancel := context.WithCancel(log.With().Str("part", p.name).Logger().WithContext(ctx))
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		p.run(ctx)
-	}()
-	return func() {
-		defer Watchdog(ctx, "stopping", 5*time.Second)()
-		cancel()
-		<-done
 	}
 }
