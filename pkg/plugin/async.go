@@ -22,6 +22,8 @@ const (
 	// At a stop, accepted reads get readGrace, and their results until publishGrace.
 	readGrace    = 3 * time.Second
 	publishGrace = 5 * time.Second
+	// flushGrace is what changes, and then heartbeats, get.
+	flushGrace = 2 * time.Second
 )
 
 // asyncReads runs accepted reads, and publishes their results.
@@ -99,7 +101,7 @@ func (a *asyncReads) publish(ctx context.Context, reads acceptedReads, results [
 	var again []kafka.Record
 	for i, err := range a.producer.Send(ctx, records...) {
 		if errors.Is(err, kafka.ErrTooLarge) {
-			again = append(again, record(Result{Target: results[i].Target, Err: &Error{http.StatusRequestEntityTooLarge, events.TooLarge.Message()}}))
+			again = append(again, record(Result{Target: results[i].Target, Err: &Error{Status: http.StatusRequestEntityTooLarge, Message: events.TooLarge.Message()}}))
 		} else if err != nil {
 			again = append(again, records[i])
 		}

@@ -18,7 +18,7 @@ const (
 type Driver interface {
 	Read(context.Context, Device, Read) (Answer, error)
 	// Write fails with a status from 400 to 499 only if it has changed nothing.
-	// After any other failure NCMP tells the client that the outcome is unknown.
+	// After any other failure but NotSent, NCMP tells the client that the outcome is unknown.
 	Write(context.Context, Device, Write) (Answer, error)
 	// Modules lists the YANG modules that a device implements.
 	Modules(context.Context, Device) ([]Module, error)
@@ -27,8 +27,8 @@ type Driver interface {
 // Subscriber is a Driver whose devices can be watched. The kit stores the watches.
 type Subscriber interface {
 	// Subscribe makes a device watch just these from now on, which may be none.
-	// It is called again after a restart. An error rejects a new subscription; the
-	// end of one stands, and the call is repeated.
+	// It is called again after a restart, and when the device's properties change. An
+	// error rejects a new subscription; the end of one stands, and the call is repeated.
 	// Hand what then changes to Kit.Report.
 	Subscribe(context.Context, Device, []Watch) error
 }
@@ -76,6 +76,8 @@ type Write struct {
 	Accept string
 	// Key is the same for each attempt at one async write, and otherwise empty. Only a KeyKeeper needs it.
 	Key string
+	// Options are the client's, such as (confirmed=60). See OptionWriter.
+	Options string
 }
 
 // Answer is what a device returned. That of a write may be empty.
@@ -83,6 +85,8 @@ type Answer struct {
 	// ContentType is that of Body. Empty means application/json.
 	ContentType string
 	Body        []byte
+	// Output marks the answer of a Create that ran an RPC or an action. The client gets 200 with Body, or 204 without.
+	Output bool
 }
 
 // Module is one revision of a YANG module.

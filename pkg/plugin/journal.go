@@ -28,6 +28,7 @@ type writeFunc = func(context.Context, Device, Write) (Answer, error)
 type outcome struct {
 	ContentType string `json:"contentType,omitempty"`
 	Body        []byte `json:"body,omitempty"`
+	Output      bool   `json:"output,omitempty"`
 	Failure     *Error `json:"failure,omitempty"`
 }
 
@@ -35,7 +36,7 @@ func (o outcome) answer() (Answer, error) {
 	if o.Failure != nil {
 		return Answer{}, o.Failure
 	}
-	return Answer{o.ContentType, o.Body}, nil
+	return Answer{ContentType: o.ContentType, Body: o.Body, Output: o.Output}, nil
 }
 
 func newJournal(db *sqldb.DB, timeout time.Duration) *journal {
@@ -72,7 +73,7 @@ func (j *journal) run(ctx context.Context, apply writeFunc, device Device, write
 	if err != nil {
 		return outcome{Failure: shown(ctx, err)}
 	}
-	return outcome{ContentType: answer.ContentType, Body: answer.Body}
+	return outcome{ContentType: answer.ContentType, Body: answer.Body, Output: answer.Output}
 }
 
 func (j *journal) begin(ctx context.Context, device, key string) (first bool, err error) {
@@ -95,6 +96,11 @@ func (j *journal) end(ctx context.Context, device, key string, ended outcome) er
 		return err
 	}
 	return j.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+		if ended.Failure != nil && ended.Failure.notSent {
+			// That is no outcome: a repeat is to try the device again.
+			_, err := tx.Exec(ctx, `DELETE FROM dmi_writes WHERE device = $1 AND write_key = $2`, device, key)
+			return err
+		}
 		_, err := tx.Exec(ctx, `UPDATE dmi_writes SET outcome = $3 WHERE device = $1 AND write_key = $2`, device, key, encoded)
 		return err
 	})

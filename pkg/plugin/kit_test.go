@@ -37,7 +37,11 @@ func (r reader) Read(ctx context.Context, _ Device, _ Read) (Answer, error) {
 
 // statusesOf runs so many reads, and gives the status of each result by its target.
 func statusesOf(ctx context.Context, t *testing.T, s Settings, targets int, read func(context.Context) (Answer, error)) map[int][]int {
-	job, err := newReadPool(reader{read: read}, s).AcceptReads(ctx, Reads{Targets: make([]Target, targets)})
+	reads := Reads{Targets: make([]Target, targets)}
+	for i := range reads.Targets {
+		reads.Targets[i].Device.ID = fmt.Sprint(i)
+	}
+	job, err := newReadPool(reader{read: read}, s).AcceptReads(ctx, reads)
 	require.NoError(t, err)
 	var mu sync.Mutex
 	statuses := map[int][]int{}
@@ -71,7 +75,7 @@ func TestAStopAnswersEachAcceptedReadOnce(t *testing.T) {
 
 func TestAReadThatHasWaitedTooLongIsNotBegun(t *testing.T) {
 	pool := newReadPool(reader{}, Settings{MaxCalls: 1, MaxWait: time.Millisecond})
-	require.True(t, pool.slots.TryAcquire(1))
+	require.True(t, pool.slots.acquire(t.Context(), "other"))
 	job, err := pool.AcceptReads(t.Context(), Reads{Targets: make([]Target, 2)})
 	require.NoError(t, err)
 	var published []Result
@@ -84,7 +88,7 @@ func TestADriversFaultFailsOnlyItsRead(t *testing.T) {
 		return func(context.Context) (Answer, error) { return answer, err }
 	}
 	for status, read := range map[int]func(context.Context) (Answer, error){
-		200: giving(Answer{"text/plain", []byte("{")}, nil),
+		200: giving(Answer{ContentType: "text/plain", Body: []byte("{")}, nil),
 		502: giving(Answer{Body: []byte("{")}, nil),
 		404: giving(Answer{}, Errorf(404, "gone")),
 		500: func(context.Context) (Answer, error) { panic("nil map") },
@@ -94,7 +98,7 @@ func TestADriversFaultFailsOnlyItsRead(t *testing.T) {
 	for _, cause := range []error{errors.New("refused"), Errorf(404, "gone")} {
 		assert.NotContains(t, shown(t.Context(), fmt.Errorf("dial admin:secret@router: %w", cause)).Message, "secret")
 	}
-	assert.Equal(t, &Error{500, "the plugin failed; its log has the cause"}, contain(t.Context(), func() error { panic("nil map") }))
+	assert.Equal(t, &Error{Status: 500, Message: "the plugin failed; its log has the cause"}, contain(t.Context(), func() error { panic("nil map") }))
 }
 
 func TestTheJournalAppliesAKeyOnce(t *testing.T) {
@@ -117,7 +121,7 @@ func TestTheJournalAppliesAKeyOnce(t *testing.T) {
 	attempts.Wait()
 	for range 2 {
 		_, err := write(t.Context(), device, Write{Key: "refused"})
-		assert.Equal(t, &Error{http.StatusConflict, "it exists"}, err)
+		assert.Equal(t, &Error{Status: http.StatusConflict, Message: "it exists"}, err)
 	}
 
 	_, err := newJournal(db, time.Minute).begin(t.Context(), "other", "crashed")

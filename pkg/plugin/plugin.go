@@ -7,6 +7,8 @@ package plugin
 import (
 	"context"
 	"embed"
+	"sync/atomic"
+	"time"
 
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -57,11 +59,17 @@ type Config struct {
 // readiness checks (Check), metrics and further routes.
 type Kit struct {
 	*service.Runtime
-	config   Config
-	cluster  *kafka.Cluster
-	producer *kafka.Producer
-	gateway  *gatewayClient
-	names    deviceNames
+	config     Config
+	cluster    *kafka.Cluster
+	producer   *kafka.Producer
+	gateway    *gatewayClient
+	names      deviceNames
+	inventory  *inventoryPoller
+	heartbeats *heartbeats
+	status     *watchStatus
+	queue      atomic.Pointer[changeQueue] // nil without a database
+	// beforeDriver adds parts that stop after the driver's own, which may report changes until then.
+	beforeDriver func(add func() error) error
 }
 
 // New and Serve are the halves of Main, for a program with a Runtime of its own. New does not connect.
@@ -79,7 +87,13 @@ func New(rt *service.Runtime, config Config) (*Kit, error) {
 	rt.Check("kafka", catalog.Require(config.Topics.Results))
 	producer := cluster.NewProducer(catalog)
 	rt.Close("producer", producer)
-	return &Kit{Runtime: rt, config: config, cluster: cluster, producer: producer, gateway: gateway}, nil
+
+	k := &Kit{Runtime: rt, config: config, cluster: cluster, producer: producer, gateway: gateway}
+	k.inventory = newInventoryPoller(gateway, config.Plugin, &k.names, k.forget)
+	k.heartbeats, k.status = newHeartbeats(producer.Send, config.Topics.Heartbeats), newWatchStatus(k.sendChange)
+	rt.Supervise("heartbeats", k.heartbeats.run)
+	k.beforeDriver = rt.Reserve()
+	return k, nil
 }
 
 // Serve adds the driver to the Runtime's listeners. Call it last, so that the driver's own parts stop after its work has.
@@ -89,12 +103,14 @@ func (k *Kit) Serve(driver Driver) error {
 	if !readsInBulk {
 		bulk = newReadPool(driver, settings)
 	}
-	s := &server{driver: driver, settings: settings, async: newAsyncReads(bulk, k.producer, k.config.Topics.Results)}
+	s := newServer(driver, settings, k.inventory.note)
+	s.async = newAsyncReads(bulk, k.producer, k.config.Topics.Results)
 
 	subscriber, watchesEach := driver.(Subscriber)
 	bulkSubscriber, _ := driver.(BulkSubscriber)
-	if watchesEach || settings.Journal {
-		db, err := sqldb.Attach(k.Runtime, k.config.Database, "dmi", migrations)
+	var kept *keptWatches
+	if watchesEach || settings.Journal || settings.StoreChanges {
+		db, err := k.attachDatabase()
 		if err != nil {
 			return err
 		}
@@ -102,20 +118,61 @@ func (k *Kit) Serve(driver Driver) error {
 			s.journal = newJournal(db, settings.Timeout)
 		}
 		if watchesEach && bulkSubscriber == nil {
-			kept := newKeptWatches(db, subscriber, settings)
-			k.Go("watches", kept.run)
+			kept = newKeptWatches(db, subscriber, settings, k.status)
 			bulkSubscriber = kept
 		}
 	}
+	k.Supervise("missed changes", k.status.run)
+	k.follow(driver, kept)
 	if bulkSubscriber != nil {
 		s.forms = settings.forms()
 		requests := &subscriptionRequests{kit: k, driver: bulkSubscriber}
 		for topic, purpose := range requests.groups() {
-			k.Go("subscriptions", func(ctx context.Context) { k.cluster.Consume(ctx, purpose, topic, requests.handle) })
+			k.Supervise("subscriptions", func(ctx context.Context) { k.cluster.Consume(ctx, purpose, topic, requests.handle) })
 		}
 	}
-	k.Go("async reads", s.async.run)
+	k.Supervise("async reads", s.async.run)
 	s.mount(k.HTTP)
 	dmiv1.RegisterDmiServer(k.GRPC, s)
 	return nil
+}
+
+func (k *Kit) attachDatabase() (db *sqldb.DB, err error) {
+	err = k.beforeDriver(func() (err error) {
+		if db, err = sqldb.Attach(k.Runtime, k.config.Database, "dmi", migrations); err != nil {
+			return err
+		}
+		queue := newChangeQueue(newChangeStore(db), k.producer.Send, k.config.Topics.ChangesIn)
+		k.Supervise("changes", queue.run)
+		k.queue.Store(queue)
+		return nil
+	})
+	return db, err
+}
+
+// follow keeps the watches, which may be nil, and a Forgetter in step with NCMP's inventory.
+func (k *Kit) follow(driver Driver, kept *keptWatches) {
+	forgetter, _ := driver.(Forgetter)
+	if kept == nil && forgetter == nil {
+		return
+	}
+	firstPoll, polled := context.WithCancel(context.Background())
+	if k.config.Plugin.Gateway == "" {
+		k.Log.Warn().Msg("without NCMP_DMI_GATEWAY_URL, the plugin does not learn of changed properties and removed devices")
+		polled()
+	} else {
+		k.inventory.watches, k.inventory.forgetter = kept, forgetter
+		k.Supervise("inventory", func(ctx context.Context) { k.inventory.run(ctx, polled) })
+	}
+	if kept != nil {
+		k.Supervise("watches", func(ctx context.Context) {
+			// So that a device that moved while the plugin was down is not first watched at its old address.
+			select {
+			case <-firstPoll.Done():
+			case <-time.After(firstPollPatience):
+			case <-ctx.Done():
+			}
+			kept.run(ctx)
+		})
+	}
 }

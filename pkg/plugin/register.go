@@ -35,13 +35,19 @@ type deviceNames struct {
 	ids sync.Map
 }
 
+func (n *deviceNames) add(alternateID, id string) {
+	if alternateID != "" && n.idOf(alternateID) != id {
+		n.ids.Store(alternateID, id)
+	}
+}
+
 func (n *deviceNames) idOf(alternateID string) string {
 	id, _ := n.ids.Load(alternateID)
 	text, _ := id.(string)
 	return text
 }
 
-// Enrol registers devices in the background once the plugin runs, and logs those that NCMP refuses.
+// Enrol registers devices in the background, and logs those that NCMP refuses. It can be called before and after the start.
 func (k *Kit) Enrol(devices ...Registration) {
 	k.remember(devices)
 	k.Go("registration", func(ctx context.Context) {
@@ -53,8 +59,8 @@ func (k *Kit) Enrol(devices ...Registration) {
 
 func (k *Kit) remember(devices []Registration) {
 	for _, device := range devices {
-		if device.AlternateID != "" {
-			k.names.ids.Store(device.AlternateID, device.ID)
+		if k.names.add(device.AlternateID, device.ID); device.PluginURL != "" {
+			k.inventory.addURL(device.PluginURL)
 		}
 	}
 }
@@ -97,6 +103,9 @@ func (k *Kit) registerAt(ctx context.Context, pluginURL string, devices []Regist
 		if err != nil {
 			return refused, err
 		}
+		for _, device := range some {
+			k.heartbeats.forget(device.ID) // a new handle is trusted, whatever was said of its id
+		}
 		for _, failure := range failures {
 			if failure.Code == events.AlreadyExists {
 				clashes[failure.ID] = true
@@ -120,4 +129,38 @@ func (k *Kit) registerAt(ctx context.Context, pluginURL string, devices []Regist
 		refused = append(refused, fmt.Errorf("the gateway refused %s: another device has its alternate id, or it is at another URL than %s", id, pluginURL))
 	}
 	return refused, nil
+}
+
+// Unregister removes devices from NCMP, which ends their subscriptions. One that NCMP does not
+// have is no error. It waits for the gateway until ctx ends. Without NCMP_DMI_GATEWAY_URL it calls nobody.
+func (k *Kit) Unregister(ctx context.Context, deviceIDs ...string) error {
+	if k.config.Plugin.Gateway == "" {
+		return nil
+	}
+	if slices.ContainsFunc(deviceIDs, func(id string) bool { return strings.TrimSpace(id) == "" }) {
+		return errNoDeviceID
+	}
+	defer k.inventory.wake.Wake()
+	var refusals []error
+	for some := range slices.Chunk(deviceIDs, devicesPerCall) {
+		failures, err := k.gateway.remove(ctx, k.config.Plugin.URLs[0], some)
+		if err != nil {
+			return errors.Join(append(refusals, err)...)
+		}
+		for _, id := range some {
+			k.forget(id)
+		}
+		for _, failure := range failures {
+			if failure.Code != events.NotFound {
+				refusals = append(refusals, fmt.Errorf("the gateway did not remove %s: %s", failure.ID, failure.Text))
+			}
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// forget drops what the kit knows of a device that has left NCMP.
+func (k *Kit) forget(deviceID string) {
+	k.heartbeats.forget(deviceID)
+	k.status.forget(deviceID)
 }

@@ -1,10 +1,13 @@
 package plugin
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 	"google.golang.org/grpc/metadata"
@@ -21,14 +24,32 @@ func (s *server) mount(e *echo.Echo) {
 		if _, routing := errors.AsType[*echo.HTTPError](err); routing || c.Response().Committed {
 			e.DefaultHTTPErrorHandler(err, c)
 		} else {
-			failure := shown(c.Request().Context(), err)
-			_ = c.JSON(failure.Status, failure)
+			_ = fail(c, shown(c.Request().Context(), err))
 		}
 	}
+	e.GET(restapi.DescriptionPath, s.getDescription, loginAsMetadata)
 	e.POST("/dmi/v1/ch/:id/data/ds/:datastore", s.postData, loginAsMetadata)
 	e.POST("/dmi/v1/data", s.postBatch, loginAsMetadata)
 	e.POST("/dmi/v1/ch/:id/modules", s.postModules, loginAsMetadata)
 	e.POST("/dmi/v1/ch/:id/moduleResources", s.postModuleResources, loginAsMetadata)
+}
+
+func fail(c echo.Context, failure *Error) error {
+	if failure.notSent {
+		c.Response().Header().Set(restapi.HeaderNotSent, "true")
+	}
+	if failure.Tag != "" {
+		return c.Blob(failure.Status, "application/yang-data+json", failure.body())
+	}
+	return c.JSON(failure.Status, failure)
+}
+
+func (s *server) getDescription(c echo.Context) error {
+	described, err := s.Describe(c.Request().Context(), &dmiv1.DescribeRequest{})
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, restapi.Description{WriteOptions: append([]string{}, described.GetWriteOptions()...)})
 }
 
 // loginAsMetadata puts the Authorization header where a gRPC call has it.
@@ -73,7 +94,7 @@ func (s *server) postData(c echo.Context) error {
 	}
 	switch topic := c.QueryParam("topic"); {
 	case body.Operation != restapi.Read:
-		return s.write(c, read, body)
+		return s.postWrite(c, read, body)
 	case topic != "":
 		response, err := s.StartRead(ctx, &dmiv1.StartReadRequest{RequestId: body.RequestID, Topic: topic, Read: read})
 		return respond(c, response.GetAnswer(), err)
@@ -94,20 +115,34 @@ func respond(c echo.Context, answer *dmiv1.Answer, err error) error {
 	}
 }
 
-func (s *server) write(c echo.Context, at *dmiv1.ReadRequest, body restapi.DataRequest) error {
+func (s *server) postWrite(c echo.Context, at *dmiv1.ReadRequest, body restapi.DataRequest) error {
 	if at.GetResource().GetDatastore() != dmi.Running {
-		return &Error{http.StatusBadRequest, "only " + dmi.Running + " can be written"}
+		return &Error{Status: http.StatusBadRequest, Message: "only " + dmi.Running + " can be written"}
 	}
-	response, err := s.Write(c.Request().Context(), &dmiv1.WriteRequest{
-		Handle: at.GetHandle(), Operation: dmi.WriteOperation(body.Operation), ResourceIdentifier: at.GetResource().GetIdentifier(),
+	options, err := url.PathUnescape(c.Request().Header.Get(restapi.HeaderWriteOptions))
+	if err != nil {
+		return Errorf(http.StatusBadRequest, "%s is not percent-encoded", restapi.HeaderWriteOptions)
+	}
+	request := &dmiv1.WriteRequest{
+		Handle: at.GetHandle(), ResourceIdentifier: at.GetResource().GetIdentifier(), Options: cmp.Or(options, at.GetResource().GetOptions()),
 		DataType: body.DataType, Data: []byte(body.Data), Accept: at.GetAccept(),
-	})
+	}
+	operation, restrained := strings.CutPrefix(body.Operation, restapi.Restrained)
+	if restrained {
+		request.RestrainedOperation = dmi.WriteOperation(operation)
+	} else {
+		request.Operation = dmi.WriteOperation(operation)
+	}
+	response, err := s.Write(c.Request().Context(), request)
 	switch {
 	case err != nil:
 		return err
-	case body.Operation == restapi.Create:
+	case response.GetOutput():
+		c.Response().Header().Set(restapi.HeaderOutput, "true")
+		return respond(c, response.GetAnswer(), nil)
+	case operation == restapi.Create:
 		return c.NoContent(http.StatusCreated)
-	case body.Operation == restapi.Delete:
+	case operation == restapi.Delete:
 		return c.NoContent(http.StatusNoContent)
 	case response.GetAnswer() == nil:
 		return c.NoContent(http.StatusOK)
@@ -124,7 +159,7 @@ func (s *server) postBatch(c echo.Context) error {
 	batch := &dmiv1.StartBatchRequest{RequestId: c.QueryParam("requestId"), Topic: c.QueryParam("topic"), Accept: c.Request().Header.Get(echo.HeaderAccept)}
 	for _, o := range body.Operations {
 		if o.Operation != restapi.Read {
-			return &Error{http.StatusBadRequest, "a batch can only read"}
+			return &Error{Status: http.StatusBadRequest, Message: "a batch can only read"}
 		}
 		read := &dmiv1.BatchRead{OperationId: o.OperationID, Resource: &dmiv1.Resource{Datastore: o.Datastore, Identifier: o.ResourceIdentifier, Options: o.Options}}
 		for _, handle := range o.Handles {

@@ -25,16 +25,25 @@ func (r Result) data(ctx context.Context) (json.RawMessage, *Error) {
 	// Broken JSON would spoil the whole event, and the client would wait for a timeout.
 	answer, err := dmi.Answer{ContentType: r.Answer.ContentType, Body: r.Answer.Body}.Checked()
 	if err != nil {
-		return nil, &Error{http.StatusBadGateway, "the device's answer is not valid JSON in UTF-8"}
+		return nil, &Error{Status: http.StatusBadGateway, Message: "the device's answer is not valid JSON in UTF-8"}
 	}
 	return events.Wrap(answer.Body, answer.ContentType, answer.IsJSON()), nil
+}
+
+// data is the failure as the JSON object that an event holds.
+func (e *Error) data() json.RawMessage {
+	var code events.Code
+	if e.notSent {
+		code = events.NotResponding
+	}
+	return dmi.WithRestconfErrors(events.ErrorData(e.Message, code), e.body())
 }
 
 func singleEvent(start *dmiv1.StartReadRequest) encoder {
 	return func(topic string, _ int, data json.RawMessage, failure *Error) kafka.Record {
 		envelope := events.Envelope{ID: uuid.NewString(), CorrelationID: start.GetRequestId(), Time: events.Timestamp(time.Now()), Target: start.GetTopic()}
 		if failure != nil {
-			return events.NewSingle(envelope, failure.Status, events.ErrorData(failure.Message, "")).Record(topic)
+			return events.NewSingle(envelope, failure.Status, failure.data()).Record(topic)
 		}
 		return events.NewSingle(envelope, http.StatusOK, data).Record(topic)
 	}
@@ -47,8 +56,12 @@ func batchEvent(batch *dmiv1.StartBatchRequest, operations []string, targets []T
 		switch {
 		case failure == nil:
 			code = events.Success
+		case failure.notSent:
+			code, data = events.NotResponding, failure.data()
 		case failure.Status == http.StatusRequestEntityTooLarge:
 			code = events.TooLarge
+		case failure.Tag != "":
+			data = failure.data()
 		}
 		return events.Batch{
 			CloudEvent: events.CloudEvent{

@@ -22,9 +22,25 @@ type server struct {
 	dmiv1.UnimplementedDmiServer
 	driver   Driver
 	settings Settings
-	async    *asyncReads
-	journal  *journal // nil while it is off
-	forms    []dmiv1.SubscriptionForm
+	// read and write are the driver's, within the cap on calls.
+	read         func(context.Context, Device, Read) (Answer, error)
+	write        writeFunc
+	writeOptions []string
+	async        *asyncReads
+	journal      *journal // nil while it is off
+	forms        []dmiv1.SubscriptionForm
+	// called learns of each device that a call names.
+	called func(deviceID string)
+}
+
+// newServer gives plain calls slots of their own, so that no batch on silent devices holds them up.
+func newServer(driver Driver, settings Settings, called func(deviceID string)) *server {
+	slots := newCallSlots(settings.MaxCalls)
+	s := &server{driver: driver, settings: settings, read: capped(slots, settings, driver.Read), write: capped(slots, settings, driver.Write), called: called}
+	if writer, ok := driver.(OptionWriter); ok {
+		s.writeOptions = writer.WriteOptions()
+	}
+	return s
 }
 
 // answer checks the caller's login, and turns a failure into what the caller may see.
@@ -33,7 +49,7 @@ func answer[T any](ctx context.Context, s *server, serve func() (*T, error)) (*T
 		wanted := "Basic " + base64.StdEncoding.EncodeToString([]byte(s.settings.Username+":"+s.settings.Password))
 		given := metadata.ValueFromIncomingContext(ctx, "authorization")
 		if len(given) != 1 || subtle.ConstantTimeCompare([]byte(given[0]), []byte(wanted)) != 1 {
-			return nil, &Error{http.StatusUnauthorized, "the plugin needs its login, which NCMP takes from NCMP_PLUGIN_USERNAME and NCMP_PLUGIN_PASSWORD"}
+			return nil, &Error{Status: http.StatusUnauthorized, Message: "the plugin needs its login, which NCMP takes from NCMP_PLUGIN_USERNAME and NCMP_PLUGIN_PASSWORD"}
 		}
 	}
 	response, err := serve()
@@ -43,7 +59,8 @@ func answer[T any](ctx context.Context, s *server, serve func() (*T, error)) (*T
 	return response, nil
 }
 
-func deviceOf(handle *dmiv1.Handle) Device {
+func (s *server) deviceOf(handle *dmiv1.Handle) Device {
+	s.called(handle.GetId())
 	return Device{handle.GetId(), handle.GetProperties(), handle.GetModuleSetTag()}
 }
 
@@ -62,7 +79,9 @@ func (a Answer) message() *dmiv1.Answer {
 func (s *server) Describe(ctx context.Context, _ *dmiv1.DescribeRequest) (*dmiv1.DescribeResponse, error) {
 	return answer(ctx, s, func() (*dmiv1.DescribeResponse, error) {
 		_, keepsKeys := s.driver.(KeyKeeper)
-		return &dmiv1.DescribeResponse{IdempotentWrites: keepsKeys || s.journal != nil, ReadsInPieces: true, SubscriptionForms: s.forms}, nil
+		return &dmiv1.DescribeResponse{
+			IdempotentWrites: keepsKeys || s.journal != nil, ReadsInPieces: true, SubscriptionForms: s.forms, WriteOptions: s.writeOptions,
+		}, nil
 	})
 }
 
@@ -72,7 +91,7 @@ func (s *server) Read(ctx context.Context, request *dmiv1.ReadRequest) (*dmiv1.R
 		if err != nil {
 			return nil, err
 		}
-		got, err := s.driver.Read(ctx, deviceOf(request.GetHandle()), read)
+		got, err := s.read(ctx, s.deviceOf(request.GetHandle()), read)
 		return &dmiv1.ReadResponse{Answer: got.message()}, err
 	})
 }
@@ -96,23 +115,36 @@ func (s *server) ReadInPieces(request *dmiv1.ReadInPiecesRequest, stream dmiv1.D
 
 func (s *server) Write(ctx context.Context, request *dmiv1.WriteRequest) (*dmiv1.WriteResponse, error) {
 	return answer(ctx, s, func() (*dmiv1.WriteResponse, error) {
-		device, write := deviceOf(request.GetHandle()), Write{
-			Operation: Operation(dmi.OperationName(request.GetOperation())), Resource: request.GetResourceIdentifier(),
-			DataType: request.GetDataType(), Data: request.GetData(), Accept: request.GetAccept(), Key: request.GetIdempotencyKey(),
+		write, err := writeOf(request, s.writeOptions)
+		if err != nil {
+			return nil, err
 		}
-		if !slices.Contains([]Operation{Create, Update, Patch, Delete}, write.Operation) {
-			return nil, Errorf(http.StatusBadRequest, "the operation is not one of read, create, update, patch and delete")
-		}
-		apply := s.driver.Write
+		apply := s.write
 		if s.journal != nil && write.Key != "" {
 			apply = s.journal.once(apply)
 		}
-		got, err := apply(ctx, device, write)
-		if len(got.Body) == 0 {
-			return &dmiv1.WriteResponse{}, err
+		got, err := apply(ctx, s.deviceOf(request.GetHandle()), write)
+		response := &dmiv1.WriteResponse{Output: got.Output && write.Operation == Create}
+		if len(got.Body) > 0 {
+			response.Answer = got.message()
 		}
-		return &dmiv1.WriteResponse{Answer: got.message()}, err
+		return response, err
 	})
+}
+
+func writeOf(request *dmiv1.WriteRequest, honoured []string) (Write, error) {
+	write := Write{
+		Operation: Operation(dmi.OperationName(cmp.Or(request.GetOperation(), request.GetRestrainedOperation()))),
+		Resource:  request.GetResourceIdentifier(), Options: request.GetOptions(),
+		DataType: request.GetDataType(), Data: request.GetData(), Accept: request.GetAccept(), Key: request.GetIdempotencyKey(),
+	}
+	switch {
+	case !slices.Contains([]Operation{Create, Update, Patch, Delete}, write.Operation):
+		return write, Errorf(http.StatusBadRequest, "the operation is not one of read, create, update, patch and delete")
+	case request.GetRestrainedOperation() != dmiv1.WriteOperation_WRITE_OPERATION_UNSPECIFIED && write.Options == "":
+		return write, Errorf(http.StatusBadRequest, "the write is restrained, but its options did not arrive")
+	}
+	return write, checkWriteOptions(write.Options, honoured)
 }
 
 func (s *server) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (*dmiv1.StartReadResponse, error) {
@@ -121,7 +153,7 @@ func (s *server) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (
 		if err != nil {
 			return nil, err
 		}
-		reads := Reads{Targets: []Target{{deviceOf(start.GetRead().GetHandle()), read}}}
+		reads := Reads{Targets: []Target{{s.deviceOf(start.GetRead().GetHandle()), read}}}
 		if err := s.async.accept(ctx, reads, singleEvent(start)); !errors.Is(err, ErrNotAsync) {
 			return &dmiv1.StartReadResponse{}, err
 		}
@@ -139,7 +171,7 @@ func (s *server) StartBatch(ctx context.Context, batch *dmiv1.StartBatchRequest)
 				return nil, err
 			}
 			for _, handle := range operation.GetHandles() {
-				reads.Targets = append(reads.Targets, Target{deviceOf(handle), read})
+				reads.Targets = append(reads.Targets, Target{s.deviceOf(handle), read})
 				operations = append(operations, operation.GetOperationId())
 			}
 		}
@@ -153,7 +185,7 @@ func (s *server) StartBatch(ctx context.Context, batch *dmiv1.StartBatchRequest)
 
 func (s *server) ListModules(ctx context.Context, request *dmiv1.ListModulesRequest) (*dmiv1.ListModulesResponse, error) {
 	return answer(ctx, s, func() (*dmiv1.ListModulesResponse, error) {
-		modules, err := s.driver.Modules(ctx, deviceOf(request.GetHandle()))
+		modules, err := s.driver.Modules(ctx, s.deviceOf(request.GetHandle()))
 		response := &dmiv1.ListModulesResponse{}
 		for _, m := range modules {
 			response.Modules = append(response.Modules, &dmiv1.Module{Name: m.Name, Revision: m.Revision, Namespace: m.Namespace})
@@ -164,7 +196,7 @@ func (s *server) ListModules(ctx context.Context, request *dmiv1.ListModulesRequ
 
 func (s *server) GetModuleSources(ctx context.Context, request *dmiv1.GetModuleSourcesRequest) (*dmiv1.GetModuleSourcesResponse, error) {
 	return answer(ctx, s, func() (*dmiv1.GetModuleSourcesResponse, error) {
-		modules, err := s.driver.Modules(ctx, deviceOf(request.GetHandle()))
+		modules, err := s.driver.Modules(ctx, s.deviceOf(request.GetHandle()))
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,9 @@ type Settings struct {
 	Form     string        `envconfig:"NCMP_DMI_SUBSCRIPTION_FORM" default:"both" oneof:"both merging data-job"`
 	// Journal is off by default, since on a disk that a restart wipes it would let a write be applied twice.
 	Journal bool `envconfig:"NCMP_DMI_JOURNAL" default:"false"`
+	// StoreChanges gives a database to a driver that would have none, since it has no Subscribe and no journal.
+	StoreChanges      bool          `envconfig:"NCMP_DMI_STORE_CHANGES" default:"false"`
+	InventoryInterval time.Duration `envconfig:"NCMP_DMI_INVENTORY_INTERVAL" default:"15s"`
 
 	Username string `envconfig:"NCMP_DMI_USERNAME"`
 	Password string `envconfig:"NCMP_DMI_PASSWORD" secret:"true"`
@@ -50,6 +54,15 @@ func CheckURLs(variable string, urls []string) error {
 		}
 	}
 	return nil
+}
+
+// inventoryInterval and timeout have defaults for a program that fills in Settings itself.
+func (s Settings) inventoryInterval() time.Duration {
+	return cmp.Or(s.InventoryInterval, 15*time.Second)
+}
+
+func (s Settings) timeout() time.Duration {
+	return cmp.Or(s.Timeout, 30*time.Second)
 }
 
 func (s Settings) isOwnURL(url string) bool {

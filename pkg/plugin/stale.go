@@ -22,6 +22,8 @@ type staleDevice struct {
 	Device
 	since, next time.Time
 	failures    int
+	// taken is set from when the device is found due to the end of its call.
+	taken bool
 	// interrupt is set during a call, and returns once that has ended.
 	interrupt func()
 }
@@ -49,12 +51,13 @@ func (s *staleDevices) withdraw(id string) {
 	}
 }
 
-func (s *staleDevices) due(now time.Time) (due []*staleDevice) {
+// takeDue returns the devices that are due for their first attempt, or those due for another. Each must be mended.
+func (s *staleDevices) takeDue(now time.Time, again bool) (due []*staleDevice) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, d := range s.byID {
-		if !d.next.After(now) {
-			due = append(due, d)
+		if !d.taken && !d.next.After(now) && again == (d.failures > 0) {
+			d.taken, due = true, append(due, d)
 		}
 	}
 	return due
@@ -72,7 +75,7 @@ func (s *staleDevices) mend(ctx context.Context, d *staleDevice, restore func(co
 	watched, err := restore(ctx, d.Device)
 	if !s.ifStillStale(d, func() {
 		d.failures++
-		d.interrupt, d.next = nil, time.Now().Add(backoff.Policy{Min: time.Second, Max: time.Minute}.Delay(d.failures))
+		d.taken, d.interrupt, d.next = false, nil, time.Now().Add(backoff.Policy{Min: time.Second, Max: time.Minute}.Delay(d.failures))
 		if err == nil || !watched && time.Since(d.since) > forgetAfter {
 			delete(s.byID, d.ID)
 		}

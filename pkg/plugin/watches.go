@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 )
@@ -24,17 +25,28 @@ type keptWatches struct {
 	settings Settings
 	wake     service.Signal
 	stale    staleDevices
+	status   *watchStatus
+	// recalled closes once the stored watches are on their way to the driver. Requests wait for that.
+	recalled chan struct{}
 
 	request sync.Mutex // held for a whole request, so that a device gets its sets in order
 }
 
-func newKeptWatches(db *sqldb.DB, driver Subscriber, s Settings) *keptWatches {
-	return &keptWatches{store: watchStore{db}, driver: driver, settings: s, wake: service.NewSignal()}
+func newKeptWatches(db *sqldb.DB, driver Subscriber, s Settings, status *watchStatus) *keptWatches {
+	return &keptWatches{store: watchStore{db}, driver: driver, settings: s, wake: service.NewSignal(), status: status, recalled: make(chan struct{})}
 }
 
 func (k *keptWatches) ApplySubscription(ctx context.Context, s Subscription) error {
 	if i := slices.IndexFunc(s.Watches, func(w DeviceWatch) bool { return w.DeviceID == "" }); i >= 0 && !s.Delete {
 		return Errorf(http.StatusBadRequest, "cannot tell the device of the selector %s", s.Watches[i].Selector)
+	}
+	select {
+	case <-k.recalled:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.Delete && k.settings.Gateway != "" {
+		s.Devices = nil // their properties can be a minute old, and the stored ones follow the inventory
 	}
 	k.request.Lock()
 	defer k.request.Unlock()
@@ -85,37 +97,98 @@ func (k *keptWatches) subscribe(ctx context.Context, w *watchedDevice) (err erro
 	if err := k.driver.Subscribe(ctx, w.device, w.list()); err != nil {
 		return fmt.Errorf("%s: %w", w.device.ID, err)
 	}
+	if len(w.watches) == 0 {
+		k.status.forget(w.device.ID)
+	} else {
+		_ = k.status.restore(ctx, w.device.ID, byKit) // an event that fails is made up for
+	}
 	return nil
 }
 
 // run gives the driver the stored watches at start, and keeps trying the devices that are stale.
+// Devices that have failed wait in a line of their own, and so hold up no other.
 func (k *keptWatches) run(ctx context.Context) {
-	recalled := false
-	service.Loop(ctx, time.Second, k.wake, func(ctx context.Context) error {
-		if !recalled {
-			if err := k.recall(ctx); err != nil {
-				return err
-			}
-			recalled = true
+	for failures := 1; ; failures++ {
+		err := k.recall(ctx)
+		if err == nil {
+			break
 		}
-		due := k.stale.due(time.Now())
-		errs := make([]error, len(due))
-		k.inParallel(len(due), func(i int) { errs[i] = k.stale.mend(ctx, due[i], k.restore) })
-		if err := errors.Join(errs...); err != nil && ctx.Err() == nil {
-			zerolog.Ctx(ctx).Warn().Str("error", fmt.Sprintf("%.2000v", err)).Msg("devices did not take their watches")
+		if !backoff.Outage().Wait(ctx, failures) {
+			return
+		}
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot read the stored watches; will try again")
+	}
+	var retries sync.WaitGroup
+	defer retries.Wait()
+	retries.Go(func() { k.mendStale(ctx, nil, true) })
+	k.mendStale(ctx, k.wake, false)
+}
+
+func (k *keptWatches) mendStale(ctx context.Context, wake service.Signal, again bool) {
+	var calls errgroup.Group
+	calls.SetLimit(k.settings.MaxCalls)
+	log := zerolog.Ctx(ctx).Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Minute})
+	service.Loop(ctx, time.Second, wake, func(ctx context.Context) error {
+		for _, d := range k.stale.takeDue(time.Now(), again) {
+			if ctx.Err() != nil {
+				break
+			}
+			calls.Go(func() error {
+				if err := k.stale.mend(ctx, d, k.restore); err != nil && ctx.Err() == nil {
+					log.Warn().Str("error", fmt.Sprintf("%.2000v", err)).Msg("a device did not take its watches")
+				}
+				return nil
+			})
 		}
 		return nil
 	})
+	_ = calls.Wait()
 }
 
 func (k *keptWatches) recall(ctx context.Context) error {
 	k.request.Lock()
 	defer k.request.Unlock()
 	ids, err := k.store.devices(ctx)
-	for _, id := range ids {
-		k.stale.add(Device{ID: id})
+	if err == nil {
+		k.resubscribe(ctx, ids, "the plugin has restarted")
+		close(k.recalled)
 	}
 	return err
+}
+
+// move has watched devices follow their new properties.
+func (k *keptWatches) move(ctx context.Context, changes []propertyChange) error {
+	k.request.Lock()
+	defer k.request.Unlock()
+	changed, err := k.store.changeProperties(ctx, changes)
+	if err == nil || errors.Is(err, sqldb.ErrCommitUnknown) {
+		k.resubscribe(ctx, changed, "the device's properties have changed")
+	}
+	return err
+}
+
+// resubscribe tells subscribers of a gap, and has Subscribe called with what is stored. It needs the request lock.
+func (k *keptWatches) resubscribe(ctx context.Context, ids []string, reason string) {
+	ctx, cancel := context.WithTimeout(ctx, k.settings.Timeout)
+	defer cancel()
+	k.inParallel(len(ids), func(i int) {
+		k.stale.withdraw(ids[i])
+		_ = k.status.lose(ctx, ids[i], reason, byKit) // an event that fails is made up for
+		k.stale.add(Device{ID: ids[i]})
+	})
+	k.wake.Wake()
+}
+
+// abandon ends the calls to a device that has left NCMP, unless it still has watches.
+func (k *keptWatches) abandon(ctx context.Context, id string) bool {
+	k.request.Lock()
+	defer k.request.Unlock()
+	stored, err := k.store.load(ctx, []Device{{ID: id}})
+	if err != nil || len(stored[id].watches) > 0 {
+		return false
+	}
+	k.stale.withdraw(id)
+	return true
 }
 
 func (k *keptWatches) restore(ctx context.Context, device Device) (watched bool, err error) {

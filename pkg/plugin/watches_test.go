@@ -16,6 +16,7 @@ import (
 // A watcher is a driver, with the kit's part that serves it.
 type watcher struct {
 	kept *keptWatches
+	told told
 	// faults has a func(context.Context) error for each device that is out of order.
 	faults sync.Map
 
@@ -25,7 +26,7 @@ type watcher struct {
 
 func startWatcher(t *testing.T, db *sqldb.DB) *watcher {
 	w := &watcher{watching: map[string]string{}}
-	w.kept = newKeptWatches(db, w, Settings{MaxCalls: 3, Timeout: time.Hour})
+	w.kept = newKeptWatches(db, w, Settings{MaxCalls: 3, Timeout: time.Hour}, newWatchStatus(w.told.send))
 	var running sync.WaitGroup
 	running.Go(func() { w.kept.run(t.Context()) })
 	t.Cleanup(running.Wait)

@@ -39,6 +39,43 @@ func (s watchStore) devices(ctx context.Context) ([]string, error) {
 	return s.deviceIDs(ctx, `SELECT device FROM dmi_watched_devices`)
 }
 
+// properties returns those of each watched device, as they are stored.
+func (s watchStore) properties(ctx context.Context) (map[string][]byte, error) {
+	type row struct {
+		device     string
+		properties []byte
+	}
+	found := map[string][]byte{}
+	err := sqldb.Each(ctx, s.db, func(r *row) []any { return []any{&r.device, &r.properties} }, func(r *row) {
+		id, _ := url.PathUnescape(r.device) // we escaped it
+		found[id] = r.properties
+	}, `SELECT device, properties FROM dmi_watched_devices`)
+	return found, err
+}
+
+// A propertyChange holds properties as JSON.
+type propertyChange struct {
+	device   string
+	from, to []byte
+}
+
+// changeProperties returns the devices that it changed. It leaves those to which a request has brought others meanwhile.
+func (s watchStore) changeProperties(ctx context.Context, changes []propertyChange) (changed []string, err error) {
+	err = s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+		for _, c := range changes {
+			rows, err := tx.Exec(ctx, `UPDATE dmi_watched_devices SET properties = $3 WHERE device = $1 AND properties = $2`, url.PathEscape(c.device), c.from, c.to)
+			if err != nil {
+				return err
+			}
+			if rows > 0 {
+				changed = append(changed, c.device)
+			}
+		}
+		return nil
+	})
+	return changed, err
+}
+
 // load returns the devices' watches by device id. A device without properties gets the stored ones.
 func (s watchStore) load(ctx context.Context, devices []Device) (map[string]*watchedDevice, error) {
 	found, rowIDs := map[string]*watchedDevice{}, []string{}
