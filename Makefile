@@ -10,7 +10,9 @@ VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build install dist images run test test-real test-console test-examples bench chaos freeze lint generate tidy tools
+FUZZTIME ?= 30s
+
+.PHONY: build install dist images run test test-real test-console test-examples bench chaos fuzz freeze lint generate tidy tools ci-tools last-release
 
 build:
 	go build -o bin/ $(COMMANDS)
@@ -30,17 +32,25 @@ run: build
 	bin/ncmpctl dev
 
 # The race detector's pointer checks make SQLite so slow that a large transaction can time out.
+GO_TEST = GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/...=-d=checkptr=0" go test $(RACE) -parallel=4 -count=1 -timeout=30m
+EMBEDDED = NCMP_TEST_KAFKA= NCMP_TEST_POSTGRES=
+
+# Package tests use the real servers too, if the environment names any. E2E picks tests of test/e2e, as in TestA|TestB.
 test:
-	GOFLAGS='$(GOFLAGS) -gcflags=modernc.org/...=-d=checkptr=0' go test $(RACE) -parallel=4 -count=1 -timeout=30m work
+	status=0; \
+	$(GO_TEST) $(addsuffix /...,$(filter-out ./test,$(MODULES))) || status=1; \
+	$(EMBEDDED) $(GO_TEST) $$(go list ./test/... | grep -v '/test/e2e$$') || status=1; \
+	$(EMBEDDED) $(GO_TEST) $(if $(E2E),-run '^($(E2E))$$') ./test/e2e || status=1; \
+	exit $$status
 
 # One package at a time, since each fills a small machine.
 test-real:
 	scripts/install-tools.sh deploy
-	go build work
-	scripts/with-real-servers.sh go test -p 1 -parallel=5 -count=1 -timeout=20m ./test/...
+	scripts/install-packages.sh sandbox
+	scripts/with-real-servers.sh go test -p 1 -parallel=5 -count=1 -timeout=30m ./test/...
 
 test-console:
-	scripts/install-browser.sh
+	scripts/install-packages.sh browser
 	NCMP_TEST_BROWSER=1 go test -count=1 -timeout=10m ./test/console
 
 test-examples:
@@ -54,9 +64,14 @@ bench:
 chaos:
 	scripts/chaos.sh $(CHAOS)
 
+# FUZZ picks targets, by a regular expression.
+fuzz:
+	scripts/fuzz.sh '$(FUZZTIME)' '$(FUZZ)'
+
 # Run it at each release, and commit what it writes.
 freeze: tools
 	$(if $(RELEASE),,$(error Give RELEASE, such as v0.1.0))
+	git rev-parse HEAD >scripts/released-commit
 	cd proto && buf build --exclude-source-info --output released.binpb
 	go test -count=1 ./test/e2e -run TestDumpStores -dump-store '$(RELEASE)'
 	scripts/with-real-servers.sh go test -count=1 ./test/e2e -run TestDumpStores -dump-store '$(RELEASE)'
@@ -64,11 +79,13 @@ freeze: tools
 lint: tools
 	cd proto && buf lint && buf format --diff --exit-code && buf breaking --against released.binpb
 	scripts/check-generated.sh
+	scripts/install-tools.sh api
+	scripts/check-api.sh
 	for module in $(MODULES); do (cd $$module && GOWORK=off go mod tidy -diff) || exit 1; done
 	golangci-lint run $(addsuffix /...,$(MODULES))
 	eslint --config scripts/eslint.config.mjs $(SCRIPTS)
 	tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom,dom.iterable $(SCRIPTS)
-	shellcheck scripts/*.sh .ci/run
+	shellcheck scripts/*.sh .ci/run .ci/parts.sh
 
 generate: tools
 	cd proto && buf format --write && buf generate
@@ -78,3 +95,14 @@ tidy:
 
 tools:
 	scripts/install-tools.sh
+
+# What the other targets install as they need it, ahead of time.
+ci-tools: tools
+	scripts/install-packages.sh browser devices sandbox
+	for set in api deploy images; do scripts/install-tools.sh $$set || exit 1; done
+	bash -c '. scripts/find-servers.sh && kafka_jars "$$PWD"'
+	$(MAKE) -C examples/python build
+	$(MAKE) -C examples/java build
+
+last-release:
+	scripts/last-release.sh binaries

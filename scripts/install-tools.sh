@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Usage: install-tools.sh [lint|deploy]
-# Installs in .tools/bin the linters and generators, or what test/deploy runs. Needs Go and micromamba.
+# Usage: install-tools.sh [lint|api|deploy|images]
+# Installs in .tools/bin the linters and generators, apidiff, what test/deploy runs, or crane.
+# Needs Go, and for lint and deploy micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -18,6 +19,14 @@ install_lint() {
   ln -sf ../conda/lib/node_modules/typescript/bin/tsc .tools/bin/tsc
   GOBIN=$PWD/.tools/bin go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
   GOBIN=$PWD/.tools/bin go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+}
+
+install_api() {
+  GOBIN=$PWD/.tools/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+}
+
+install_images() {
+  GOBIN=$PWD/.tools/bin go install github.com/google/go-containerregistry/cmd/crane@v0.22.1
 }
 
 install_deploy() {

@@ -63,7 +63,7 @@ func throughAFault(t *testing.T, options stack.Options, fault func(*stack.Stack)
 }
 
 func TestForwardersKilledInMidBatch(t *testing.T) {
-	throughAFault(t, stack.Options{Env: []string{quickTakeover}}, func(s *stack.Stack) {
+	throughAFault(t, stack.Options{Env: []string{quickTakeover, shortLeases}}, func(s *stack.Stack) {
 		s.Forwarders.Kill()
 		s.StartForwarders()
 	})
@@ -119,7 +119,7 @@ func TestTheSurvivingReplicaTakesOver(t *testing.T) {
 		t.Skip("SQLite allows one replica")
 	}
 	victim := 0
-	throughAFault(t, stack.Options{Env: []string{quickTakeover}}, func(s *stack.Stack) {
+	throughAFault(t, stack.Options{Env: []string{quickTakeover, shortLeases}}, func(s *stack.Stack) {
 		if survivor := s.Forwarders[1-victim]; !survivor.Running() {
 			survivor.Start().AwaitReady()
 		}

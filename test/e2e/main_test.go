@@ -27,6 +27,9 @@ const (
 // quickTakeover shortens the wait for a killed replica's partitions. A busy one can then lose its own, and repeat records.
 const quickTakeover = "NCMP_KAFKA_SESSION_TIMEOUT=4s"
 
+// shortLeases shortens the wait for a killed replica's work. A busy one can then lose its own, and repeat reads and results.
+const shortLeases = "NCMP_LEASE_DURATION=2s"
+
 // start gives a test a stack of its own, beside the other tests.
 func start(t *testing.T, env ...string) *stack.Stack {
 	t.Parallel()

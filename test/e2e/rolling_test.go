@@ -85,6 +85,16 @@ func (c *caller) run(ctx context.Context, t *testing.T, gateway string) {
 }
 
 func TestARollingRestartOfEveryServiceFailsNoRequest(t *testing.T) {
+	restartInTurn(t, thisCommit)
+}
+
+func TestARollingUpgradeFromTheLastReleaseFailsNoRequest(t *testing.T) {
+	restartInTurn(t, stack.LastRelease(t))
+}
+
+// restartInTurn replaces each replica of a release by one of this commit, under load.
+// Halfway, every service has one replica of each.
+func restartInTurn(t *testing.T, release string) {
 	if !stack.Real() {
 		t.Skip("SQLite allows one replica")
 	}
@@ -101,7 +111,13 @@ func TestARollingRestartOfEveryServiceFailsNoRequest(t *testing.T) {
 	for _, stub := range stubs {
 		stub.Env = append(stub.Env, "NCMP_STUB_URLS="+urls, "NCMP_STUB_GATEWAY_URL=http://"+gateway)
 	}
-	all := slices.Concat(stubs, s.Forwarders, s.Coordinators, s.Gateways)
+	all := stack.Replicas{
+		s.Gateways[0], s.Coordinators[0], s.Forwarders[0], stubs[0],
+		stubs[1], s.Forwarders[1], s.Coordinators[1], s.Gateways[1],
+	}
+	for _, replica := range all {
+		replica.Release = release
+	}
 	all.Start()
 	devices := stack.IDs("device", 10)
 	s.AwaitState(t, "READY", devices...)
@@ -140,6 +156,7 @@ func TestARollingRestartOfEveryServiceFailsNoRequest(t *testing.T) {
 	for _, replica := range all {
 		leaving.Store(replica)
 		replica.Stop()
+		replica.Release = thisCommit
 		replica.Start().AwaitReady()
 		leaving.Store(nil)
 		for _, c := range callers {

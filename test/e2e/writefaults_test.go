@@ -26,7 +26,7 @@ func sized(full, embedded int) int {
 }
 
 func TestNumberedWritesWhileForwardersAreKilled(t *testing.T) {
-	s := start(t, quickTakeover)
+	s := start(t, quickTakeover, shortLeases)
 	topic := s.Kafka.NewTopic(t)
 	count := sized(1000, 200)
 

@@ -26,6 +26,8 @@ type Process struct {
 	HTTP, GRPC string
 	// Env takes effect at the next Start.
 	Env []string
+	// Release, such as LastRelease gives, does too. Without one, the binary is this commit's.
+	Release string
 	// HTTPS reaches a service that has NCMP_HTTP_TLS_CERT_FILE.
 	HTTPS *http.Transport
 
@@ -68,7 +70,7 @@ func (p *Process) Start() *Process {
 	log, err := os.OpenFile(p.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	require.NoError(p.t, err)
 	defer log.Close()
-	command, ended := Command(p.binary, p.Env, p.args...), make(chan struct{})
+	command, ended := Command(filepath.Join(p.Release, p.binary), p.Env, p.args...), make(chan struct{})
 	command.Stdout, command.Stderr = log, log
 	require.NoError(p.t, command.Start())
 	p.command, p.ended = command, ended

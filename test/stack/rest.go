@@ -79,7 +79,7 @@ func (p *Process) Do(t testing.TB, method, path string, body any, headers ...str
 	data, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	answer := Response{Status: response.StatusCode, Header: response.Header, Body: string(data), t: t}
-	if p.binary == "ncmp-gateway" {
+	if p.binary == "ncmp-gateway" && p.Release == "" {
 		answer.checkAgainstOpenAPI(request)
 	}
 	return answer
