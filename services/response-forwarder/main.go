@@ -12,14 +12,15 @@ import (
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/response-forwarder/internal/requests/dispatch"
 	"example.com/ncmp/services/response-forwarder/internal/requests/expiry"
 	"example.com/ncmp/services/response-forwarder/internal/requests/intake"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/progress"
+	"example.com/ncmp/services/response-forwarder/internal/requests/reads"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 	"example.com/ncmp/services/response-forwarder/internal/requests/results"
 	"example.com/ncmp/services/response-forwarder/internal/requests/settle"
+	"example.com/ncmp/services/response-forwarder/internal/requests/writes"
 )
 
 const name = "response-forwarder"
@@ -34,7 +35,7 @@ type settings struct {
 	Memory   budget.Settings
 	Ledger   ledger.Limits
 	Intake   intake.Settings
-	Dispatch dispatch.Settings
+	Dispatch reads.Settings
 	Streams  streamSettings
 }
 
@@ -73,8 +74,8 @@ func (s *settings) wire(rt *service.Runtime) error {
 	book.Measure(rt)
 	publisher := results.NewPublisher(ownProducer, s.Topics.Results, book)
 	reporter := results.NewReporter(publisher, s.Leases)
-	writer := dispatch.NewWriter(s.Plugins, book, plugins, reporter.Wake)
-	dispatcher := dispatch.New(s.Dispatch, s.Plugins, book, plugins, publisher)
+	writer := writes.New(s.Plugins, s.Leases.Strict(), book, plugins, reporter.Wake)
+	dispatcher := reads.New(s.Dispatch, s.Plugins, s.Leases.Standard(), book, plugins, publisher)
 	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results, s.Leases, reporter.Wake)
 	settler := settle.New(settle.Config{
 		Ledger:      book,

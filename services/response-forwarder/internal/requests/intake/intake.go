@@ -19,8 +19,8 @@ import (
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/pkg/tracing"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/response-forwarder/internal/requests/dispatch"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
+	"example.com/ncmp/services/response-forwarder/internal/requests/reads"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
@@ -39,7 +39,7 @@ type Config struct {
 	Ledger     *ledger.Ledger
 	Catalog    *kafka.Catalog
 	Metrics    promauto.Factory
-	Dispatcher *dispatch.Dispatcher
+	Dispatcher *reads.Dispatcher
 	// Queued is told of each chunk that waits for a plugin, or for NCMP's own verdict.
 	Queued func(request.Chunk)
 }
@@ -76,7 +76,7 @@ func (in *Intake) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (*nc
 	plan.Request.Trace = tracing.Of(ctx)
 	var lease *ledger.Lease
 	if only := plan.Chunks[0]; len(plan.Chunks) == 1 && !only.Refused && !only.Writes {
-		lease = in.Dispatcher.Express(only.Plugin, len(only.Handles))
+		lease = in.Dispatcher.Bypass(only.Plugin, len(only.Handles))
 	}
 	entry, err := in.record(ctx, plan, lease)
 	switch {

@@ -1,4 +1,4 @@
-package dispatch
+package reads
 
 import (
 	"context"
@@ -10,17 +10,15 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
+	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
 const (
-	// attempts is how often a call is tried on a plugin that cannot be reached.
-	attempts = 4
 	// settleWithin is when results that the forwarder published itself count as lost.
 	settleWithin = 30 * time.Second
 	// largeAnswers is how many answers of over 1 MiB one plugin may have in memory.
@@ -148,7 +146,7 @@ func (j *job) readEach(ctx, inTime context.Context) error {
 	if j.Request.Single {
 		pool = j.pools.starts
 	}
-	var calls errgroup.Group
+	var group errgroup.Group
 	var unreachable atomic.Pointer[dmi.Error]
 	next := 0
 	for ; next < len(j.Open) && pool.Acquire(j.wanted, 1) == nil; next++ {
@@ -158,7 +156,7 @@ func (j *job) readEach(ctx, inTime context.Context) error {
 		}
 		position := j.Open[next]
 		read := j.Request.ReadCall(position, j.Handles[next])
-		calls.Go(func() error {
+		group.Go(func() error {
 			// The slots are held until the answer has left memory.
 			defer pool.Release(1)
 			large := &slot{pool: j.pools.large}
@@ -173,13 +171,13 @@ func (j *job) readEach(ctx, inTime context.Context) error {
 			return j.fail(ctx, []int{position}, failure)
 		})
 	}
-	calls.Go(func() error {
+	group.Go(func() error {
 		if failure := unreachable.Load(); failure != nil {
 			return j.fail(ctx, j.Open[next:], failure)
 		}
 		return j.expire(ctx, j.Open[next:])
 	})
-	return calls.Wait()
+	return group.Wait()
 }
 
 // expire ends the targets whose turn did not come while they were wanted.
@@ -198,7 +196,7 @@ func (j *job) fail(ctx context.Context, positions []int, failure *dmi.Error) err
 	if ctx.Err() != nil {
 		return ctx.Err() // our own shutdown is not the plugin's failure
 	}
-	logFailure(ctx, j.Request, len(positions)).Err(failure).Str("plugin", j.Plugin).Int("targets", len(positions)).Msg("plugin call failed")
+	calls.LogFailure(ctx, j.Request, len(positions)).Err(failure).Str("plugin", j.Plugin).Int("targets", len(positions)).Msg("plugin call failed")
 	return j.publisher.Fail(ctx, j.Request, positions, request.ReadFailure(failure))
 }
 
@@ -210,12 +208,8 @@ func retry(ctx context.Context, call func() (dmi.Answer, error)) (dmi.Answer, *d
 			return answer, nil
 		}
 		failure := dmi.AsError(err)
-		if failure.Kind != dmi.Unreachable && failure.Kind != dmi.Interrupted || attempt == attempts || !retryPace().Wait(ctx, attempt) {
+		if failure.Kind != dmi.Unreachable && failure.Kind != dmi.Interrupted || !calls.WaitToRetry(ctx, attempt) {
 			return dmi.Answer{}, failure
 		}
 	}
-}
-
-func retryPace() backoff.Policy {
-	return backoff.Policy{Min: 150 * time.Millisecond, Max: time.Second}
 }

@@ -1,4 +1,5 @@
-package dispatch
+// Package writes takes writes from the ledger to their plugins, each at most once.
+package writes
 
 import (
 	"context"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
@@ -16,18 +18,17 @@ import (
 )
 
 const (
-	// writeLease is how long the writes of a dead replica hold their handles. It
-	// outlasts the 10 s for which a frozen replica can keep the others from renewing.
-	writeLease      = 15 * time.Second
-	writeRenewAfter = 2 * time.Second
+	// pollInterval is how soon a replica notices writes that another has accepted or freed.
+	pollInterval = 250 * time.Millisecond
 	// writeGrace is long, since a write that a shutdown cuts short is unknown.
 	writeGrace = 10 * time.Second
 )
 
-// Writer sends writes. One loop claims them and records their ends, in as
+// Dispatcher sends writes. One loop claims them and records their ends, in as
 // large groups as have formed, and each call has a goroutine.
-type Writer struct {
+type Dispatcher struct {
 	calls   dmi.Settings
+	holder  lease.Holder
 	ledger  *ledger.Ledger
 	plugins *dmi.Plugins
 	ended   func()
@@ -42,16 +43,16 @@ type Writer struct {
 	ends  []ledger.WriteEnd
 }
 
-// NewWriter returns a Writer, which calls ended when there are results to publish.
-func NewWriter(calls dmi.Settings, l *ledger.Ledger, plugins *dmi.Plugins, ended func()) *Writer {
-	return &Writer{
-		calls: calls, ledger: l, plugins: plugins, ended: ended, wake: service.NewSignal(),
+// New returns a Dispatcher, which calls ended when there are results to publish.
+func New(calls dmi.Settings, holder lease.Holder, l *ledger.Ledger, plugins *dmi.Plugins, ended func()) *Dispatcher {
+	return &Dispatcher{
+		calls: calls, holder: holder, ledger: l, plugins: plugins, ended: ended, wake: service.NewSignal(),
 		lines: map[string]*ledger.WriteLine{}, out: map[string]*ledger.WriteLine{}, woken: map[string]bool{},
 	}
 }
 
 // Queued says that a plugin may have writes ready.
-func (w *Writer) Queued(plugin string) {
+func (w *Dispatcher) Queued(plugin string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.woken[plugin] = true
@@ -59,7 +60,7 @@ func (w *Writer) Queued(plugin string) {
 }
 
 // Run sends writes until ctx ends, and then waits for those that are out.
-func (w *Writer) Run(ctx context.Context) {
+func (w *Dispatcher) Run(ctx context.Context) {
 	calling, stopCalling := service.WithGrace(ctx, writeGrace)
 	defer stopCalling()
 	recording, stop := service.WithGrace(calling, 2*time.Second)
@@ -81,7 +82,7 @@ func (w *Writer) Run(ctx context.Context) {
 	})
 }
 
-func (w *Writer) record(ctx context.Context) error {
+func (w *Dispatcher) record(ctx context.Context) error {
 	w.mu.Lock()
 	ends := slices.Clip(w.ends)
 	w.mu.Unlock()
@@ -105,13 +106,13 @@ func (w *Writer) record(ctx context.Context) error {
 	return nil
 }
 
-func (w *Writer) renew(ctx context.Context) error {
+func (w *Dispatcher) renew(ctx context.Context) error {
 	now := time.Now()
-	if now.Sub(w.renewed) < writeRenewAfter {
+	if now.Sub(w.renewed) < w.holder.RenewEvery {
 		return nil
 	}
 	if len(w.out) > 0 {
-		if err := w.ledger.RenewWrites(ctx, slices.Collect(maps.Keys(w.out)), now.Add(writeLease)); err != nil {
+		if err := w.ledger.RenewWrites(ctx, slices.Collect(maps.Keys(w.out)), now.Add(w.holder.Duration)); err != nil {
 			return err
 		}
 	}
@@ -119,7 +120,7 @@ func (w *Writer) renew(ctx context.Context) error {
 	return nil
 }
 
-func (w *Writer) claim(ctx context.Context) error {
+func (w *Dispatcher) claim(ctx context.Context) error {
 	w.mu.Lock()
 	woken := w.woken
 	w.woken = map[string]bool{}
@@ -143,7 +144,7 @@ func (w *Writer) claim(ctx context.Context) error {
 	return nil
 }
 
-func (w *Writer) claimFor(ctx context.Context, plugin string) error {
+func (w *Dispatcher) claimFor(ctx context.Context, plugin string) error {
 	line := w.lines[plugin]
 	if line == nil {
 		line = &ledger.WriteLine{Plugin: plugin, Load: request.NewWriteLoad(w.calls.MaxCalls)}
@@ -152,14 +153,14 @@ func (w *Writer) claimFor(ctx context.Context, plugin string) error {
 	if line.Load.Room() == 0 {
 		return nil
 	}
-	now := time.Now()
-	lease := ledger.Lease{Owner: uuid.NewString(), Now: now, Until: now.Add(writeLease)}
-	writes, err := w.ledger.ClaimWrites(ctx, line, lease)
+	term := w.holder.Next()
+	term.Owner = uuid.NewString()
+	writes, err := w.ledger.ClaimWrites(ctx, line, term)
 	for _, write := range writes {
 		line.Load.Add(write.Request.ID, 1, write.BodyBytes)
 		w.out[write.ID] = line
 		go func() {
-			result := sendWrite(service.WithRequestID(write.Request.Trace.Into(ctx), write.Request.ID), w.plugins, plugin, write, lease.Until)
+			result := sendWrite(service.WithRequestID(write.Request.Trace.Into(ctx), write.Request.ID), w.plugins, plugin, write, term.Until)
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.ends = append(w.ends, ledger.WriteEnd{Write: write, Result: result})

@@ -1,12 +1,11 @@
-package dispatch
+package writes
 
 import (
 	"context"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
@@ -32,17 +31,10 @@ func sendWrite(ctx context.Context, plugins *dmi.Plugins, plugin string, write l
 		}
 		failure = dmi.AsError(err)
 		safe := failure.Kind == dmi.Unreachable || failure.Kind == dmi.Interrupted && able.GetIdempotentWrites()
-		if !safe || attempt == attempts || !retryPace().Wait(ctx, attempt) {
+		if !safe || !calls.WaitToRetry(ctx, attempt) {
 			break
 		}
 	}
-	logFailure(ctx, write.Request, 1).Err(failure).Str("plugin", plugin).Str("handle", write.Handle.GetId()).Msg("write failed")
+	calls.LogFailure(ctx, write.Request, 1).Err(failure).Str("plugin", plugin).Str("handle", write.Handle.GetId()).Msg("write failed")
 	return request.WriteFailure(failure, mayHaveLanded)
-}
-
-func logFailure(ctx context.Context, r *request.Request, targets int) *zerolog.Event {
-	if targets <= 1 && !r.Single {
-		return zerolog.Ctx(ctx).Debug() // one of up to 100,000
-	}
-	return zerolog.Ctx(ctx).Warn()
 }

@@ -1,5 +1,6 @@
-// Package dispatch takes reads and writes from the ledger to their plugins.
-package dispatch
+// Package reads takes chunks of reads from the ledger's queue to their plugins.
+// A plugin either publishes the results itself or, failing that, is asked by plain calls.
+package reads
 
 import (
 	"context"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
@@ -61,40 +63,40 @@ type Dispatcher struct {
 	wake     service.Signal
 	workers  sync.WaitGroup
 	lastPoll time.Time
-	express  chan ledger.Work
+	bypassed chan ledger.Work
 
 	mu         sync.Mutex
 	pools      map[string]*pools
-	allowances map[string]*allowance
+	quotas     map[string]*bypassQuota
 	woken      map[string]bool // plugins to claim for at the next turn
-	crowded    map[string]bool // plugins that had no room for all of their line
+	backlogged map[string]bool // plugins that are full, with chunks still queued
 }
 
 // New returns a Dispatcher.
-func New(s Settings, calls dmi.Settings, l *ledger.Ledger, plugins *dmi.Plugins, publisher *results.Publisher) *Dispatcher {
+func New(s Settings, calls dmi.Settings, holder lease.Holder, l *ledger.Ledger, plugins *dmi.Plugins, publisher *results.Publisher) *Dispatcher {
 	return &Dispatcher{
 		settings: s, calls: calls, ledger: l, plugins: plugins, publisher: publisher,
-		leases: newLeases(l), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
-		express: make(chan ledger.Work, 256), allowances: map[string]*allowance{},
-		pools: map[string]*pools{}, woken: map[string]bool{}, crowded: map[string]bool{},
+		leases: newLeases(holder, l), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
+		bypassed: make(chan ledger.Work, 256), quotas: map[string]*bypassQuota{},
+		pools: map[string]*pools{}, woken: map[string]bool{}, backlogged: map[string]bool{},
 	}
 }
 
-// Queued says that a plugin has new chunks in line.
+// Queued says that a plugin has new chunks queued.
 func (d *Dispatcher) Queued(plugin string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.woken[plugin] = true
-	delete(d.allowances, plugin)
+	delete(d.quotas, plugin)
 	d.wake.Wake()
 }
 
-// Answered says that plugins may have room again.
+// Answered says that plugins may have free capacity again.
 func (d *Dispatcher) Answered(plugins ...string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, plugin := range plugins {
-		if d.crowded[plugin] {
+		if d.backlogged[plugin] {
 			d.woken[plugin] = true
 			d.wake.Wake()
 		}
@@ -113,7 +115,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	d.workers.Go(func() {
 		for {
 			select {
-			case work := <-d.express:
+			case work := <-d.bypassed:
 				d.start(working, []ledger.Work{work})
 			case <-ctx.Done():
 				return
@@ -140,17 +142,18 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 	d.mu.Unlock()
 
 	for plugin := range woken {
-		work, room, more, err := d.ledger.Claim(ctx, plugin, d.settings.MaxUnanswered, d.leases.next())
+		work, free, more, err := d.ledger.Claim(ctx, plugin, d.settings.MaxUnanswered, d.leases.Next())
 		if err != nil {
 			return err // the next poll finds these plugins again
 		}
 		d.start(ctx, work)
 		d.mu.Lock()
-		if d.crowded[plugin] = more; !more {
-			delete(d.crowded, plugin)
-			d.allowances[plugin] = &allowance{granted: room / expressShare, left: room / expressShare, seen: time.Now()}
+		if more {
+			d.backlogged[plugin] = true
+			delete(d.quotas, plugin)
 		} else {
-			delete(d.allowances, plugin)
+			delete(d.backlogged, plugin)
+			d.quotas[plugin] = &bypassQuota{granted: free / bypassDivisor, left: free / bypassDivisor, seen: time.Now()}
 		}
 		d.mu.Unlock()
 		if more && len(work) > 0 {
@@ -167,7 +170,7 @@ func (d *Dispatcher) poll(ctx context.Context) error {
 	}
 	d.mu.Lock()
 	maps.DeleteFunc(d.pools, func(_ string, p *pools) bool { return p.users.Load() == 0 })
-	maps.DeleteFunc(d.allowances, func(_ string, a *allowance) bool { return time.Since(a.seen) > allowanceLife })
+	maps.DeleteFunc(d.quotas, func(_ string, a *bypassQuota) bool { return time.Since(a.seen) > bypassLife })
 	for _, plugin := range waiting {
 		d.woken[plugin] = true
 	}
@@ -182,7 +185,7 @@ func (d *Dispatcher) poll(ctx context.Context) error {
 	due, err := d.ledger.Due(ctx, time.Now())
 	for more := due.Calling; more && err == nil; {
 		var orphans []ledger.Work
-		if orphans, err = d.ledger.TakeOver(ctx, d.leases.next()); len(orphans) > 0 {
+		if orphans, err = d.ledger.TakeOver(ctx, d.leases.Next()); len(orphans) > 0 {
 			zerolog.Ctx(ctx).Info().Int("chunks", len(orphans)).Msg("taking over")
 		}
 		d.start(ctx, orphans)

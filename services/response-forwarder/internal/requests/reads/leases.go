@@ -1,4 +1,4 @@
-package dispatch
+package reads
 
 import (
 	"context"
@@ -7,17 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-	"github.com/rs/zerolog"
-
+	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 )
 
 const (
-	// leaseLength is how long the chunks of a dead replica wait for another.
-	leaseLength = 10 * time.Second
-	renewAfter  = 3 * time.Second
 	// Finished chunks are noted late and together. By then most are answered,
 	// and a crash in between costs no more than a repeated read.
 	noteAfter     = time.Second
@@ -31,61 +26,59 @@ type finishedChunk struct {
 
 // leases keeps the ledger told of which chunks this replica is working on.
 type leases struct {
+	lease.Holder
 	ledger *ledger.Ledger
-	owner  string
 
 	mu       sync.Mutex
-	renewed  map[string]time.Time // chunks in progress
+	started  map[string]time.Time // chunks in progress
 	finished map[string]finishedChunk
 }
 
-func newLeases(l *ledger.Ledger) *leases {
-	return &leases{ledger: l, owner: uuid.NewString(), renewed: map[string]time.Time{}, finished: map[string]finishedChunk{}}
-}
-
-func (l *leases) next() ledger.Lease {
-	now := time.Now()
-	return ledger.Lease{Owner: l.owner, Now: now, Until: now.Add(leaseLength)}
+func newLeases(holder lease.Holder, l *ledger.Ledger) *leases {
+	return &leases{Holder: holder, ledger: l, started: map[string]time.Time{}, finished: map[string]finishedChunk{}}
 }
 
 // hold reports false if the chunk is held already.
 func (l *leases) hold(work ledger.Work) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, working := l.renewed[work.ChunkID]
+	_, working := l.started[work.ChunkID]
 	if last, finished := l.finished[work.ChunkID]; working || finished && last.Refetch == work.Refetch {
 		return false
 	}
 	delete(l.finished, work.ChunkID)
-	l.renewed[work.ChunkID] = time.Now()
+	l.started[work.ChunkID] = time.Now()
 	return true
 }
 
-// drop lets a lease run out.
+// drop lets a lease expire.
 func (l *leases) drop(chunkID string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.renewed, chunkID)
+	delete(l.started, chunkID)
 }
 
 func (l *leases) finish(work ledger.Work, resultsDue time.Time) {
 	noteAt := time.Now().Add(min(noteAfter, time.Until(resultsDue)/2))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.renewed, work.ChunkID)
+	delete(l.started, work.ChunkID)
 	l.finished[work.ChunkID] = finishedChunk{ledger.Called{Due: resultsDue, Refetch: work.Refetch}, noteAt}
 }
 
-// keep renews until ctx ends, and then ends the leases that are left.
+// keep renews the leases until ctx ends, and then releases those that are left.
 func (l *leases) keep(ctx context.Context) {
-	service.Loop(ctx, flushInterval, nil, func(ctx context.Context) error {
-		return errors.Join(l.flush(ctx, time.Now()), l.renew(ctx, renewAfter, leaseLength))
+	var flusher sync.WaitGroup
+	defer flusher.Wait()
+	flusher.Go(func() {
+		service.Loop(ctx, flushInterval, nil, func(ctx context.Context) error { return l.flush(ctx, time.Now()) })
 	})
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	if err := errors.Join(l.flush(ctx, time.Now().Add(noteAfter)), l.renew(ctx, 0, 0)); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot hand chunks over; their leases will run out")
-	}
+	l.Keep(ctx, func(ctx context.Context, term lease.Term) error {
+		if releasing := !term.Until.After(term.Now); releasing {
+			return errors.Join(l.flush(ctx, term.Now.Add(noteAfter)), l.renew(ctx, term, 0))
+		}
+		return l.renew(ctx, term, l.RenewEvery) // most chunks end sooner, and need no update
+	})
 }
 
 func (l *leases) flush(ctx context.Context, upTo time.Time) error {
@@ -97,7 +90,7 @@ func (l *leases) flush(ctx context.Context, upTo time.Time) error {
 		}
 	}
 	l.mu.Unlock()
-	if err := l.ledger.Await(ctx, l.owner, noted); err != nil {
+	if err := l.ledger.Await(ctx, l.Owner, noted); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -106,16 +99,14 @@ func (l *leases) flush(ctx context.Context, upTo time.Time) error {
 	return nil
 }
 
-func (l *leases) renew(ctx context.Context, olderThan, length time.Duration) error {
-	now := time.Now()
+func (l *leases) renew(ctx context.Context, term lease.Term, olderThan time.Duration) error {
 	var ids []string
 	l.mu.Lock()
-	for id, renewed := range l.renewed {
-		if now.Sub(renewed) >= olderThan {
+	for id, started := range l.started {
+		if time.Since(started) >= olderThan {
 			ids = append(ids, id)
-			l.renewed[id] = now // if this fails, two more tries fit in the lease
 		}
 	}
 	l.mu.Unlock()
-	return l.ledger.Renew(ctx, l.owner, ids, now.Add(length))
+	return l.ledger.Renew(ctx, term.Owner, ids, term.Until)
 }
