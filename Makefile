@@ -33,7 +33,7 @@ run: build
 
 # The race detector's pointer checks make SQLite so slow that a large transaction can time out.
 GO_TEST = GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/...=-d=checkptr=0" go test $(RACE) -parallel=4 -count=1 -timeout=30m
-EMBEDDED = NCMP_TEST_KAFKA= NCMP_TEST_POSTGRES=
+EMBEDDED = NCMP_TEST_KAFKA= NCMP_TEST_KAFKA_OAUTH= NCMP_TEST_POSTGRES=
 
 # Package tests use the real servers too, if the environment names any. E2E picks tests of test/e2e, as in TestA|TestB.
 test:

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command beside a fresh Apache Kafka and PostgreSQL on loopback, which
-# it finds in NCMP_TEST_KAFKA and NCMP_TEST_POSTGRES. Needs Java 17 and Maven,
+# it finds in NCMP_TEST_KAFKA and NCMP_TEST_POSTGRES. NCMP_TEST_KAFKA_OAUTH is a
+# listener that takes unsigned tokens with the scope kafka. Needs Java 17 and Maven,
 # and either Debian's PostgreSQL or micromamba.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -28,11 +29,12 @@ trap stop EXIT
 
 listening() { (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
 
-# Three in a row, below those that the tests and ncmpctl pick.
+# Four in a row, below those that the tests and ncmpctl pick.
 free_ports() {
   local first
-  while first=$((6000 + RANDOM % 600 * 3)) && { listening "$first" || listening $((first + 1)) || listening $((first + 2)); }; do :; done
-  echo "$first" $((first + 1)) $((first + 2))
+  while first=$((6000 + RANDOM % 450 * 4)) &&
+    { listening "$first" || listening $((first + 1)) || listening $((first + 2)) || listening $((first + 3)); }; do :; done
+  echo "$first" $((first + 1)) $((first + 2)) $((first + 3))
 }
 
 start_postgres() {
@@ -54,8 +56,12 @@ start_kafka() {
 process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:$controller_port
-listeners=PLAINTEXT://127.0.0.1:$kafka_port,CONTROLLER://127.0.0.1:$controller_port
-advertised.listeners=PLAINTEXT://127.0.0.1:$kafka_port
+listeners=PLAINTEXT://127.0.0.1:$kafka_port,OAUTH://127.0.0.1:$oauth_port,CONTROLLER://127.0.0.1:$controller_port
+advertised.listeners=PLAINTEXT://127.0.0.1:$kafka_port,OAUTH://127.0.0.1:$oauth_port
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,OAUTH:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
+listener.name.oauth.sasl.enabled.mechanisms=OAUTHBEARER
+listener.name.oauth.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";
+listener.name.oauth.oauthbearer.connections.max.reauth.ms=3600000
 controller.listener.names=CONTROLLER
 log.dirs=$state/kafka
 num.partitions=3
@@ -83,7 +89,8 @@ PROPERTIES
   done
 }
 
-read -r postgres_port kafka_port controller_port < <(free_ports)
+read -r postgres_port kafka_port oauth_port controller_port < <(free_ports)
 start_postgres
 start_kafka
-NCMP_TEST_KAFKA=127.0.0.1:$kafka_port NCMP_TEST_POSTGRES=postgres://ncmp@127.0.0.1:$postgres_port/postgres "$@"
+NCMP_TEST_KAFKA=127.0.0.1:$kafka_port NCMP_TEST_KAFKA_OAUTH=127.0.0.1:$oauth_port \
+  NCMP_TEST_POSTGRES=postgres://ncmp@127.0.0.1:$postgres_port/postgres "$@"
