@@ -8,9 +8,9 @@ import (
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/ncmp-gateway/internal/announce"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
-	"example.com/ncmp/services/ncmp-gateway/internal/outbox"
 	"example.com/ncmp/services/ncmp-gateway/internal/trust"
 )
 
@@ -21,10 +21,11 @@ func (s *settings) wireInventory(rt *service.Runtime, db *sqldb.DB, plugins *dmi
 	rt.Check("inventory", store.Loaded)
 	rt.Check("inventory topics", link.requireTopics(s.Topics.Lifecycle, s.Topics.Trust, s.Topics.Heartbeats, s.Topics.DeadLetters))
 
-	lifecycle := outbox.NewRelay(inventory.LifecycleStream, s.Topics.Lifecycle, s.Events.Lifecycle, store, link.cluster, link.deadLetters, rt.Metrics)
-	trustChanges := outbox.NewRelay(inventory.TrustStream, s.Topics.Trust, outbox.TrustChange, store, link.cluster, link.deadLetters, rt.Metrics)
+	events := announce.Publisher{Store: store, Cluster: link.cluster, DeadLetters: link.deadLetters, Metrics: rt.Metrics}
+	lifecycle := events.Duty(inventory.LifecycleStream, s.Topics.Lifecycle, s.Events.Lifecycle)
+	trustChanges := events.Duty(inventory.TrustStream, s.Topics.Trust, announce.TrustChange)
 	poller := trust.Poller{Settings: s.Health, Store: store, Plugins: plugins}
-	rt.Go("inventory leader", func(ctx context.Context) { store.Lead(ctx, s.Leases, lifecycle.Run, trustChanges.Run, poller.Run) })
+	rt.Go("inventory leader", func(ctx context.Context) { store.Lead(ctx, s.Leases, lifecycle, trustChanges, poller.Run) })
 
 	rt.Go("module sync", modulesync.New(s.Sync, s.Leases, store, plugins).Run)
 	heartbeats := trust.Heartbeats{Store: store, DeadLetters: link.deadLetters}

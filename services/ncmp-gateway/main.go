@@ -10,11 +10,11 @@ import (
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
+	"example.com/ncmp/services/ncmp-gateway/internal/announce"
 	"example.com/ncmp/services/ncmp-gateway/internal/console"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
-	"example.com/ncmp/services/ncmp-gateway/internal/outbox"
 	"example.com/ncmp/services/ncmp-gateway/internal/passthrough"
 	"example.com/ncmp/services/ncmp-gateway/internal/previews"
 	"example.com/ncmp/services/ncmp-gateway/internal/rest"
@@ -39,7 +39,7 @@ type settings struct {
 	Sync          modulesync.Settings
 	Clocks        rest.Clocks
 	Health        trust.Settings
-	Events        outbox.Settings
+	Events        announce.Settings
 	Previews      previews.Settings
 	Upstream      upstreamSettings
 }

@@ -15,7 +15,6 @@ import (
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/subscription-coordinator/internal/api"
 	"example.com/ncmp/services/subscription-coordinator/internal/coordinator"
-	"example.com/ncmp/services/subscription-coordinator/internal/outbox"
 	"example.com/ncmp/services/subscription-coordinator/internal/previews"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/store"
@@ -71,13 +70,12 @@ func (s *settings) wire(rt *service.Runtime) error {
 	deadLetters := kafka.NewDeadLetters(producer, topics.DeadLetters, rt.Metrics)
 
 	stored := store.New(db)
-	letters := outbox.New(outbox.Config{Topics: topics, Leases: s.Leases, Store: stored, Catalog: catalog, Cluster: cluster, DeadLetters: deadLetters})
 	c := coordinator.New(coordinator.Config{
-		Settings: s.Subscriptions, Limits: s.Limits, Topics: topics, Store: stored, Outbox: letters,
+		Settings: s.Subscriptions, Limits: s.Limits, Topics: topics, Store: stored, Leases: s.Leases, Cluster: cluster,
 		Inventory: ncmpv1.NewInventoryClient(gateway), Forms: coordinator.NewForms(s.Forms, plugins),
 		Catalog: catalog, DeadLetters: deadLetters, Metrics: rt.Metrics,
 	})
-	rt.Go("outbox", letters.Run)
+	rt.Go("outbox", c.RunOutbox)
 	rt.Go("replies", func(ctx context.Context) {
 		cluster.Consume(ctx, coordinator.RepliesGroup, topics.PluginReplies, c.HandleReplies)
 	})

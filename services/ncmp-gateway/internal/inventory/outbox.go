@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,82 +11,76 @@ import (
 
 	"github.com/google/uuid"
 
+	"example.com/ncmp/internal/outbox"
 	"example.com/ncmp/pkg/sqldb"
 )
 
 const (
-	// parcelBytes is where a row of the outbox ends. A row per event would cost more than the handle's own.
-	parcelBytes = 128 << 10
-	// shipmentBytes is about how much of the outbox is in memory at once.
-	shipmentBytes = 512 << 10
+	// rowBytes is where a row of the outbox ends. A row per event would cost more than the handle's own.
+	rowBytes = 128 << 10
+	// batchBytes is about how much of the outbox is in memory at once.
+	batchBytes = 512 << 10
 )
 
 func (c *change) storeEvents(ctx context.Context, tx *sqldb.Tx, at *head) error {
-	var parcel bytes.Buffer
-	encoder := json.NewEncoder(&parcel)
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
 	for stream, events := range c.events {
 		for i := range events {
 			if err := encoder.Encode(&events[i]); err != nil {
 				return err
 			}
-			if parcel.Len() < parcelBytes && i < len(events)-1 {
+			if lines.Len() < rowBytes && i < len(events)-1 {
 				continue
 			}
-			at.lastParcel++
+			at.lastOutboxRow++
 			if _, err := tx.Exec(ctx, `INSERT INTO inventory_outbox (stream, parcel, seed, created_at, bytes, events) VALUES ($1, $2, $3, $4, $5, $6)`,
-				string(stream), at.lastParcel, uuid.NewString(), c.now.UnixMilli(), parcel.Len(), parcel.Bytes()); err != nil {
+				string(stream), at.lastOutboxRow, uuid.NewString(), c.now.UnixMilli(), lines.Len(), lines.Bytes()); err != nil {
 				return err
 			}
-			parcel.Reset()
+			lines.Reset()
 		}
 	}
 	return nil
 }
 
-// Shipment is the oldest events of a stream, in the order of their commits.
-type Shipment struct {
-	Events []Event
-
-	stream      Stream
-	first, last int64
+// OldestEventTime is the Unix time in milliseconds of a stream's first unpublished event, or 0 if it has none.
+func (s *Store) OldestEventTime(ctx context.Context, stream Stream) (int64, error) {
+	times, err := sqldb.Column[int64](ctx, s.db, `SELECT created_at FROM inventory_outbox WHERE stream = $1 ORDER BY parcel LIMIT 1`, string(stream))
+	return cmp.Or(times...), err
 }
 
-type parcel struct {
-	number, createdAt, size int64
-	seed                    uuid.UUID
-	events                  []byte
+// Fence keeps a former leader from publishing a stream.
+func (s *Store) Fence(stream Stream) outbox.Fence {
+	return outbox.Fence{DB: s.db, Table: "inventory_fences", Queue: string(stream)}
 }
 
-// NextShipment gives the same events, with the same ids, until Shipped is called.
-func (s *Store) NextShipment(ctx context.Context, stream Stream) (Shipment, error) {
-	sizes, err := sqldb.Select(ctx, s.db, func(p *parcel) []any { return []any{&p.number, &p.size} },
-		`SELECT parcel, bytes FROM inventory_outbox WHERE stream = $1 ORDER BY parcel LIMIT 500`, string(stream))
-	if err != nil || len(sizes) == 0 {
-		return Shipment{}, err
+// NextEvents returns a stream's oldest events in the order of their commits. They come again, with the same ids, until remove is called.
+func (s *Store) NextEvents(ctx context.Context, stream Stream) (events []Event, remove func(context.Context) error, err error) {
+	type row struct {
+		number, createdAt int64
+		seed              uuid.UUID
+		events            []byte
 	}
-	shipment := Shipment{stream: stream, first: sizes[0].number}
-	for size := int64(0); len(sizes) > 0 && size < shipmentBytes; sizes = sizes[1:] {
-		shipment.last, size = sizes[0].number, size+sizes[0].size
-	}
-	parcels, err := sqldb.Select(ctx, s.db, func(p *parcel) []any { return []any{&p.number, &p.seed, &p.createdAt, &p.events} },
-		`SELECT parcel, seed, created_at, events FROM inventory_outbox WHERE stream = $1 AND parcel BETWEEN $2 AND $3 ORDER BY parcel`,
-		string(stream), shipment.first, shipment.last)
-	for _, p := range parcels {
-		for i, line := range bytes.Split(bytes.TrimSpace(p.events), []byte("\n")) {
-			event := Event{ID: uuid.NewSHA1(p.seed, []byte(strconv.Itoa(i))).String(), Time: time.UnixMilli(p.createdAt)}
+	rows, err := sqldb.Select(ctx, s.db, func(r *row) []any { return []any{&r.number, &r.seed, &r.createdAt, &r.events} }, `
+		SELECT parcel, seed, created_at, events FROM inventory_outbox WHERE stream = $1 AND parcel <= (
+			SELECT MAX(parcel) FROM (
+				SELECT parcel, SUM(bytes) OVER (ORDER BY parcel) - bytes AS earlier
+				FROM (SELECT parcel, bytes FROM inventory_outbox WHERE stream = $1 ORDER BY parcel LIMIT 500) AS next
+			) AS sized WHERE earlier < $2
+		) ORDER BY parcel`, string(stream), batchBytes)
+	for _, r := range rows {
+		for i, line := range bytes.Split(bytes.TrimSpace(r.events), []byte("\n")) {
+			event := Event{ID: uuid.NewSHA1(r.seed, []byte(strconv.Itoa(i))).String(), Time: time.UnixMilli(r.createdAt)}
 			if err := json.Unmarshal(line, &event); err != nil {
-				return Shipment{}, fmt.Errorf("parcel %d of inventory_outbox: %w", p.number, err)
+				return nil, nil, fmt.Errorf("row %d of inventory_outbox: %w", r.number, err)
 			}
-			shipment.Events = append(shipment.Events, event)
+			events = append(events, event)
 		}
 	}
-	return shipment, err
-}
-
-// Shipped takes events out of the outbox.
-func (s *Store) Shipped(ctx context.Context, shipment Shipment) error {
-	return s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
-		_, err := tx.Exec(ctx, `DELETE FROM inventory_outbox WHERE stream = $1 AND parcel BETWEEN $2 AND $3`, string(shipment.stream), shipment.first, shipment.last)
-		return err
-	})
+	return events, func(ctx context.Context) error {
+		return s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+			return tx.ExecEach(ctx, `DELETE FROM inventory_outbox WHERE stream = $1 AND parcel BETWEEN $2 AND $3`, [][]any{{string(stream), rows[0].number, rows[len(rows)-1].number}})
+		})
+	}, err
 }

@@ -18,12 +18,12 @@ const (
 
 // head is the row of inventory_head.
 type head struct {
-	version, lastSerial, lastParcel, lastRemoval, forgotten int64
+	version, lastSerial, lastOutboxRow, lastRemoval, forgotten int64
 }
 
 func loadHead(ctx context.Context, q sqldb.Querier) (head, error) {
 	rows, err := sqldb.Select(ctx, q, func(h *head) []any {
-		return []any{&h.version, &h.lastSerial, &h.lastParcel, &h.lastRemoval, &h.forgotten}
+		return []any{&h.version, &h.lastSerial, &h.lastOutboxRow, &h.lastRemoval, &h.forgotten}
 	},
 		`SELECT version, last_serial, last_parcel, last_removal, forgotten FROM inventory_head`)
 	if err != nil {
@@ -139,7 +139,7 @@ func (c *change) store(ctx context.Context, tx *sqldb.Tx) (delta, error) {
 		}
 	}
 	_, err := tx.Exec(ctx, `UPDATE inventory_head SET version = $1, last_serial = $2, last_parcel = $3, last_removal = $4, forgotten = $5`,
-		d.head.version, d.head.lastSerial, d.head.lastParcel, d.head.lastRemoval, d.head.forgotten)
+		d.head.version, d.head.lastSerial, d.head.lastOutboxRow, d.head.lastRemoval, d.head.forgotten)
 	return d, err
 }
 

@@ -93,18 +93,18 @@ func changeAtRandom(t *testing.T, s *Store, random *rand.Rand) {
 // replay follows a stream as a client would, and expects each event to start where the last left off.
 func replay(t *testing.T, s *Store, stream Stream, known map[string]string) {
 	for {
-		shipment, err := s.NextShipment(t.Context(), stream)
+		events, remove, err := s.NextEvents(t.Context(), stream)
 		require.NoError(t, err)
-		if len(shipment.Events) == 0 {
+		if len(events) == 0 {
 			return
 		}
-		for _, e := range shipment.Events {
+		for _, e := range events {
 			require.Equal(t, known[e.Handle], string(e.Old.State), e)
 			if known[e.Handle] = string(e.New.State); e.New.State == Deleted {
 				delete(known, e.Handle)
 			}
 		}
-		require.NoError(t, s.Shipped(t.Context(), shipment))
+		require.NoError(t, remove(t.Context()))
 	}
 }
 

@@ -12,9 +12,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/internal/outbox"
 	"example.com/ncmp/pkg/kafka"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/subscription-coordinator/internal/outbox"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/store"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
@@ -39,7 +40,8 @@ type Config struct {
 	Limits      request.Limits
 	Topics      kafka.Topics
 	Store       *store.Store
-	Outbox      *outbox.Outbox
+	Leases      lease.Settings
+	Cluster     *kafka.Cluster
 	Inventory   ncmpv1.InventoryClient
 	Forms       *Forms
 	Catalog     *kafka.Catalog
@@ -50,6 +52,7 @@ type Config struct {
 // Coordinator is safe for concurrent use, and for any number of replicas.
 type Coordinator struct {
 	Config
+	relays             map[string]*outbox.Relay
 	policy             subscription.Policy
 	outcomes, requests *prometheus.CounterVec
 }
@@ -57,11 +60,10 @@ type Coordinator struct {
 // New returns a Coordinator.
 func New(config Config) *Coordinator {
 	s := config.Settings
-	return &Coordinator{
+	c := &Coordinator{
 		Config: config,
 		policy: subscription.Policy{
 			Timeout: s.Timeout, MaxResendDelay: s.MaxResendDelay, Mode: s.Mode, MaxSubscriptions: s.MaxSubscriptions, NewID: uuid.NewString,
-			Room: func(plugin string) int { return config.Outbox.Room(config.Topics.ForPlugin(plugin)) },
 		},
 		outcomes: config.Metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "ncmp_subscription_outcomes_total",
@@ -72,6 +74,9 @@ func New(config Config) *Coordinator {
 			Help: "Subscription requests for plugins, by attempt: first or resend.",
 		}, []string{"attempt"}),
 	}
+	c.policy.MaxRecordBytes = func(plugin string) int { return c.maxRecordBytes(c.Topics.ForPlugin(plugin)) }
+	c.relays = c.newRelays()
+	return c
 }
 
 // Create returns once a subscription is stored. A *request.Refusal means that nothing was.
@@ -158,26 +163,28 @@ func (c *Coordinator) commit(ctx context.Context, decide func(subscription.Sourc
 	var step store.Step
 	err := c.Store.Update(ctx, func(source subscription.Source) (store.Step, error) {
 		effects, err := decide(source)
-		step = store.Step{Effects: effects, Letters: c.lettersOf(effects)}
+		step = store.Step{Effects: effects, Messages: c.messagesOf(effects)}
 		return step, err
 	})
 	if err == nil {
-		c.Outbox.Wake(step.Letters)
+		for _, message := range step.Messages {
+			c.relays[message.Queue].Wake.Wake()
+		}
 		c.count(step.Effects)
 	}
 	return err
 }
 
-func (c *Coordinator) lettersOf(effects subscription.Effects) (letters []store.Letter) {
+func (c *Coordinator) messagesOf(effects subscription.Effects) (messages []store.Message) {
 	for _, change := range effects.Sent {
-		letters = append(letters, store.Letter{Lane: c.Topics.ForPlugin(change.Plugin), Plugin: change.Plugin, Change: change.ID, Record: change.Record()})
+		messages = append(messages, store.Message{Queue: c.Topics.ForPlugin(change.Plugin), Plugin: change.Plugin, Change: change.ID, Record: change.Record()})
 	}
 	for _, outcome := range effects.Outcomes {
-		for _, record := range outcome.Records(c.Outbox.Room(store.OutcomeLane), c.policy.NewID) {
-			letters = append(letters, store.Letter{Lane: store.OutcomeLane, Record: record})
+		for _, record := range outcome.Records(c.maxRecordBytes(store.OutcomeQueue), c.policy.NewID) {
+			messages = append(messages, store.Message{Queue: store.OutcomeQueue, Record: record})
 		}
 	}
-	return letters
+	return messages
 }
 
 func (c *Coordinator) count(effects subscription.Effects) {

@@ -5,7 +5,6 @@ import (
 
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
-	"example.com/ncmp/services/subscription-coordinator/internal/store"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
 
@@ -33,11 +32,9 @@ func (c *Coordinator) View() View {
 		LookUp: c.lookUp, AskForms: c.Forms.Of, KnownForms: c.Forms.lastWord, Stored: c.Store.Read,
 		CheckTopic: func(ctx context.Context, r request.Request) error { return c.checkTopic(ctx, r, pretend) },
 		Records: func(effects subscription.Effects) (records []kafka.Record) {
-			for _, letter := range c.lettersOf(effects) {
-				if letter.Record.Topic = letter.Lane; letter.Lane == store.OutcomeLane {
-					letter.Record.Topic = c.Topics.SubscriptionOutcomes
-				}
-				records = append(records, letter.Record)
+			for _, message := range c.messagesOf(effects) {
+				message.Record.Topic = c.topicOf(message.Queue)
+				records = append(records, message.Record)
 			}
 			return records
 		},

@@ -48,7 +48,7 @@ func apply(ctx context.Context, tx *sqldb.Tx, step Step) error {
 	w.saveUnits(step.Units)
 	w.saveChanges(step.Effects)
 	w.saveRoutes(step.Rerouted)
-	w.saveLetters(step.Letters)
+	w.saveMessages(step.Messages)
 	if w.counters != before {
 		if w.epoch == "" {
 			w.epoch = uuid.NewString()

@@ -127,14 +127,14 @@ func (w *world) unsubscribe(id string) {
 
 // publish may crash before it has noted what it sent, which is then sent again.
 func (w *world) publish(name string) {
-	letters, err := w.Letters(w.t.Context(), name)
+	messages, err := w.Messages(w.t.Context(), name)
 	require.NoError(w.t, err)
-	for _, letter := range letters {
-		require.LessOrEqual(w.t, letter.Record.Size(), w.policy.Room(name))
-		w.plugins[name].inbox = append(w.plugins[name].inbox, letter.Record)
+	for _, message := range messages {
+		require.LessOrEqual(w.t, message.Record.Size(), w.policy.MaxRecordBytes(name))
+		w.plugins[name].inbox = append(w.plugins[name].inbox, message.Record)
 	}
-	if len(letters) > 0 && !w.fault(5) {
-		require.NoError(w.t, w.Delete(w.t.Context(), letters))
+	if len(messages) > 0 && !w.fault(5) {
+		require.NoError(w.t, w.Delete(w.t.Context(), messages))
 	}
 }
 
@@ -300,7 +300,7 @@ func TestPluginsConverge(t *testing.T) {
 				return fmt.Sprintf("%08x-0000-4000-8000-%012x", w.random.Uint32(), w.random.Uint64()>>16)
 			}
 			if seed%2 == 1 { // most requests must then be split
-				w.policy.Room = func(string) int { return 760 }
+				w.policy.MaxRecordBytes = func(string) int { return 760 }
 			}
 			for _, name := range pluginNames {
 				w.plugins[name] = &plugin{holds: map[string]bool{}, verdicts: map[string]bool{}}

@@ -106,10 +106,10 @@ func TestSubscriptionsAreCapped(t *testing.T) {
 	})
 }
 
-func TestOneReplicaAtATimeHoldsALane(t *testing.T) {
+func TestOneReplicaAtATimeHoldsAQueue(t *testing.T) {
 	r := newRig(t)
 	hold := func(owner string, after time.Duration) bool {
-		held, err := r.Lease(t.Context(), "lane", lease.Term{Owner: owner, Now: r.now.Add(after), Until: r.now.Add(after + time.Minute)})
+		held, err := r.Lease(t.Context(), "queue", lease.Term{Owner: owner, Now: r.now.Add(after), Until: r.now.Add(after + time.Minute)})
 		require.NoError(t, err)
 		return held
 	}
@@ -162,7 +162,7 @@ func TestTheRouteFeed(t *testing.T) {
 
 	want := map[string]int{"kept": 1}
 	for _, id := range []string{"large 1", "large 2", "large 3"} {
-		r.policy.Room = func(string) int { return 8 << 20 }
+		r.policy.MaxRecordBytes = func(string) int { return 8 << 20 }
 		r.create(id, "t", handles[1:], strings.Repeat("/a", pageBytes/4))
 		want[id] = 1
 	}

@@ -37,7 +37,7 @@ func New(db *sqldb.DB) *Store {
 // Step is what a decision comes to: its effects, and their records.
 type Step struct {
 	subscription.Effects
-	Letters []Letter
+	Messages []Message
 }
 
 // Update runs one decision at a time across replicas, so each sees what the last one left, and stores its step.

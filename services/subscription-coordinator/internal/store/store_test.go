@@ -27,7 +27,7 @@ type rig struct {
 func newRig(t testing.TB) *rig {
 	r := &rig{t: t, settings: sqltest.Either(t), now: time.Unix(1_800_000_000, 0), policy: subscription.Policy{
 		Timeout: 30 * time.Second, MaxResendDelay: 2 * time.Minute, MaxSubscriptions: 100_000,
-		Room: func(string) int { return 1 << 20 }, NewID: uuid.NewString,
+		MaxRecordBytes: func(string) int { return 1 << 20 }, NewID: uuid.NewString,
 	}}
 	r.open()
 	return r
@@ -37,14 +37,14 @@ func (r *rig) open() {
 	r.Store = New(sqltest.Open(r.t, r.settings, "coordinator", Migrations))
 }
 
-// step gives each plugin a lane, and leaves outcomes in the effects.
+// step gives each plugin a queue, and leaves outcomes in the effects.
 func (r *rig) step(operate func(*subscription.Draft)) (effects subscription.Effects) {
 	require.NoError(r.t, r.Update(r.t.Context(), func(source subscription.Source) (step Step, err error) {
 		d := subscription.NewDraft(source, r.policy, r.now)
 		operate(d)
 		step.Effects, err = d.Finish()
 		for _, c := range step.Sent {
-			step.Letters = append(step.Letters, Letter{Lane: c.Plugin, Plugin: c.Plugin, Change: c.ID, Record: c.Record()})
+			step.Messages = append(step.Messages, Message{Queue: c.Plugin, Plugin: c.Plugin, Change: c.ID, Record: c.Record()})
 		}
 		effects = step.Effects
 		return step, err

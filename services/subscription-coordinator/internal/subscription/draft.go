@@ -28,8 +28,8 @@ type Policy struct {
 	// Mode is the response mode of a request that names none.
 	Mode             string
 	MaxSubscriptions int
-	// Room is the size of the largest record that a plugin's topic takes.
-	Room func(plugin string) int
+	// MaxRecordBytes is the size of the largest record that a plugin's topic takes.
+	MaxRecordBytes func(plugin string) int
 	// NewID returns a random UUID.
 	NewID func() string
 }

@@ -74,14 +74,14 @@ func (d *Draft) tell(e *edit, step Step) {
 }
 
 // Records returns the outcome without a topic: one record, or several that
-// share out the targets where one would take more than room.
-func (o Outcome) Records(room int, newID func() string) []kafka.Record {
+// share out the targets where one would take more than maxBytes.
+func (o Outcome) Records(maxBytes int, newID func() string) []kafka.Record {
 	whole := o.record(o.Targets, newID())
-	if whole.Size() <= room {
+	if whole.Size() <= maxBytes {
 		return []kafka.Record{whole}
 	}
 	const partHeaderBytes = 64
-	parts := split(o.Targets, room-o.record(nil, newID()).Size()-partHeaderBytes)
+	parts := split(o.Targets, maxBytes-o.record(nil, newID()).Size()-partHeaderBytes)
 	records := make([]kafka.Record, len(parts))
 	for i, part := range parts {
 		records[i] = o.record(part, newID(), kafka.Header{Key: "ce_part", Value: fmt.Sprintf("%d/%d", i+1, len(parts))})
@@ -90,11 +90,11 @@ func (o Outcome) Records(room int, newID func() string) []kafka.Record {
 }
 
 // split leaves an outcome whole, for the dead letters, if not even an empty part would fit.
-func split(targets []Standing, room int) (parts [][]Standing) {
+func split(targets []Standing, maxBytes int) (parts [][]Standing) {
 	start, size := 0, 0
 	for i, t := range targets {
 		name, _ := json.Marshal(t.Name) // strings always encode
-		if size += len(name) + 1; size > room && room > 0 && i > start {
+		if size += len(name) + 1; size > maxBytes && maxBytes > 0 && i > start {
 			parts, start, size = append(parts, targets[start:i]), i, len(name)+1
 		}
 	}

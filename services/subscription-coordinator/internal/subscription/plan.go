@@ -26,7 +26,7 @@ func (d *Draft) askForWanted(e *edit) {
 		if len(needed) == 0 {
 			continue
 		}
-		if template.Plugin = t.Plugin; !d.roomForEach(template, needed) {
+		if template.Plugin = t.Plugin; !d.eachFits(template, needed) {
 			tooLarge = append(tooLarge, t)
 			continue
 		}
@@ -42,8 +42,8 @@ func (d *Draft) askForWanted(e *edit) {
 	}
 }
 
-// roomForEach tells whether the longest of a handle's units fits a record of its own.
-func (d *Draft) roomForEach(c Change, slots []*slot) bool {
+// eachFits tells whether the longest of a handle's units fits a record of its own.
+func (d *Draft) eachFits(c Change, slots []*slot) bool {
 	longest := slices.MaxFunc(slots, func(a, b *slot) int { return len(a.Path) - len(b.Path) })
 	size := len(longest.Path) + 2*len(longest.Handle) + 2*len(c.Subscription) + len(c.Plugin)
 	for name, value := range d.handle(c.Plugin, longest.Handle).Private {
@@ -51,13 +51,13 @@ func (d *Draft) roomForEach(c Change, slots []*slot) bool {
 	}
 	// Encoding costs more than all else, and JSON grows a text sixfold at worst.
 	const growth, envelope = 6, 1024
-	room := d.policy.Room(c.Plugin)
-	if c.Data.Types == nil && c.Data.Filter == nil && growth*size+envelope <= room {
+	maxBytes := d.policy.MaxRecordBytes(c.Plugin)
+	if c.Data.Types == nil && c.Data.Filter == nil && growth*size+envelope <= maxBytes {
 		return true
 	}
 	c.ID, c.Sent = changeID(d.policy.NewID()), d.now
 	d.fill(&c, []*slot{longest})
-	return c.Record().Size() <= room
+	return c.Record().Size() <= maxBytes
 }
 
 // dropUnwanted makes changes for the units that have lost their last subscriber, unless one is outstanding.
@@ -87,8 +87,8 @@ func (d *Draft) open(template Change, slots []*slot) {
 	c := template
 	c.ID, c.Sent = changeID(d.policy.NewID()), d.now
 	d.fill(&c, slots)
-	if size, room := c.Record().Size(), d.policy.Room(c.Plugin); size > room && len(slots) > 1 {
-		parts := size/room + 1
+	if size, maxBytes := c.Record().Size(), d.policy.MaxRecordBytes(c.Plugin); size > maxBytes && len(slots) > 1 {
+		parts := size/maxBytes + 1
 		for part := range slices.Chunk(slots, (len(slots)+parts-1)/parts) {
 			d.open(template, part)
 		}

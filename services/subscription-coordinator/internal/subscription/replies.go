@@ -130,7 +130,7 @@ func (d *Draft) Resend(id string) {
 		}
 	}
 	before := len(c.units())
-	if d.fill(c, wanted); len(wanted) == 0 || len(wanted) > 1 && c.Record().Size() > d.policy.Room(c.Plugin) {
+	if d.fill(c, wanted); len(wanted) == 0 || len(wanted) > 1 && c.Record().Size() > d.policy.MaxRecordBytes(c.Plugin) {
 		d.wake(c)
 		d.end(c, append(wanted, unwanted...), doubt)
 		return

@@ -19,11 +19,11 @@ func TestALargeOutcomeIsSharedOut(t *testing.T) {
 	for i := range 1000 {
 		r.Selectors = append(r.Selectors, fmt.Sprintf(`/Node[id="<%d>"]`, i))
 	}
-	const room = 4000
-	records := Refused(r, "no", time.Now()).Records(room, uuid.NewString)
+	const maxBytes = 4000
+	records := Refused(r, "no", time.Now()).Records(maxBytes, uuid.NewString)
 	var listed []string
 	for i, record := range records {
-		assert.LessOrEqual(t, record.Size(), room)
+		assert.LessOrEqual(t, record.Size(), maxBytes)
 		assert.Equal(t, fmt.Sprintf("%d/%d", i+1, len(records)), record.Header("ce_part"))
 		var body struct {
 			Data struct{ RejectedTargets []string }

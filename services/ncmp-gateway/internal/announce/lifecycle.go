@@ -1,4 +1,4 @@
-package outbox
+package announce
 
 import (
 	"encoding/binary"
@@ -46,7 +46,7 @@ type values struct {
 	DataProducer *string         `json:"dataProducerIdentifier,omitempty"`
 }
 
-// Lifecycle is the Format of upstream's LCM events.
+// Lifecycle formats upstream's LCM events.
 func (s Settings) Lifecycle(e inventory.Event) kafka.Record {
 	kind, payload := payloadV2(e)
 	schema := "org.onap.ncmp:cmhandle-lcm-event.v2"

@@ -27,25 +27,3 @@ func TestARequestFromKafkaHasOneStepAndNoneAfterALaterOne(t *testing.T) {
 	assert.NoError(t, handle(0, 0, 60, nil), "the topic was made anew")
 	assert.NoError(t, handle(0, 1, 60, nil))
 }
-
-func TestALanesTurnsRiseUntilTheirSeriesEnds(t *testing.T) {
-	r := newRig(t)
-	next := func(fresh kafka.Fence) kafka.Fence {
-		fence, err := r.NextTurn(t.Context(), "lane", func() (kafka.Fence, error) { return fresh, nil })
-		require.NoError(t, err)
-		return fence
-	}
-
-	old := kafka.Fence{ProducerID: 1, Turn: kafka.LastTurn - 1}
-	assert.Equal(t, old, next(old))
-	assert.Equal(t, kafka.Fence{ProducerID: 1, Turn: kafka.LastTurn}, next(kafka.Fence{ProducerID: 2}))
-	overtaken := next(kafka.Fence{ProducerID: 3})
-	assert.Equal(t, kafka.Fence{ProducerID: 3}, overtaken)
-	next(kafka.Fence{ProducerID: 4})
-
-	require.NoError(t, r.DropFence(t.Context(), "lane", overtaken))
-	latest := next(kafka.Fence{ProducerID: 5})
-	assert.Equal(t, kafka.Fence{ProducerID: 3, Turn: 2}, latest)
-	require.NoError(t, r.DropFence(t.Context(), "lane", latest))
-	assert.Equal(t, kafka.Fence{ProducerID: 6}, next(kafka.Fence{ProducerID: 6}))
-}

@@ -1,4 +1,4 @@
-package outbox
+package announce
 
 import (
 	"encoding/json"
@@ -8,7 +8,7 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
 
-// TrustChange is the Format of upstream's inventory events.
+// TrustChange formats upstream's inventory events.
 func TrustChange(e inventory.Event) kafka.Record {
 	type change struct {
 		Name string `json:"attributeName"`
