@@ -1,14 +1,12 @@
 package main
 
 import (
-	"context"
-
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
-	"example.com/ncmp/services/ncmp-gateway/internal/rest"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 )
 
-func (s *settings) wireAccess(rt *service.Runtime) (*rest.Guard, error) {
+func (s *settings) wireAccess(rt *service.Runtime) (*httpx.Router, error) {
 	if err := s.Upstream.checkProtections(s.Access, s.Plugins); err != nil {
 		return nil, err
 	}
@@ -25,10 +23,5 @@ func (s *settings) wireAccess(rt *service.Runtime) (*rest.Guard, error) {
 		service.WarnIfExposed(rt.Log, s.Service.HTTPAddr, "credentials go to any plugin URL that is registered; set NCMP_PLUGIN_ALLOWED_URLS")
 	}
 	sites, err := access.NewSites(s.Access.TrustedOrigins)
-	if err != nil {
-		return nil, err
-	}
-	guard := rest.NewGuard(gate, sites, rt.Metrics)
-	rt.Go("routes", func(ctx context.Context) { guard.LogRoutes(ctx, rt.HTTP) })
-	return guard, nil
+	return httpx.NewRouter(rt.HTTP, gate, sites, rt.Metrics), err
 }

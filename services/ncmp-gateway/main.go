@@ -2,6 +2,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"example.com/ncmp/internal/lease"
@@ -9,15 +10,18 @@ import (
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/announce"
-	"example.com/ncmp/services/ncmp-gateway/internal/console"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/info"
+	"example.com/ncmp/services/ncmp-gateway/internal/coordinator"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
+	"example.com/ncmp/services/ncmp-gateway/internal/messages"
 	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
-	"example.com/ncmp/services/ncmp-gateway/internal/passthrough"
+	"example.com/ncmp/services/ncmp-gateway/internal/operation"
 	"example.com/ncmp/services/ncmp-gateway/internal/previews"
-	"example.com/ncmp/services/ncmp-gateway/internal/rest"
+	"example.com/ncmp/services/ncmp-gateway/internal/resolver"
 	"example.com/ncmp/services/ncmp-gateway/internal/schema"
 	"example.com/ncmp/services/ncmp-gateway/internal/trust"
 )
@@ -25,23 +29,23 @@ import (
 const name = "ncmp-gateway"
 
 type settings struct {
-	Service       service.Settings
-	Access        access.Settings
-	Database      sqldb.Settings
-	Leases        lease.Settings
-	Kafka         kafka.Settings
-	Topics        kafka.Topics
-	Subscriptions subscriptionSettings
-	Plugins       dmi.Settings
-	Forwarder     forwarder.Settings
-	Requests      rest.Limits
-	Handles       inventory.Limits
-	Sync          modulesync.Settings
-	Clocks        rest.Clocks
-	Health        trust.Settings
-	Events        announce.Settings
-	Previews      previews.Settings
-	Upstream      upstreamSettings
+	Service     service.Settings
+	Access      access.Settings
+	Database    sqldb.Settings
+	Leases      lease.Settings
+	Kafka       kafka.Settings
+	Topics      kafka.Topics
+	Coordinator coordinator.Settings
+	Plugins     dmi.Settings
+	Forwarder   forwarder.Settings
+	Requests    operation.Limits
+	Handles     inventory.Limits
+	Sync        modulesync.Settings
+	Info        info.API
+	Health      trust.Settings
+	Events      announce.Settings
+	Previews    previews.Settings
+	Upstream    upstreamSettings
 }
 
 // kafkaLink is what the gateway's parts share of Kafka.
@@ -58,7 +62,7 @@ func main() {
 }
 
 func (s *settings) wire(rt *service.Runtime) error {
-	guard, err := s.wireAccess(rt)
+	router, err := s.wireAccess(rt)
 	if err != nil {
 		return err
 	}
@@ -71,6 +75,11 @@ func (s *settings) wire(rt *service.Runtime) error {
 		return fmt.Errorf("NCMP_FORWARDER_ADDR: %w", err)
 	}
 	rt.Close("forwarder connection", forwarderConn)
+	coordinatorConn, err := rt.DialReplicas(s.Coordinator.Addresses)
+	if err != nil {
+		return fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
+	}
+	rt.Close("coordinator connection", coordinatorConn)
 	plugins, err := dmi.NewPlugins(s.Plugins, rt.Log)
 	if err != nil {
 		return err
@@ -89,18 +98,15 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Close("producer", producer)
 	link := kafkaLink{cluster, catalog, producer, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics)}
 
-	api := &rest.API{
-		Guard: guard, PluginCalls: s.Plugins,
+	ops := &operation.Service{
 		Limits: s.Requests, Topics: s.Topics, Inventory: s.wireInventory(rt, db, plugins, link),
-		Plugins:   passthrough.NewCaller(plugins, s.Plugins.MaxCalls),
-		Forwarder: forwarder.NewClient(forwarderConn),
+		Plugins: plugins, PluginCalls: s.Plugins, Forwarder: forwarder.NewClient(forwarderConn),
 	}
-	api.Mount(rt.HTTP)
-	rest.MountStreams(rt.HTTP, s.Clocks)
-	console.Mount(rt.HTTP)
-	s.wireRequests(rt, api, link)
-	if err := s.wirePreviews(rt, db, api.Inventory, forwarderConn); err != nil {
-		return err
-	}
-	return s.wireSubscriptions(rt, api)
+	ncmpv1.RegisterInventoryServer(rt.GRPC, &resolver.Server{Inventory: ops.Inventory})
+	s.wireAPI(rt, router, ops, s.wirePreviews(rt, db, ops, forwarderConn, coordinatorConn), coordinatorConn, link)
+
+	consumer := messages.Consumer{Operations: ops, Producer: producer, DeadLetters: link.deadLetters}
+	rt.Check("request topic", link.requireTopics(s.Topics.Requests))
+	rt.Go("requests by message", func(ctx context.Context) { cluster.Consume(ctx, "requests", s.Topics.Requests, consumer.Handle) })
+	return nil
 }

@@ -20,7 +20,7 @@ func (l *locked) testRoutes(t *testing.T) {
 	}
 	gateway := l.Gateways[:1]
 	stack.Await(t, "the route table", func() bool { return len(logged[route](t, gateway, "end of routes")) > 0 })
-	assert.Empty(t, logged[route](t, gateway, "route without a rule"), "add them to rest/rules.go")
+	assert.Empty(t, logged[route](t, gateway, "route without a rule"), "add them with Router.Add")
 
 	document, err := stack.APIDocument()
 	require.NoError(t, err)

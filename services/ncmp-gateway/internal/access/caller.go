@@ -94,11 +94,6 @@ func (c *Caller) Require(roles Roles) error {
 	return problem.New(http.StatusForbidden, "The client lacks a role", "%s needs the role %s for this.", c.name, strings.Join(roles.Names(), " or "))
 }
 
-// CheckWrite refuses a caller that may not write to devices.
-func (c *Caller) CheckWrite() error {
-	return c.Require(Write)
-}
-
 // CheckTopic refuses a topic that the caller is kept from.
 func (c *Caller) CheckTopic(topic string) error {
 	if err := c.client().CheckTopic(topic); err != nil {

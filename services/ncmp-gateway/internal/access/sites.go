@@ -7,7 +7,7 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
-// Sites stops another site's page from acting through a visitor's browser, which would lend it
+// Sites stops another site's page from acting through a user's browser, which would lend it
 // a remembered login, or just its place in the network. Other clients are not affected.
 type Sites struct {
 	protection http.CrossOriginProtection

@@ -1,5 +1,5 @@
 // Package console serves the web console. It holds no data and has no rights: each page is drawn
-// from calls to the REST API with the visitor's own login, so it shows what the API would.
+// from calls to the REST API with the user's own login, so it shows what the API would.
 package console
 
 import (

@@ -27,7 +27,7 @@ func overview(v visit) (page, error) {
 		// Cut says that the hour had more requests than are plotted.
 		Cut    bool
 		Recent []events.RequestStatus
-		// NoRequests says why there are none to show, such as the visitor's role.
+		// NoRequests says why there are none to show, such as the user's role.
 		NoRequests *failure
 	}
 	if err := v.get(summaryPath, &data.summary); err != nil {

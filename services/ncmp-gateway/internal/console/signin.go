@@ -16,7 +16,7 @@ const (
 
 var tokenForm = regexp.MustCompile(`^[\w.~+/=-]+$`)
 
-// tokenOf returns the bearer token that the visitor has signed in with, if any.
+// tokenOf returns the bearer token that the user has signed in with, if any.
 func tokenOf(ctx echo.Context) string {
 	cookie, err := ctx.Cookie(tokenCookie)
 	if err != nil {

@@ -16,10 +16,15 @@ import (
 )
 
 const (
-	// outagePatience rides out a restart.
-	outagePatience = 2 * time.Second
-	callTimeout    = 45 * time.Second
+	// outageTimeout rides out a restart.
+	outageTimeout = 2 * time.Second
+	callTimeout   = 45 * time.Second
 )
+
+// Settings say where the coordinator is.
+type Settings struct {
+	Addresses []string `envconfig:"NCMP_COORDINATOR_ADDR" default:"localhost:9182"`
+}
 
 // Conn is a connection whose calls fail with a *problem.Problem.
 type Conn struct {
@@ -39,7 +44,7 @@ func (c Conn) Invoke(ctx context.Context, method string, request, response any, 
 		if refusal := problem.OfRefusal(err); refusal != nil {
 			return refusal
 		}
-		if reached.Addr == nil && time.Since(start) < outagePatience && backoff.Outage().Wait(ctx, min(failures, 3)) {
+		if reached.Addr == nil && time.Since(start) < outageTimeout && backoff.Outage().Wait(ctx, min(failures, 3)) {
 			continue
 		}
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot call the coordinator")

@@ -12,8 +12,8 @@ import (
 
 // List returns a page of letters, newest first. A cursor holds, for each
 // partition, the offset below which letters have yet to be listed.
-func (o *Office) List(ctx context.Context, cursor string, limit int) (page []Letter, next string, err error) {
-	err = o.visit(ctx, func(browser *kafka.Browser, spans []kafka.Span) error {
+func (d *Topic) List(ctx context.Context, cursor string, limit int) (page []Letter, next string, err error) {
+	err = d.browse(ctx, func(browser *kafka.Browser, spans []kafka.Span) error {
 		if err := narrow(spans, cursor); err != nil {
 			return err
 		}

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// outagePatience rides out a restart. A client that is told 503 can wait longer itself.
-	outagePatience = 2 * time.Second
-	callTimeout    = 12 * time.Second
+	// outageTimeout rides out a restart. A client that is told 503 can wait longer itself.
+	outageTimeout = 2 * time.Second
+	callTimeout   = 12 * time.Second
 )
 
 // Settings say where the forwarder is.
@@ -25,7 +25,7 @@ type Settings struct {
 	Addresses []string `envconfig:"NCMP_FORWARDER_ADDR" default:"localhost:9181"`
 }
 
-// Client calls any replica of the forwarder. Give its plain methods to Ask.
+// Client calls any replica of the forwarder. Call its generated methods through Ask.
 type Client struct {
 	ncmpv1.RequestsClient
 }
@@ -35,7 +35,7 @@ func NewClient(conn grpc.ClientConnInterface) *Client {
 	return &Client{ncmpv1.NewRequestsClient(conn)}
 }
 
-func retryPace() backoff.Policy {
+func retryPolicy() backoff.Policy {
 	return backoff.Policy{Min: 20 * time.Millisecond, Max: 400 * time.Millisecond}
 }
 
@@ -53,7 +53,7 @@ func Ask[In, Out any](ctx context.Context, call func(context.Context, In, ...grp
 		case refusal != nil && refusal.Status != http.StatusServiceUnavailable:
 			return out, refusal
 		// A second try reaches another replica, should the first have been frozen.
-		case (failures == 1 || time.Since(start) < outagePatience) && retryPace().Wait(ctx, failures):
+		case (failures == 1 || time.Since(start) < outageTimeout) && retryPolicy().Wait(ctx, failures):
 		case refusal != nil:
 			return out, refusal
 		default:

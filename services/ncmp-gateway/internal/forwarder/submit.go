@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// doubtPatience is how long Submit tries to learn whether a request was recorded.
-	doubtPatience = 20 * time.Second
-	// timePerTarget is added to each limit. A busy forwarder could otherwise never finish a large request, and would get it again and again.
+	// confirmTimeout is how long Submit tries to learn whether a request was recorded.
+	confirmTimeout = 20 * time.Second
+	// timePerTarget is added to each timeout. A busy forwarder could otherwise never finish a large request, and would get it again and again.
 	timePerTarget = 300 * time.Microsecond
 )
 
@@ -36,7 +36,7 @@ func (c *Client) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (stri
 		return "", problem.TooLarge("Request is too large", "With their private properties, its targets take over %d MiB. Split it.", service.MaxMessageBytes>>20)
 	}
 	start, extra, inDoubt := time.Now(), timeForTargets(submit), false
-	ctx, cancel := context.WithTimeout(ctx, doubtPatience+extra)
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout+extra)
 	defer cancel()
 	for failures := 1; ; failures++ {
 		id, refusal, err := c.attempt(ctx, submit, callTimeout+extra)
@@ -48,7 +48,7 @@ func (c *Client) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (stri
 		if !inDoubt && refusal.Status != http.StatusServiceUnavailable {
 			return "", refusal
 		}
-		if (inDoubt || time.Since(start) < outagePatience) && retryPace().Wait(ctx, failures) {
+		if (inDoubt || time.Since(start) < outageTimeout) && retryPolicy().Wait(ctx, failures) {
 			continue
 		}
 		zerolog.Ctx(ctx).Warn().Err(err).Bool("in_doubt", inDoubt).Msg("cannot submit")

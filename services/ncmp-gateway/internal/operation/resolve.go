@@ -1,75 +1,73 @@
 package operation
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"fmt"
+	"context"
 	"net/http"
-	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"example.com/ncmp/pkg/preview"
+	"example.com/ncmp/pkg/trace"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
-// Batch is the body of a request.
-type Batch struct {
-	Operations []Operation
-	// MaxFailures is zero for no limit.
-	MaxFailures int
+// Finder is the part of the inventory that resolves targets. A preview may mock it.
+type Finder interface {
+	Search(context.Context, inventory.Query, inventory.Page) ([]*inventory.Handle, error)
+	Resolve(ctx context.Context, references []string) (inventory.Index, error)
 }
 
-// Request is a valid async request.
-type Request struct {
-	Batch
-	Form             ncmpv1.Form
-	Topic            string
-	Keep, Completion bool
-	Timeout          time.Duration
-	Accept           string
-
-	ID, CorrelationID, GatewayURL string
-	// Key is the parts of the client's idempotency key, or nil.
-	Key []string
-}
-
-// Idempotency is nil without a Key. The ledger stores its digests, so what goes
-// into them must stay the same for the same request from one release to the next.
-func (r Request) Idempotency() *ncmpv1.Idempotency {
-	if r.Key == nil {
-		return nil
+// Resolve looks up the targets of a request that has passed Check, and returns it as the forwarder takes it.
+func (s *Service) Resolve(ctx context.Context, r Request, finder Finder) (*ncmpv1.SubmitRequest, error) {
+	handles, err := s.findHandles(ctx, r, finder)
+	if err != nil {
+		return nil, err
 	}
-	asked := []any{r.Form, r.Topic, r.Keep, r.Completion, r.Timeout, r.Accept, r.MaxFailures}
-	for _, o := range r.Operations {
-		var query json.RawMessage
-		if o.Query != nil {
-			query = o.Query.Text
+	submit := r.route(handles)
+	submit.Owner, submit.SealedToken = access.From(ctx).Name(), s.PluginCalls.SealToken(ctx, r.ID)
+	return submit, nil
+}
+
+// findHandles also gives each operation with a query the targets that match it now.
+func (s *Service) findHandles(ctx context.Context, r Request, finder Finder) (inventory.Index, error) {
+	if r.Form == ncmpv1.Form_FORM_SINGLE {
+		h, err := s.readyHandle(ctx, r)
+		return inventory.Index{r.Operations[0].Targets[0]: h}, err
+	}
+	remaining := s.Limits.Targets - len(r.References())
+	for i, o := range r.Operations {
+		if o.Query == nil {
+			continue
 		}
-		asked = append(asked, o.Write(), o.ID, o.Datastore, o.Identifier, o.Options, o.Targets, query, o.DataType, o.Data)
+		found, err := finder.Search(ctx, *o.Query, inventory.Page{Limit: remaining + 1})
+		if err != nil {
+			return nil, err
+		}
+		if remaining -= len(found); remaining < 0 {
+			return nil, s.Limits.tooManyTargets(o)
+		}
+		trace.Of(ctx, preview.Resolve).Info("queries", func() any { return map[string]any{"operationId": o.ID, "matched": len(found)} })
+		for _, h := range found {
+			r.Operations[i].Targets = append(r.Operations[i].Targets, h.ID)
+		}
 	}
-	return &ncmpv1.Idempotency{Key: digest(fmt.Sprintf("%q", r.Key)), Fingerprint: digest(asked)}
+	return finder.Resolve(ctx, r.References())
 }
 
-func digest(value any) string {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(value) // it holds nothing that could fail
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
-// References lists every target.
-func (r Request) References() []string {
-	var references []string
-	for _, o := range r.Operations {
-		references = append(references, o.Targets...)
+// readyHandle returns a single operation's handle. One that is not READY gives the 500 that ONAP's clients expect.
+func (s *Service) readyHandle(ctx context.Context, r Request) (*inventory.Handle, error) {
+	h, err := s.Inventory.Get(ctx, r.Operations[0].Targets[0])
+	if err == nil && h.State != inventory.Ready {
+		err = problem.New(http.StatusInternalServerError, "State mismatch exception.", "Cm-Handle not in READY state. cm handle state is %s", h.State)
 	}
-	return references
+	return h, err
 }
 
-// Resolve says of each target what it names, given the handles of References.
-func (r Request) Resolve(handles inventory.Index) *ncmpv1.SubmitRequest {
+// route says of each target which handle it names, and lists each READY handle once, with its plugin.
+func (r Request) route(handles inventory.Index) *ncmpv1.SubmitRequest {
 	submit := &ncmpv1.SubmitRequest{
 		RequestId: r.ID, Form: r.Form, Topic: r.Topic, Accept: r.Accept, Keep: r.Keep, Completion: r.Completion,
 		MaxFailures: uint32(r.MaxFailures), CorrelationId: r.CorrelationID, GatewayUrl: r.GatewayURL,
@@ -102,12 +100,4 @@ func (r Request) Resolve(handles inventory.Index) *ncmpv1.SubmitRequest {
 		submit.Operations = append(submit.Operations, resolved)
 	}
 	return submit
-}
-
-// RequireReady refuses a single operation on a handle that is not READY, with the 500 that upstream's clients expect.
-func RequireReady(h *inventory.Handle) error {
-	if h.State == inventory.Ready {
-		return nil
-	}
-	return problem.New(http.StatusInternalServerError, "State mismatch exception.", "Cm-Handle not in READY state. cm handle state is %s", h.State)
 }

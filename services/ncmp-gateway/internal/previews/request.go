@@ -46,7 +46,7 @@ func (r Request) maxRecords() int {
 	return *r.Config.Records
 }
 
-// check faults what is the platform's to read, and returns how long the preview may run.
+// check validates the members that all programs share, and returns how long the preview may run.
 func (r Request) check(longest time.Duration) (timeout time.Duration, err error) {
 	var members struct {
 		Config map[string]json.RawMessage `json:"config"`

@@ -1,5 +1,4 @@
-// Package previews is the platform that previews run on: their lifecycle,
-// bounds and storage. What a run does is its program's business.
+// Package previews runs and stores previews. A preview.Program says what each kind of preview does.
 package previews
 
 import (
@@ -122,7 +121,7 @@ func (r *Runner) Start(ctx context.Context, scope Scope, request Request) (strin
 	return p.ID, nil
 }
 
-// admit takes a place among the runs. Their context keeps the request's values, and outlives it.
+// admit counts a run against NCMP_PREVIEW_MAX_RUNS. Its context keeps the request's values, and outlives it.
 func (r *Runner) admit(ctx context.Context, id string) (running context.Context, release func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -173,7 +172,7 @@ func (r *Runner) supervise(ctx context.Context, id string, request Request, rele
 	} else {
 		recorder.Warnf("%s", strings.TrimSpace("ended as "+string(end.state)+". "+end.failure))
 	}
-	// Before the state shows, so that a client that has seen the end finds the place free.
+	// Before the state shows, so that a client that has seen the end can start another.
 	release()
 	for failures := 1; ; failures++ {
 		err := r.finish(storing, id, end.state, strings.ReplaceAll(end.failure, "\x00", ""), recorder.Trace())

@@ -37,9 +37,9 @@ const (
 // Scope is the previews that a caller sees.
 type Scope struct {
 	Namespace string
-	// Owner is the caller. With Everyones, it sees those of others too.
+	// Owner is the caller. With AllOwners, it sees those of others too.
 	Owner     string
-	Everyones bool
+	AllOwners bool
 }
 
 // Preview is one run.
@@ -62,7 +62,7 @@ func (s Store) find(ctx context.Context, scope Scope, condition string, args ...
 		return []any{&p.ID, &p.Namespace, &p.Program, (*string)(&p.State), &p.Failure, &p.Submitted, &p.Ended}
 	}, `SELECT id, namespace, program, state, failure, submitted_at, ended_at FROM previews
 		WHERE expires_at > $1 AND namespace = $2 AND (owner = $3 OR $4) AND `+condition,
-		append([]any{now, scope.Namespace, scope.Owner, scope.Everyones}, args...)...)
+		append([]any{now, scope.Namespace, scope.Owner, scope.AllOwners}, args...)...)
 	for i := range found {
 		switch p := &found[i]; {
 		case p.State == Running && p.Ended < now:
@@ -194,7 +194,7 @@ func (s Store) finish(ctx context.Context, id string, state State, failure strin
 	})
 }
 
-// purge removes some of the previews that have expired, or that newer ones leave no room for.
+// purge removes some of the previews that have expired, or that are past maxBytes, counted from the newest.
 func (s Store) purge(ctx context.Context, maxBytes int64) (removed int, err error) {
 	ids, err := sqldb.Column[string](ctx, s.DB, `
 		SELECT id FROM (SELECT *, SUM(bytes) OVER (ORDER BY id DESC) - bytes AS newer FROM previews) AS counted

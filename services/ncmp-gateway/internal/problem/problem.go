@@ -2,17 +2,22 @@
 package problem
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // Problem is a failure in words fit for a client. Any other error is hidden behind a 500.
 type Problem struct {
 	Status int
-	// Message is upstream's, where it has one. Details say what to do about it.
+	// Message is ONAP's, where it has one. Details say what to do about it.
 	Message, Details string
 	// RequestID names a request that may have been accepted in spite of the failure.
 	RequestID string
+	// Body, if set, is sent in place of the usual one.
+	Body any
 }
 
 // New returns a Problem with formatted details.
@@ -37,4 +42,22 @@ func Overloaded(message, setting string) *Problem {
 
 func (p *Problem) Error() string {
 	return p.Message + ": " + p.Details
+}
+
+// MarshalJSON gives ONAP's error body.
+func (p *Problem) MarshalJSON() ([]byte, error) {
+	return json.Marshal(cmp.Or[any](p.Body, struct {
+		Status    string `json:"status"`
+		Message   string `json:"message"`
+		Details   string `json:"details"`
+		RequestID string `json:"requestId,omitempty"`
+	}{fmt.Sprintf("%d %s", p.Status, StatusName(p.Status)), p.Message, p.Details, p.RequestID}))
+}
+
+// StatusName is that of Spring's constant, such as NOT_FOUND.
+func StatusName(status int) string {
+	if status == http.StatusRequestEntityTooLarge {
+		return "CONTENT_TOO_LARGE"
+	}
+	return strings.ToUpper(strings.ReplaceAll(http.StatusText(status), " ", "_"))
 }

@@ -42,8 +42,8 @@ func httpStatus(code codes.Code) int {
 	}
 }
 
-// IsPassing tells whether the same request may fare better later.
-func IsPassing(err error) bool {
+// IsTemporary tells whether the same request may fare better later.
+func IsTemporary(err error) bool {
 	p, ok := errors.AsType[*Problem](err)
 	return !ok || p.Status == http.StatusTooManyRequests || p.Status == http.StatusServiceUnavailable || p.Status == http.StatusGatewayTimeout
 }

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"google.golang.org/grpc"
+
+	"example.com/ncmp/pkg/service"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/data"
+	deadlettersapi "example.com/ncmp/services/ncmp-gateway/internal/api/deadletters"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
+	inventoryapi "example.com/ncmp/services/ncmp-gateway/internal/api/inventory"
+	previewsapi "example.com/ncmp/services/ncmp-gateway/internal/api/previews"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/requests"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/subscriptions"
+	"example.com/ncmp/services/ncmp-gateway/internal/console"
+	"example.com/ncmp/services/ncmp-gateway/internal/coordinator"
+	"example.com/ncmp/services/ncmp-gateway/internal/deadletters"
+	"example.com/ncmp/services/ncmp-gateway/internal/operation"
+	"example.com/ncmp/services/ncmp-gateway/internal/previews"
+)
+
+// wireAPI mounts the REST API, which proto/openapi describes, and the console.
+func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.Service, runner *previews.Runner, coordinators grpc.ClientConnInterface, link kafkaLink) {
+	if s.Plugins.TokenKey != "" {
+		rt.HTTP.Use(httpx.PassToken)
+	}
+	rt.HTTP.Use(httpx.LimitBodies(s.Requests.BodyBytes, s.Requests.BufferedBytes))
+	poller := httpx.Poller{Draining: rt.Draining()}
+	data.API{Operations: ops}.Mount(r)
+	inventoryapi.API{Inventory: ops.Inventory, PluginCalls: s.Plugins, MaxHandles: s.Requests.Targets}.Mount(r)
+	requests.API{Forwarder: ops.Forwarder, Poller: poller}.Mount(r)
+	subscriptions.API{Coordinator: ncmpv1.NewSubscriptionsClient(coordinator.Conn{ClientConnInterface: coordinators})}.Mount(r)
+	previewsapi.API{Runner: runner, Poller: poller}.Mount(r)
+	deadlettersapi.API{Topic: deadletters.NewTopic(link.cluster, link.producer, s.Topics)}.Mount(r)
+	s.Info.Mount(r)
+	console.Mount(rt.HTTP)
+	r.Public("/ui") // the console gets all its data from the other routes, with its user's login
+	r.Public("/actuator")
+	r.LogRoutes(rt.Log)
+}

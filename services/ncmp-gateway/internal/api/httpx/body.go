@@ -1,0 +1,87 @@
+package httpx
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/semaphore"
+
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/settings"
+	"example.com/ncmp/services/ncmp-gateway/internal/jsonbody"
+	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+)
+
+// LimitBodies caps each body, and all that are in memory at once.
+func LimitBodies(limit, total settings.Bytes) echo.MiddlewareFunc {
+	buffer := semaphore.NewWeighted(int64(total))
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			request := *c.Request() // net/http looks at the original's body once the handler returns
+			body := &limitedBody{ReadCloser: request.Body, limit: limit, buffer: buffer}
+			if request.ContentLength > int64(limit) {
+				return jsonbody.TooLarge(limit)
+			}
+			defer func() { buffer.Release(body.held) }()
+			request.Body = body
+			c.SetRequest(&request)
+			return next(c)
+		}
+	}
+}
+
+// A limitedBody takes its share of the buffer as bytes arrive, so a mere Content-Length holds nothing.
+type limitedBody struct {
+	io.ReadCloser
+	limit  settings.Bytes
+	buffer *semaphore.Weighted
+	held   int64
+}
+
+func (b *limitedBody) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	if b.held+int64(n) > int64(b.limit) {
+		return 0, jsonbody.TooLarge(b.limit)
+	}
+	if !b.buffer.TryAcquire(int64(n)) {
+		return 0, problem.Overloaded("Too many large requests are under way", "NCMP_MAX_BUFFERED_BYTES")
+	}
+	b.held += int64(n)
+	return n, err
+}
+
+// ReadJSON is ReadText for a body that claims to be JSON, or has no Content-Type.
+func ReadJSON(c echo.Context) ([]byte, error) {
+	switch mediaType := dmi.MediaType(Header(c, echo.HeaderContentType)); mediaType {
+	case "", echo.MIMEApplicationJSON, "application/yang-data+json":
+		return ReadText(c)
+	default:
+		return nil, problem.New(http.StatusUnsupportedMediaType, "Content-Type "+mediaType+" is not supported", "Send Content-Type: application/json.")
+	}
+}
+
+// ReadText returns the body in UTF-8.
+func ReadText(c echo.Context) ([]byte, error) {
+	body, err := ReadBytes(c)
+	if err != nil {
+		return nil, err
+	}
+	return jsonbody.ToUTF8(body)
+}
+
+// ReadBytes returns a body that matches its digests.
+func ReadBytes(c echo.Context) ([]byte, error) {
+	body, err := io.ReadAll(c.Request().Body)
+	switch _, refused := errors.AsType[*problem.Problem](err); {
+	case refused:
+		return nil, err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, problem.New(http.StatusRequestTimeout, "The request body is incomplete", "It must arrive within NCMP_HTTP_CLIENT_TIMEOUT.")
+	case err != nil:
+		return nil, jsonbody.Invalid("It broke off.")
+	}
+	return body, checkDigests(c.Request().Header, body)
+}
