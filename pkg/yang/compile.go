@@ -1,6 +1,7 @@
 package yang
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -18,10 +19,21 @@ type compiler struct {
 func compile(l *library, types *typeCompiler, root *draft) *schemaNode {
 	c := &compiler{library: l, types: types, root: root, resolved: map[*draft][]*scalarType{}}
 	compiled := &schemaNode{}
-	for _, child := range c.children(root, false, nil) {
-		compiled.add(child)
-	}
+	c.addAll(compiled, c.children(root, false, nil))
 	return compiled
+}
+
+// addAll adds the children that are not keys, which come first.
+func (c *compiler) addAll(parent *schemaNode, children []*schemaNode) {
+	for _, child := range children {
+		if child.isKey {
+			continue
+		}
+		if parent.child(child.module.name, child.name) != nil {
+			c.reject(child.module.name, fmt.Errorf("a choice gives one parent two nodes named %s", child.name))
+		}
+		parent.add(child)
+	}
 }
 
 func (c *compiler) children(parent *draft, state bool, cases []choiceCase) []*schemaNode {
@@ -68,14 +80,7 @@ func (c *compiler) node(d *draft, state bool, cases []choiceCase) *schemaNode {
 			c.reject(d.owner.Name, d.from.errorf("the key %s is not a leaf of it", name))
 		}
 	}
-	for _, child := range children {
-		if n.child(child.module.name, child.name) != nil && !child.isKey {
-			c.reject(child.module.name, d.from.errorf("has two nodes named %s", child.name))
-		}
-		if !child.isKey {
-			n.add(child)
-		}
-	}
+	c.addAll(n, children)
 	return n
 }
 

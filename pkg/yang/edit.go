@@ -153,20 +153,27 @@ func (e Edit) XML() []byte {
 		w.nodes(e.value.children, nil)
 		return w.out
 	}
+	w.within(e.Path.Parent().steps, func(parent *module) { w.target(e, parent) })
+	return w.out
+}
+
+// target writes the node that an edit names, with its operation.
+func (w *xmlWriter) target(e Edit, parent *module) {
 	target := e.value
 	if !e.Operation.takesValue() {
 		target = e.Path.last().bare()
 	}
-	w.within(e.Path.Parent().steps, func(parent *module) {
-		w.start(target.schema, parent)
-		w.attribute("xmlns:"+netconfPrefix, netconfNamespace)
-		w.attribute(netconfPrefix+":operation", string(e.Operation.inNETCONF()))
-		if e.Where != "" {
-			w.place(e.Where, e.Point)
-		}
-		w.content(target)
-	})
-	return w.out
+	w.start(target.schema, parent)
+	w.operation(e.Operation)
+	if e.Where != "" {
+		w.place(e.Where, e.Point)
+	}
+	w.content(target)
+}
+
+func (w *xmlWriter) operation(op Operation) {
+	w.attribute("xmlns:"+netconfPrefix, netconfNamespace)
+	w.attribute(netconfPrefix+":operation", string(op.inNETCONF()))
 }
 
 func (op Operation) inNETCONF() Operation {

@@ -11,7 +11,8 @@ import (
 // DecodeJSON reads what RESTCONF answers to a read of a path. The tree holds that node with its
 // ancestors, and is empty for an empty body.
 //
-// Like [Schema.DecodeXML], it takes state data, skips unknown nodes and keeps values outside their types.
+// Like [Schema.DecodeXML], it takes state data, skips unknown nodes, and keeps values outside their
+// types.
 func (p Path) DecodeJSON(body []byte) (*Tree, error) {
 	if isBlank(body) {
 		return &Tree{schema: p.schema, root: &node{schema: p.schema.root}}, nil

@@ -38,6 +38,25 @@ func NewQuery(path Path, fields string, depth int) (Query, error) {
 	return q, nil
 }
 
+// Existence returns the smallest read that shows whether the path exists. There is none for the root,
+// nor for containers without presence at the top, which always exist.
+func (p Path) Existence() (q Query, needed bool) {
+	for !p.IsRoot() && p.node().kind == containerNode && !p.node().presence {
+		p = p.Parent()
+	}
+	if p.IsRoot() {
+		return Query{}, false
+	}
+	q = Query{path: p}
+	for _, key := range p.node().keys {
+		if q.fields == nil {
+			q.fields = selection{}
+		}
+		q.fields[key] = nil
+	}
+	return q, true
+}
+
 // A fieldsParser recurses no deeper than the schema does.
 type fieldsParser struct {
 	path Path

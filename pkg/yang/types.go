@@ -37,6 +37,7 @@ type scalarType struct {
 	patterns       []*pattern
 	names          map[string]int // the enabled enums or bits, with the position of each bit
 	bases          []*identity
+	isXPath        bool // a string whose prefixes XML and JSON write differently
 	// fold gives all spellings of one value the same text, for types such as ipv6-address.
 	fold func(string) string
 }
@@ -167,12 +168,13 @@ func (c *typeCompiler) derived(s *statement, depth int) ([]*scalarType, error) {
 		return nil, typedef.errorf("has no type")
 	}
 	types, err := c.compile(typedef.first("type"), depth+1)
-	fold := folds[typedef.file.owner.Name+":"+typedef.argument]
-	if err != nil || len(types) > 1 || types[0].base == leafrefType || len(s.children) == 0 && fold == nil {
+	name := typedef.file.owner.Name + ":" + typedef.argument
+	fold, isXPath := folds[name], name == "ietf-yang-types:xpath1.0"
+	if err != nil || len(types) > 1 || types[0].base == leafrefType || len(s.children) == 0 && fold == nil && !isXPath {
 		return types, err
 	}
 	t := *types[0]
-	if fold != nil {
+	if t.isXPath = t.isXPath || isXPath; fold != nil {
 		t.fold = fold
 	}
 	return []*scalarType{&t}, c.restrict(&t, s)

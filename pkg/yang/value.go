@@ -145,6 +145,9 @@ var (
 
 // canonical checks the syntax of a value, and returns its canonical form.
 func (p valueParser) canonical(t *scalarType, leaf *schemaNode, text string) (string, error) {
+	if t.isXPath {
+		return p.canonicalXPath(text), nil
+	}
 	if t.base == stringType || t.base == unknownType {
 		return text, nil
 	}

@@ -80,10 +80,12 @@ func (w *xmlWriter) spell(v value) string {
 		if in := w.schema.byName[moduleName]; in != nil {
 			return w.prefixed(in, nil, name)
 		}
-	case v.typ.base == instanceType:
-		if text, err := (valueParser{schema: w.schema}).rewriteInstance(v.text, w.prefixed, w.spell); err == nil {
+	case v.typ.base == instanceType || v.typ.isXPath:
+		values := valueParser{schema: w.schema}
+		if text, err := values.rewriteInstance(v.text, w.prefixed, w.spell); err == nil {
 			return text
 		}
+		return values.rewritePrefixes(v.text, func(in *module) string { return w.prefixed(in, nil, "") })
 	}
 	return v.text
 }
