@@ -12,7 +12,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 FUZZTIME ?= 30s
 
-.PHONY: build install dist images run test test-real test-console test-examples bench chaos fuzz freeze lint generate tidy tools ci-tools last-release
+.PHONY: build install dist images run lab test test-real test-console test-examples bench chaos fuzz freeze lint generate tidy tools ci-tools last-release
 
 build:
 	go build -o bin/ $(COMMANDS)
@@ -30,6 +30,9 @@ images:
 
 run: build
 	bin/ncmpctl dev
+
+lab: build
+	bin/ncmpctl lab run
 
 # The race detector's pointer checks make SQLite so slow that a large transaction can time out.
 GO_TEST = GOFLAGS="$$(go env GOFLAGS) -gcflags=modernc.org/...=-d=checkptr=0" go test $(RACE) -parallel=4 -count=1 -timeout=30m

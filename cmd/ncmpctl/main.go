@@ -21,6 +21,7 @@ import (
 
 type commandLine struct {
 	Dev           dev.Command            `cmd:"" help:"Run NCMP on this machine, with a broker and simulated devices." example:"dev --port 0"`
+	Lab           dev.Lab                `cmd:"" help:"Run NCMP on this machine, with three real NETCONF servers." example:"lab stop router-3"`
 	Handles       commands.Handles       `cmd:"" help:"Register, find and remove devices."`
 	Read          commands.Read          `cmd:"" help:"Send an async read, and print its result." example:"read device-1 stores:bookstore/categories=01"`
 	Write         commands.Write         `cmd:"" help:"Change devices, and wait for their results." example:"write patch radio:node/cell=1 -f cell.yaml --targets devices.csv --dry-run"`

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,14 +21,16 @@ import (
 )
 
 const (
-	clientTopic   = "cps-broadcast"
-	startPatience = 2 * time.Minute
+	clientTopic  = "cps-broadcast"
+	startTimeout = 2 * time.Minute
 
 	brokerName  = "broker"
 	gateway     = "ncmp-gateway"
 	forwarder   = "response-forwarder"
 	coordinator = "subscription-coordinator"
 	stub        = "dmi-plugin-stub"
+
+	netconfPlugin = "dmi-plugin-netconf"
 )
 
 // A service is a binary beside ncmpctl, and the ports that it prefers.
@@ -36,14 +39,21 @@ type service struct {
 	http, grpc int
 }
 
-func services() []service {
-	return []service{{forwarder, 8081, 9181}, {gateway, 8080, 9180}, {coordinator, 8082, 9182}, {stub, 8092, 9192}}
+// services stop in reverse order. Plugins go last, so that the writes which NCMP has not sent yet stay queued.
+func (c Command) services() []service {
+	all := []service{{stub, 8092, 9192}, {forwarder, 8081, 9181}, {gateway, 8080, 9180}, {coordinator, 8082, 9182}}
+	if c.lab != nil {
+		return slices.Insert(all, 0, service{netconfPlugin, 8094, 9194})
+	}
+	return all
 }
 
 // Command is `ncmpctl dev`.
 type Command struct {
 	Dir  string `default:".dev" type:"path" help:"Where all state and logs are kept."`
 	Port uint16 `default:"8080" help:"The gateway's port. 0 picks free ports throughout."`
+
+	lab *lab // nil without real devices
 }
 
 // Run keeps the stack up until ctx ends.
@@ -56,7 +66,7 @@ func (c Command) Run(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	ports, err := choosePorts(ctx, c.Dir, int(c.Port))
+	ports, err := c.choosePorts(ctx)
 	if err != nil {
 		return err
 	}
@@ -64,10 +74,16 @@ func (c Command) Run(ctx context.Context) error {
 		Gateway: "http://" + ports.http(gateway), Kafka: os.Getenv("NCMP_KAFKA_BROKERS"),
 		Plugins: []string{"grpc://" + ports.grpc(stub), "http://" + ports.http(stub)},
 	}
+	if c.lab != nil {
+		defer c.lab.stop()
+		if err := c.lab.start(ctx, ports); err != nil {
+			return err
+		}
+	}
 	processes := newSupervisor(c.Dir)
 	defer processes.stop()
 
-	starting, cancel := context.WithTimeout(ctx, startPatience)
+	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if err := c.start(starting, processes, ports, &addresses); err != nil {
 		if ctx.Err() != nil {
@@ -110,21 +126,32 @@ func (c Command) start(ctx context.Context, processes *supervisor, ports ports, 
 	}
 
 	graphStream := cmp.Or(os.Getenv("NCMP_GRAPH_STREAM"), "true")
-	for _, s := range services() {
-		processes.start(s.name, []string{
+	for _, s := range c.services() {
+		environment := []string{
 			"NCMP_HTTP_ADDR=" + ports.http(s.name), "NCMP_GRPC_ADDR=" + ports.grpc(s.name),
 			"NCMP_DATA_DIR=" + filepath.Join(c.Dir, "data"), "NCMP_KAFKA_BROKERS=" + addresses.Kafka,
 			"NCMP_FORWARDER_ADDR=" + ports.grpc(forwarder), "NCMP_GATEWAY_ADDR=" + ports.grpc(gateway),
 			"NCMP_COORDINATOR_ADDR=" + ports.grpc(coordinator), "NCMP_GRAPH_STREAM=" + graphStream,
 			"NCMP_STUB_GATEWAY_URL=" + addresses.Gateway, "NCMP_STUB_URLS=" + strings.Join(addresses.Plugins, ","),
-		}, filepath.Join(filepath.Dir(self), s.name))
+		}
+		if s.name == netconfPlugin {
+			environment = append(environment, c.lab.pluginSettings(addresses.Gateway)...)
+		}
+		processes.start(s.name, environment, filepath.Join(filepath.Dir(self), s.name))
 	}
-	for _, s := range services() {
+	for _, s := range c.services() {
 		if err := await(ctx, processes, func() error { return get(ctx, "http://"+ports.http(s.name)+"/actuator/health/readiness") }); err != nil {
 			return fmt.Errorf("%s is not ready: %w", s.name, err)
 		}
 	}
-	return awaitDevices(ctx, processes, addresses.Gateway)
+	ids := stubDevices()
+	if c.lab != nil {
+		if err := await(ctx, processes, func() error { return c.lab.register(ctx, addresses.Gateway) }); err != nil {
+			return fmt.Errorf("cannot register the lab's devices: %w", err)
+		}
+		ids = append(ids, labDevices...)
+	}
+	return awaitDevices(ctx, processes, addresses.Gateway, ids)
 }
 
 // await stops early if a process cannot start.
@@ -140,33 +167,36 @@ func await(ctx context.Context, processes *supervisor, condition func() error) e
 	}
 }
 
-// get fails unless the answer is a 200, and has none of the unwanted texts.
-func get(ctx context.Context, target string, unwanted ...string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+func call(ctx context.Context, method, target, body string) (status int, answer string, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, target, strings.NewReader(body))
 	if err != nil {
-		return err
+		return 0, "", err
 	}
+	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return err
+		return 0, "", err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	failed := response.StatusCode != http.StatusOK
-	for _, text := range unwanted {
-		failed = failed || strings.Contains(string(body), text)
-	}
-	if failed {
-		return errors.New(strings.TrimSpace(string(body)))
+	text, err := io.ReadAll(response.Body)
+	return response.StatusCode, strings.TrimSpace(string(text)), err
+}
+
+// get fails unless the answer is a 200, and has none of the unwanted texts.
+func get(ctx context.Context, target string, unwanted ...string) error {
+	status, answer, err := call(ctx, http.MethodGet, target, "")
+	if err == nil && (status != http.StatusOK || slices.ContainsFunc(unwanted, func(text string) bool { return strings.Contains(answer, text) })) {
+		return errors.New(answer)
 	}
 	return err
 }
 
-// awaitDevices waits for the first ten of the stub's devices to be through module sync.
-func awaitDevices(ctx context.Context, processes *supervisor, gatewayURL string) error {
-	if mode := os.Getenv("NCMP_AUTH"); mode != "" && mode != "none" {
-		return nil // we have no login to ask with
-	}
+func needsLogin() bool {
+	return cmp.Or(os.Getenv("NCMP_AUTH"), "none") != "none"
+}
+
+// stubDevices are the first ten that it registers.
+func stubDevices() (ids []string) {
 	count, prefix := 10, "device-"
 	if wanted, err := strconv.Atoi(os.Getenv("NCMP_STUB_DEVICES")); err == nil {
 		count = min(count, wanted)
@@ -175,7 +205,17 @@ func awaitDevices(ctx context.Context, processes *supervisor, gatewayURL string)
 		prefix = own
 	}
 	for n := 1; n <= count; n++ {
-		id := prefix + strconv.Itoa(n)
+		ids = append(ids, prefix+strconv.Itoa(n))
+	}
+	return ids
+}
+
+// awaitDevices waits for them to be through module sync.
+func awaitDevices(ctx context.Context, processes *supervisor, gatewayURL string, ids []string) error {
+	if needsLogin() {
+		return nil // we have none to ask with
+	}
+	for _, id := range ids {
 		if err := await(ctx, processes, func() error { return get(ctx, gatewayURL+"/ncmp/v1/ch/"+id, `"cmHandleState":"ADVISED"`) }); err != nil {
 			return fmt.Errorf("%s is not ready: %w", id, err)
 		}
@@ -184,9 +224,9 @@ func awaitDevices(ctx context.Context, processes *supervisor, gatewayURL string)
 }
 
 func (c Command) printWelcome(addresses Addresses) {
-	read := os.Args[0] + " read"
+	var dirFlag string
 	if standard, _ := filepath.Abs(".dev"); c.Dir != standard {
-		read += " --dir '" + strings.ReplaceAll(c.Dir, "'", `'\''`) + "'"
+		dirFlag = " --dir '" + strings.ReplaceAll(c.Dir, "'", `'\''`) + "'"
 	}
 	fmt.Printf(`NCMP is ready. Ctrl-C stops it.
 
@@ -196,11 +236,16 @@ func (c Command) printWelcome(addresses Addresses) {
   devices  device-1 to device-10: odd ones behind a gRPC plugin, even ones behind a REST plugin
   logs     %[4]s
 
-In another terminal:
+`, addresses.Gateway, addresses.Kafka, clientTopic, filepath.Join(c.Dir, "logs"))
+	if c.lab != nil {
+		c.lab.printWelcome(dirFlag, addresses)
+		return
+	}
+	fmt.Printf(`In another terminal:
 
-  %[5]s device-1 stores:bookstore/categories=01
-  %[5]s device-2 radio:node
+  %[2]s read%[3]s device-1 stores:bookstore/categories=01
+  %[2]s read%[3]s device-2 radio:node
   curl '%[1]s/ncmp/v1/ch/device-1/data/ds/ncmp-datastore:passthrough-running?resourceIdentifier=radio:node'
 
-`, addresses.Gateway, addresses.Kafka, clientTopic, filepath.Join(c.Dir, "logs"), read)
+`, addresses.Gateway, os.Args[0], dirFlag)
 }

@@ -13,7 +13,9 @@ import (
 	"strconv"
 )
 
-// ports are kept from one start to the next, since the inventory holds the stub's URLs.
+const portsFile = "ports.json"
+
+// ports are kept from one start to the next, since the inventory holds the plugins' URLs and the lab's addresses.
 type ports map[string]int
 
 func loopback(port int) string {
@@ -23,18 +25,27 @@ func loopback(port int) string {
 func (p ports) http(service string) string { return loopback(p[service+" http"]) }
 func (p ports) grpc(service string) string { return loopback(p[service+" grpc"]) }
 
-func choosePorts(ctx context.Context, dir string, gatewayPort int) (ports, error) {
-	file, before := filepath.Join(dir, "ports.json"), ports{}
+func (c Command) choosePorts(ctx context.Context) (ports, error) {
+	dir, gatewayPort := c.Dir, int(c.Port)
+	file, before := filepath.Join(dir, portsFile), ports{}
 	if err := readJSON(file, &before); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	preferred := ports{brokerName: 9092}
-	for _, s := range services() {
+	for _, s := range c.services() {
 		preferred[s.name+" http"], preferred[s.name+" grpc"] = s.http, s.grpc
 	}
 
+	registered := []string{stub + " http", stub + " grpc"}
+	if c.lab != nil {
+		registered = append(append(registered, netconfPlugin+" grpc"), labDevices...)
+		for i, name := range labDevices {
+			preferred[name] = 8301 + i
+		}
+	}
+
 	chosen := ports{}
-	for _, name := range []string{stub + " http", stub + " grpc"} {
+	for _, name := range registered {
 		if port := before[name]; port != 0 && !chosen.take(ctx, name, port) {
 			return nil, fmt.Errorf("the devices in %s are registered at port %d, which is in use; free it, or give another --dir", dir, port)
 		}
@@ -53,7 +64,8 @@ func choosePorts(ctx context.Context, dir string, gatewayPort int) (ports, error
 			}
 		}
 	}
-	return chosen, writeJSON(file, chosen)
+	maps.Copy(before, chosen) // a start without the lab keeps the lab's
+	return chosen, writeJSON(file, before)
 }
 
 func (p ports) take(ctx context.Context, name string, port int) bool {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/ncmp/internal/child"
 	"example.com/ncmp/pkg/backoff"
 )
 
@@ -64,7 +65,7 @@ func (s *supervisor) run(ctx context.Context, name string, environment []string,
 	defer log.Close()
 	command := exec.CommandContext(ctx, program, args...)
 	command.Env, command.Stdout, command.Stderr = append(os.Environ(), environment...), log, log
-	command.SysProcAttr = childAttributes()
+	command.SysProcAttr = child.Attributes()
 	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, 8*time.Second
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("%w; `make build` puts the services beside ncmpctl", err)
