@@ -19,6 +19,12 @@ from subscriptions import Subscriptions
 ADDRESS = os.getenv("NCMP_GRPC_ADDR", "127.0.0.1:9193")
 GATEWAY = os.getenv("NCMP_DMI_GATEWAY_URL", "http://127.0.0.1:8080")
 OWN_URL = "grpc://" + ADDRESS
+SERVER_OPTIONS = [
+    # A write can have 32 MiB of data. gRPC's default is 4 MiB.
+    ("grpc.max_receive_message_length", 64 << 20),
+    # NCMP looks for new replicas only when it reconnects.
+    ("grpc.max_connection_age_ms", 60_000),
+]
 
 
 def register(*lamps: str) -> None:
@@ -43,7 +49,7 @@ def main() -> None:
     events = Events()
     subscriptions = Subscriptions(OWN_URL, events)
     with ThreadPoolExecutor(16) as readers:
-        server = grpc.server(ThreadPoolExecutor(16))
+        server = grpc.server(ThreadPoolExecutor(16), options=SERVER_OPTIONS)
         add_DmiServicer_to_server(Service(events, subscriptions, readers), server)
         server.add_insecure_port(ADDRESS)
         server.start()

@@ -25,7 +25,10 @@ type watcher struct {
 }
 
 func startWatcher(t *testing.T, db *sqldb.DB) *watcher {
-	w := &watcher{watching: map[string]string{}}
+	return (&watcher{watching: map[string]string{}}).start(t, db)
+}
+
+func (w *watcher) start(t *testing.T, db *sqldb.DB) *watcher {
 	w.kept = newKeptWatches(db, w, Settings{MaxCalls: 3, Timeout: time.Hour}, newWatchStatus(w.told.send))
 	var running sync.WaitGroup
 	running.Go(func() { w.kept.run(t.Context()) })

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,6 +52,7 @@ type health struct {
 
 	mu      sync.Mutex
 	failing map[string]error
+	names   []string
 }
 
 // healthBody is Spring's actuator form, which upstream's scripts read.
@@ -61,6 +64,17 @@ type healthBody struct {
 
 func newHealth() *health {
 	return &health{grpc: grpchealth.NewServer(), failing: map[string]error{}}
+}
+
+func (h *health) uniqueName(wanted string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	name := wanted
+	for n := 2; slices.Contains(h.names, name); n++ {
+		name = wanted + " " + strconv.Itoa(n)
+	}
+	h.names = append(h.names, name)
+	return name
 }
 
 func (h *health) mount(e *echo.Echo, server *grpc.Server) {

@@ -122,8 +122,10 @@ func newRuntime(log zerolog.Logger, common Settings, secured transport, spans *t
 }
 
 // Check makes readiness depend on probe, which runs in the background about
-// once a second. Its error's text is shown on the health routes.
+// once a second. Its error's text is shown on the health routes. A name that
+// is taken gets a number, as with a plugin's database beside the kit's.
 func (rt *Runtime) Check(name string, probe func(context.Context) error) {
+	name = rt.health.uniqueName(name)
 	rt.health.report(name, errStarting)
 	rt.health.measure(rt.Metrics, name)
 	rt.Supervise(name+" check", func(ctx context.Context) { rt.health.watch(ctx, name, probe) })

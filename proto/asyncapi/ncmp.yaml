@@ -131,6 +131,7 @@ components:
       description: >
         The device's answer. One that is no JSON object is wrapped, as {"value":...}, with contentType and
         perhaps encoding beside it. A failure has errorDetails, and a result with code 112 the url of its data.
+        Beside errorDetails can be ietf-restconf:errors, the device's errors as in RFC 8040.
 
     Envelope:
       type: object
@@ -562,13 +563,19 @@ components:
 
     change:
       summary: A device's data has changed. NCMP forwards any CloudEvent; the edits' targets decide which subscriptions get it.
+      description: >
+        An event without edits reaches every subscriber of the device. With the type org.onap.ncmp.watch.lost it says
+        that changes may be missed from now on, and with org.onap.ncmp.watch.restored that they are reported again.
       bindings: &byHandle {kafka: {key: {type: string, description: The handle's id.}}}
       headers:
         type: object
         required: [ce_specversion, ce_id, ce_source, ce_type]
         properties:
           <<: *cloudEvent
-          ce_type: {type: string, examples: [org.onap.cps.ncmp.events.avc1_0_0.AvcEvent]}
+          ce_type: {type: string, examples: [org.onap.cps.ncmp.events.avc1_0_0.AvcEvent, org.onap.ncmp.watch.lost, org.onap.ncmp.watch.restored]}
+          ce_user: {type: string, description: "Who made the change, as the device knows them."}
+          ce_reason: {type: string, description: Why a watch was lost.}
+          ce_truncated: {const: "true", description: "The value was too large for the topic, and is left out. Read the target."}
           ce_time: {type: string, format: date-time, description: "What NCMP orders by, where it has a window."}
           ce_subscriptionid: {type: string, description: Added on a subscription's topic.}
           ncmp-late: &late {const: "true", description: Added where a later event has left before this one.}

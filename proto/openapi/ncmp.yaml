@@ -70,13 +70,23 @@ paths:
       tags: [data]
       operationId: create
       summary: Create a child of a resource
+      description: Where the resource is an RPC or an action, and the plugin knows such, this runs it. Without input, the body is `{}`.
       parameters: &digests
+        - &writeOptions
+          name: options
+          in: query
+          description: Passed to the plugin. A write with `validate-only` or `confirmed` is refused unless the plugin honours that.
+          schema: {type: string, example: "(validate-only=true)"}
         - {name: Content-Digest, in: header, description: "sha-256 or sha-512 of the body, as in RFC 9530.", schema: {type: string}}
         - {name: Content-MD5, in: header, description: The body's MD5 in base64., schema: {type: string}}
       requestBody: {$ref: '#/components/requestBodies/Data'}
       responses:
-        "200": {$ref: '#/components/responses/Accepted'}
+        "200":
+          description: The output of an RPC or action. For an async write, an `Accepted`.
+          content:
+            "*/*": {}
         "201": {description: Created.}
+        "204": {description: An RPC or action ran and gave no output.}
         <<: &writeFailures
           "400": {$ref: '#/components/responses/Invalid'}
           "404": {$ref: '#/components/responses/NotFound'}
@@ -119,6 +129,7 @@ paths:
       tags: [data]
       operationId: delete
       summary: Remove a resource
+      parameters: [*writeOptions]
       responses:
         "200": {$ref: '#/components/responses/Accepted'}
         "204": {description: Removed.}
@@ -1443,6 +1454,10 @@ components:
           properties:
             http-code: {type: integer, description: "The plugin's status, or 503 if it gave none, or 500 if its answer is unusable."}
             body: {type: string, description: "The plugin's body as a JSON string, quotes included."}
+        ietf-restconf:errors:
+          type: object
+          description: The device's errors as in RFC 8040, where the plugin gave them so.
+          example: {error: [{error-type: application, error-tag: data-exists, error-path: "/radio:node/cell[id='1']"}]}
     Health:
       type: object
       required: [status]

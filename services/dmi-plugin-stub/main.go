@@ -40,8 +40,9 @@ func (s *settings) wire(rt *service.Runtime) error {
 		return err
 	}
 	e := s.Enrolment
-	kit, err := plugin.New(rt, plugin.Config{Name: name, Prefix: "NCMP_STUB", Kafka: s.Kafka, Topics: s.Topics, Plugin: plugin.Settings{
-		URLs: e.URLs, Form: s.Watches.Form, Gateway: e.Gateway, GatewayUsername: e.Username, GatewayPassword: e.Password, GatewayCAFile: e.CAFile,
+	kit, err := plugin.New(rt, plugin.Config{Name: name, Prefix: "NCMP_STUB", Kafka: s.Kafka, Topics: s.Topics, Database: s.Database, Plugin: plugin.Settings{
+		URLs: e.URLs, Form: s.Watches.Form, StoreChanges: true,
+		Gateway: e.Gateway, GatewayUsername: e.Username, GatewayPassword: e.Password, GatewayCAFile: e.CAFile,
 	}})
 	if err != nil {
 		return err

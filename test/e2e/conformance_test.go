@@ -24,10 +24,17 @@ func TestConformance(t *testing.T) {
 		return report
 	}
 
+	// These allow each check of a flawed plugin.
+	everything := []string{"--write", "-", "--watch", "/", "--rpc", "radio:reset", "--down-private", "down=true"}
+
 	t.Run("the stub passes", func(t *testing.T) {
-		all := []string{"--write", "-", "--watch", "/radio:node", "--selector", `/ManagedElement[id="device-1"]`, "--timeout", "90s"}
-		assert.Contains(t, conform(t, 0, "grpc://"+stub.GRPC, all...), "18 passed, 0 failed, 0 skipped")
-		assert.Contains(t, conform(t, 0, "http://"+stub.HTTP, all...), "15 passed, 0 failed, 3 skipped")
+		stub.Behave(t, "down", object{"unreachable": true})
+		all := []string{
+			"--write", "-", "--watch", "/radio:node", "--selector", `/ManagedElement[id="device-1"]`, "--timeout", "90s", "--down-device", "down",
+			"--rpc", "ietf-netconf-monitoring:get-schema", "--rpc-input", `{"ietf-netconf-monitoring:input":{"identifier":"radio"}}`,
+		}
+		assert.Contains(t, conform(t, 0, "grpc://"+stub.GRPC, all...), "22 passed, 0 failed, 1 skipped")
+		assert.Contains(t, conform(t, 0, "http://"+stub.HTTP, all...), "18 passed, 0 failed, 5 skipped")
 		assert.Empty(t, stub.Watches(t, "device-1"))
 	})
 
@@ -37,7 +44,7 @@ func TestConformance(t *testing.T) {
 		assert.Zero(t, sound.changes.Load())
 		_, refusal := ncmpctl(t, s.Env, 2, cell, "conformance", sound.url, "--write", "-")
 		assert.Contains(t, refusal, "would replace all of the device's data")
-		assert.Contains(t, conform(t, 0, sound.url, "--device", sound.device, "--write", "-", "--watch", "/"), "18 passed")
+		assert.Contains(t, conform(t, 0, sound.url, append(everything, "--device", sound.device)...), "23 passed")
 		assert.NotZero(t, sound.changes.Load())
 	})
 
@@ -67,7 +74,7 @@ func TestConformance(t *testing.T) {
 		require.NoError(t, xml.Unmarshal(written, &suite))
 		assert.Len(t, suite.Texts, suite.Failures)
 		assert.Equal(t, details, suite.Texts[0])
-		assert.Contains(t, conform(t, 3, deadPlugin("grpc")), "0 passed, 1 failed, 17 skipped")
+		assert.Contains(t, conform(t, 3, deadPlugin("grpc")), "0 passed, 1 failed, 22 skipped")
 	})
 
 	for flaw, check := range flaws {
@@ -78,7 +85,7 @@ func TestConformance(t *testing.T) {
 			if strings.HasPrefix(flaw, "never") {
 				timeout = "8s"
 			}
-			report := conform(t, 3, p.url, "--device", p.device, "--write", "-", "--watch", "/", "--timeout", timeout)
+			report := conform(t, 3, p.url, append(everything, "--device", p.device, "--timeout", timeout)...)
 			assert.Regexp(t, "FAIL  "+check[0]+"\n.*\n +expected: .*"+check[1], report)
 		})
 	}

@@ -25,28 +25,34 @@ import (
 
 // flaws has, for each way to break the plugin, the check that must fail and words of what it expected.
 var flaws = map[string][2]string{
-	"is not serving":                     {"plugin says that it is up", "SERVING"},
-	"never describes itself":             {"plugin describes itself", "within 2 s"},
-	"names no form":                      {"plugin describes itself", "MERGING or DATA_JOB"},
-	"lists a module twice":               {"modules are listed", "listed once"},
-	"sends another module's text":        {"modules have their YANG text", "the module radio"},
-	"cuts its JSON short":                {"read of the running datastore", "valid JSON"},
-	"lacks a datastore":                  {"read of the operational datastore", "status 200"},
-	"fails on a missing resource":        {"read of a missing resource is refused", "404"},
-	"loses a piece":                      {"read in pieces gives the same", "plain read"},
-	"mixes up answers":                   {"read works beside others", "plain read"},
-	"forgets the client's topic":         {"async read has a result", "eventTarget"},
-	"never publishes a failure":          {"async read of a missing resource has a failure", "DmiAsyncRequestResponseEvent"},
-	"never finishes a batch":             {"batch answers each target", "operation 3-last"},
-	"writes no ce_id":                    {"batch answers each target", "header ce_id"},
-	"calls a failed read a success":      {"batch answers each target", "from 100 up"},
-	"rejects a repeat":                   {"subscription is created and deleted, each twice", "ACCEPTED"},
-	"leaves a reply's key out":           {"subscription is created and deleted, each twice", "as the key"},
-	"answers for other plugins":          {"subscription of another plugin is ignored", "ce_correlationid"},
-	"keys a change by something else":    {"subscription gives a change event", "id as the key"},
-	"drops a write":                      {"write is applied", "values just written"},
-	"deletes what is not there":          {"write to a missing resource is refused", "nothing has changed"},
-	"declares keys and does not use any": {"write is applied once for a key", "first write"},
+	"is not serving":                               {"plugin says that it is up", "SERVING"},
+	"never describes itself":                       {"plugin describes itself", "within 2 s"},
+	"names no form":                                {"plugin describes itself", "MERGING or DATA_JOB"},
+	"lists a module twice":                         {"modules are listed", "listed once"},
+	"sends another module's text":                  {"modules have their YANG text", "the module radio"},
+	"cuts its JSON short":                          {"read of the running datastore", "valid JSON"},
+	"lacks a datastore":                            {"read of the operational datastore", "status 200"},
+	"fails on a missing resource":                  {"read of a missing resource is refused", "404"},
+	"loses a piece":                                {"read in pieces gives the same", "plain read"},
+	"mixes up answers":                             {"read works beside others", "plain read"},
+	"forgets the client's topic":                   {"async read has a result", "eventTarget"},
+	"never publishes a failure":                    {"async read of a missing resource has a failure", "DmiAsyncRequestResponseEvent"},
+	"never finishes a batch":                       {"batch answers each target", "operation 3-last"},
+	"writes no ce_id":                              {"batch answers each target", "header ce_id"},
+	"calls a failed read a success":                {"batch answers each target", "from 100 up"},
+	"rejects a repeat":                             {"subscription is created and deleted, each twice", "ACCEPTED"},
+	"leaves a reply's key out":                     {"subscription is created and deleted, each twice", "as the key"},
+	"answers for other plugins":                    {"subscription of another plugin is ignored", "ce_correlationid"},
+	"keys a change by something else":              {"subscription gives a change event", "id as the key"},
+	"drops a write":                                {"write is applied", "values just written"},
+	"deletes what is not there":                    {"write to a missing resource is refused", "nothing has changed"},
+	"declares keys and does not use any":           {"write is applied once for a key", "first write"},
+	"applies a write that is only to be validated": {"write with validate-only changes nothing", "plain read"},
+	"ignores an unknown option":                    {"write with an unknown option is refused", "misspelt"},
+	"leaves an unreachable device in doubt":        {"write to an unreachable device is not sent", "not_sent"},
+	"spends a key on a write that it did not send": {"write that was not sent can be repeated", "has not used its key"},
+	"takes an RPC for a create":                    {"RPC gives its output", "marked as output"},
+	"leaves the error-tag out":                     {"write to a missing resource is refused", "error-tag"},
 }
 
 // flawed is a whole plugin with one device, which is sound but for one of flaws.
@@ -58,7 +64,7 @@ type flawed struct {
 	changes, reads    atomic.Int64
 	cold              atomic.Bool // the next description does not come
 	keys              sync.Map
-	data              atomic.Value
+	data, unsentKey   atomic.Value
 }
 
 func startFlawed(t *testing.T, s *stack.Stack, flaw string) *flawed {
@@ -99,7 +105,7 @@ func (p *flawed) Describe(ctx context.Context, _ *dmiv1.DescribeRequest) (*dmiv1
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
-	able := &dmiv1.DescribeResponse{IdempotentWrites: true, ReadsInPieces: true}
+	able := &dmiv1.DescribeResponse{IdempotentWrites: true, ReadsInPieces: true, WriteOptions: []string{"validate-only"}}
 	if p.has("names no form") {
 		able.SubscriptionForms = []dmiv1.SubscriptionForm{0}
 	}
@@ -120,6 +126,11 @@ func (p *flawed) GetModuleSources(context.Context, *dmiv1.GetModuleSourcesReques
 		source.Yang = "module lamp {}"
 	}
 	return &dmiv1.GetModuleSourcesResponse{Sources: []*dmiv1.ModuleSource{source}}, nil
+}
+
+func failure(detail *dmiv1.Failure) error {
+	detailed, _ := status.New(codes.Unknown, "failed").WithDetails(detail)
+	return detailed.Err()
 }
 
 func exists(resource string) bool {
@@ -150,8 +161,23 @@ func (p *flawed) ReadInPieces(_ *dmiv1.ReadInPiecesRequest, stream dmiv1.Dmi_Rea
 
 func (p *flawed) Write(_ context.Context, write *dmiv1.WriteRequest) (*dmiv1.WriteResponse, error) {
 	p.changes.Add(1)
+	if write.GetHandle().GetProperties()["down"] != "" {
+		if p.has("spends a key on a write that it did not send") {
+			p.unsentKey.Store(write.GetIdempotencyKey())
+		}
+		return nil, failure(&dmiv1.Failure{HttpStatus: 503, NotSent: !p.has("leaves an unreachable device in doubt")})
+	}
 	_, repeated := p.keys.Swap(write.GetIdempotencyKey(), true)
 	switch {
+	case p.unsentKey.Load() == write.GetIdempotencyKey():
+		return nil, failure(&dmiv1.Failure{HttpStatus: 503, NotSent: true})
+	case write.GetOperation() == dmiv1.WriteOperation_WRITE_OPERATION_CREATE:
+		return &dmiv1.WriteResponse{Output: !p.has("takes an RPC for a create")}, nil
+	case strings.Contains(write.GetOptions(), ",") && !p.has("ignores an unknown option"):
+		return nil, status.Error(codes.InvalidArgument, "no such option")
+	case write.GetOptions() != "" && !p.has("applies a write that is only to be validated"):
+	case !exists(write.GetResourceIdentifier()) && p.has("leaves the error-tag out"):
+		return nil, failure(&dmiv1.Failure{HttpStatus: 404, Body: []byte(`{"ietf-restconf:errors":{"error":[{"error-message":"gone"}]}}`)})
 	case repeated && write.GetIdempotencyKey() != "" && !p.has("declares keys and does not use any"):
 	case !exists(write.GetResourceIdentifier()) && !p.has("deletes what is not there"):
 		return nil, status.Error(codes.NotFound, "no such resource")

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"example.com/ncmp/pkg/kafka"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/test/stack"
 )
@@ -40,7 +41,7 @@ func TestThePluginOfTheGuide(t *testing.T) {
 	t.Parallel()
 	binary := buildTheGuidesPlugin(t)
 	s := stack.Start(t, stack.Options{Coordinators: true})
-	lamps := s.NewService(binary, "NCMP_DMI_JOURNAL=true", "NCMP_DMI_GATEWAY_URL=http://"+s.Gateways[0].HTTP)
+	lamps := s.NewService(binary, "NCMP_DMI_JOURNAL=true", "NCMP_DMI_INVENTORY_INTERVAL=200ms", "NCMP_DMI_GATEWAY_URL=http://"+s.Gateways[0].HTTP)
 	overGRPC, overREST := "grpc://"+lamps.GRPC, "http://"+lamps.HTTP
 	lamps.Env = append(lamps.Env, "NCMP_DMI_URLS="+overGRPC+","+overREST)
 	lamps.Start().AwaitReady()
@@ -49,7 +50,7 @@ func TestThePluginOfTheGuide(t *testing.T) {
 
 	t.Run("passes conformance", func(t *testing.T) {
 		command := stack.Snippet(t, pluginGuide, "ncmpctl conformance")
-		for url, summary := range map[string]string{overGRPC: "18 passed, 0 failed, 0 skipped", overREST: "15 passed, 0 failed, 3 skipped"} {
+		for url, summary := range map[string]string{overGRPC: "18 passed, 0 failed, 5 skipped", overREST: "15 passed, 0 failed, 8 skipped"} {
 			assert.Contains(t, stack.Shell(t, t.TempDir(), s.Env, strings.Replace(command, "grpc://127.0.0.1:9193", url, 1)), summary)
 		}
 	})
@@ -76,10 +77,18 @@ func TestThePluginOfTheGuide(t *testing.T) {
 		writeWithKey()
 		s.Gateways.AwaitOK(light)
 		assert.JSONEq(t, `{"lamp:light":{"percent":0}}`, s.Do(t, get, light, nil).Body, "the lamp forgot its state, and was not written again")
-		stack.Await(t, "a change from the restored watch", func() bool {
-			s.Do(t, put, light, `{"lamp:light":{"percent":8}}`).Expect(200)
-			return len(topic.Records()) > 1
-		})
+		awaitGap(t, topic, "the plugin has restarted")
+		s.Do(t, put, light, `{"lamp:light":{"percent":8}}`).Expect(200)
+		topic.Await(t, func(r kafka.Record) bool { return strings.Contains(string(r.Value), `percent\":8`) })
+
+		s.Register(t, object{"updatedCmHandles": []object{{"cmHandle": "lamp-2", "cmHandleProperties": object{"address": "moved"}}}}).Expect(200)
+		awaitGap(t, topic, "the device's properties have changed")
+	})
+
+	t.Run("is sent no write that it would not restrain", func(t *testing.T) {
+		refused := s.Do(t, put, light+"&options=(validate-only=true)", `{"lamp:light":{"percent":9}}`).Expect(502)
+		assert.Contains(t, refused.Body, "does not honour the write option validate-only")
+		assert.NotContains(t, s.Do(t, get, light, nil).Body, "9")
 	})
 
 	t.Run("names the devices that were refused, and registers the others", func(t *testing.T) {

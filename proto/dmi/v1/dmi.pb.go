@@ -435,7 +435,8 @@ type DescribeResponse struct {
 	// The subscription requests that the plugin reads from Kafka. Empty leaves that to NCMP's settings.
 	SubscriptionForms []SubscriptionForm `protobuf:"varint,3,rep,packed,name=subscription_forms,json=subscriptionForms,proto3,enum=dmi.v1.SubscriptionForm" json:"subscription_forms,omitempty"`
 	// The names of the write options that the plugin honours. NCMP refuses a write
-	// with validate-only or confirmed unless that name is here.
+	// with validate-only or confirmed unless that name is here. A plugin that names any
+	// must refuse a write with an option that it does not know, other than fields and depth.
 	WriteOptions  []string `protobuf:"bytes,4,rep,name=write_options,json=writeOptions,proto3" json:"write_options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/ncmp/pkg/dmi"
@@ -140,8 +141,22 @@ func (s *session) plainAnswer(ctx context.Context) (dmi.Answer, error) {
 }
 
 func (s *session) readMissing(ctx context.Context) error {
-	if answer, err := s.plugin.Read(ctx, s.readOf(dmi.Running, s.Missing)); !isRefusal(err) {
+	answer, err := s.plugin.Read(ctx, s.readOf(dmi.Running, s.Missing))
+	if !isRefusal(err) {
 		return expected("a refusal such as 404 or NOT_FOUND", "%s", outcome(answer, err))
+	}
+	return requireErrorTags(err)
+}
+
+// requireErrorTags holds a refusal that has ietf-restconf:errors to RFC 8040.
+func requireErrorTags(refusal error) error {
+	report := dmi.RestconfErrors(dmi.AsError(refusal).Body)
+	if report == nil {
+		return nil
+	}
+	entries := gjson.GetBytes(report, "error")
+	if !entries.IsArray() || len(entries.Array()) == 0 || slices.ContainsFunc(entries.Array(), func(e gjson.Result) bool { return e.Get("error-tag").Str == "" }) {
+		return expected("in ietf-restconf:errors a list named error, with an error-tag in each entry", "%s", report)
 	}
 	return nil
 }

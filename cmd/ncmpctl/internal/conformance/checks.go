@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,7 +19,8 @@ type check struct {
 	run         func(*session, context.Context) error
 }
 
-// checks are in the order in which they run. Changes come before the other writes, while the body is still new to the device.
+// checks are in the order in which they run.
+// validate-only and changes come before the other writes, while the body is still new to the device.
 func checks() []check {
 	return []check{
 		{"plugin", "says that it is up", (*session).health},
@@ -33,12 +35,17 @@ func checks() []check {
 		{"async read", "has a result", (*session).asyncRead},
 		{"async read", "of a missing resource has a failure", (*session).asyncReadMissing},
 		{"batch", "answers each target", (*session).batch},
+		{"write", "with validate-only changes nothing", (*session).validateOnly},
+		{"write", "with an unknown option is refused", (*session).unknownOption},
 		{"subscription", "is created and deleted, each twice", eachForm((*session).createAndDelete)},
 		{"subscription", "of another plugin is ignored", eachForm((*session).ignoreOthers)},
 		{"subscription", "gives a change event", (*session).changeEvent},
 		{"write", "is applied", (*session).write},
 		{"write", "to a missing resource is refused", (*session).deleteMissing},
 		{"write", "is applied once for a key", (*session).repeatKey},
+		{"write", "to an unreachable device is not sent", (*session).notSent},
+		{"write", "that was not sent can be repeated", (*session).repeatNotSent},
+		{"RPC", "gives its output", (*session).rpc},
 	}
 }
 
@@ -62,6 +69,11 @@ func (s skip) Error() string {
 	return string(s)
 }
 
+func isSkip(err error) bool {
+	_, skipped := errors.AsType[skip](err)
+	return skipped
+}
+
 // runAll stops calling a plugin that cannot be reached, since each check would only say so again.
 func (s *session) runAll(ctx context.Context, show func(verdict)) (all verdicts) {
 	for _, c := range checks() {
@@ -81,7 +93,7 @@ func (s *session) runOne(ctx context.Context, c check) verdict {
 	// Cancelling ends the check's readers of Kafka.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	sent, started := &lastSent{private: s.Private}, time.Now()
+	sent, started := &lastSent{private: []map[string]string{s.Private, s.DownPrivate}}, time.Now()
 	err := c.run(s, dmi.WithWitness(context.WithValue(ctx, lastSentKey{}, sent), sent.note))
 	v := verdict{check: c, took: time.Since(started), sent: sent.text}
 	if reason, skipped := errors.AsType[skip](err); skipped {
@@ -97,7 +109,7 @@ func (s *session) runOne(ctx context.Context, c check) verdict {
 
 // lastSent is the latest call or record of a check.
 type lastSent struct {
-	private map[string]string
+	private []map[string]string
 	mu      sync.Mutex
 	text    string
 }
@@ -117,15 +129,17 @@ func (l *lastSent) note(what string, body json.RawMessage) {
 // masked hides the private properties. Encoders escape differently, so all is first written by one.
 func (l *lastSent) masked(body json.RawMessage) string {
 	var value any
-	if len(l.private) == 0 || json.Unmarshal(body, &value) != nil {
+	if !slices.ContainsFunc(l.private, func(p map[string]string) bool { return len(p) > 0 }) || json.Unmarshal(body, &value) != nil {
 		return string(body)
 	}
 	text, _ := json.Marshal(value) // it was JSON
 	masked := string(text)
-	for name, secret := range l.private {
-		shown, _ := json.Marshal(map[string]string{name: secret})
-		hidden, _ := json.Marshal(map[string]string{name: "***"})
-		masked = strings.ReplaceAll(masked, string(shown[1:len(shown)-1]), string(hidden[1:len(hidden)-1]))
+	for _, properties := range l.private {
+		for name, secret := range properties {
+			shown, _ := json.Marshal(map[string]string{name: secret})
+			hidden, _ := json.Marshal(map[string]string{name: "***"})
+			masked = strings.ReplaceAll(masked, string(shown[1:len(shown)-1]), string(hidden[1:len(hidden)-1]))
+		}
 	}
 	return masked
 }

@@ -34,6 +34,12 @@ type Command struct {
 	Write string `group:"Changing the device" placeholder:"FILE" help:"Check writes: replace --resource with this JSON or YAML, and try to delete --missing. The old value is not put back."`
 	Watch string `group:"Changing the device" placeholder:"XPATH" help:"Check subscriptions: have this path watched, and then no longer. With --write, expect a change under it."`
 
+	RPC      string `group:"Changing the device" name:"rpc" placeholder:"RESOURCE" help:"Check RPCs: run this RPC or action."`
+	RPCInput string `group:"Changing the device" name:"rpc-input" default:"{}" placeholder:"JSON" help:"Its input."`
+
+	DownDevice  string            `group:"An unreachable device" placeholder:"ID" help:"With --write, check that a write to this device is reported as not sent."`
+	DownPrivate map[string]string `group:"An unreachable device" mapsep:"none" placeholder:"NAME=VALUE" help:"A private property that makes it, or else --device, unreachable, such as the address of a closed port."`
+
 	Brokers      string `group:"Kafka" env:"NCMP_KAFKA_BROKERS" help:"The plugin's brokers; by default those of the local stack. Without any, its events are not checked."`
 	Dir          string `group:"Kafka" default:".dev" help:"The directory of the local stack."`
 	RegisteredAs string `group:"Kafka" placeholder:"URL" help:"The URL by which the plugin knows its subscription requests, if it is another."`

@@ -143,6 +143,9 @@ func (s *session) ignoreOthers(ctx context.Context, sub subscription) error {
 	return nil
 }
 
+// watchEventPrefix starts the type of the events that say that a watch is lost or restored. They have no edits.
+const watchEventPrefix = "org.onap.ncmp.watch."
+
 func (s *session) changeEvent(ctx context.Context) error {
 	switch {
 	case len(s.forms()) == 0:
@@ -161,9 +164,11 @@ func (s *session) changeEvent(ctx context.Context) error {
 		if _, err := s.plugin.Write(ctx, s.update("")); err != nil {
 			return succeeded("a success", err)
 		}
-		record, err := changes.next("a change event with the key "+s.Device+", if the write changed a value under the watched path,", s.Device)
-		if err != nil {
-			return err
+		var record kafka.Record
+		for first := true; first || strings.HasPrefix(record.Header(events.HeaderType), watchEventPrefix); first = false {
+			if record, err = changes.next("a change event with the key "+s.Device+", if the write changed a value under the watched path,", s.Device); err != nil {
+				return err
+			}
 		}
 		if err := s.requireChange(record); err != nil {
 			return err

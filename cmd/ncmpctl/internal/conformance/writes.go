@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"example.com/ncmp/pkg/dmi"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
 
@@ -40,10 +41,11 @@ func (s *session) deleteMissing(ctx context.Context) error {
 	if s.body == nil {
 		return noWrites
 	}
-	if answer, err := s.plugin.Write(ctx, s.hopelessDelete("")); !isRefusal(err) {
+	answer, err := s.plugin.Write(ctx, s.hopelessDelete(""))
+	if !isRefusal(err) {
 		return expected("a refusal such as 404 or NOT_FOUND, by which NCMP knows that nothing has changed", "%s", outcome(answer, err))
 	}
-	return nil
+	return requireErrorTags(err)
 }
 
 // repeatKey sends a write that would fail under the key of one that worked. Only a plugin that does not apply it can succeed.
@@ -60,4 +62,22 @@ func (s *session) repeatKey(ctx context.Context) error {
 	}
 	_, err := s.plugin.Write(ctx, s.hopelessDelete(key))
 	return succeeded("the success of the first write with this key, and nothing applied", err)
+}
+
+func (s *session) rpc(ctx context.Context) error {
+	if s.RPC == "" {
+		return skip("give --rpc to allow one")
+	}
+	answer, err := s.plugin.Write(ctx, &dmiv1.WriteRequest{
+		Handle: s.handle, Operation: dmiv1.WriteOperation_WRITE_OPERATION_CREATE, ResourceIdentifier: s.RPC, DataType: "application/json", Data: []byte(s.RPCInput),
+	})
+	switch {
+	case err != nil:
+		return succeeded("a success", err)
+	case !answer.Output:
+		return expected("an answer marked as output, without which the client gets 201 and no body", "%s", outcome(answer, nil))
+	case len(answer.Body) > 0 && answer.IsJSON() && !dmi.ValidJSON(answer.Body):
+		return expected("output that is valid JSON, unless it has another content type", "%s", answer.Body)
+	}
+	return nil
 }

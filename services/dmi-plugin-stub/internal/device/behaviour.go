@@ -14,17 +14,22 @@ import (
 
 // Behaviour is how a device misbehaves. The variables set it for all devices.
 type Behaviour struct {
-	// Calls are those that Delay, FailStatus and Silent apply to.
+	// Calls are those that Delay, FailStatus, Silent and Unreachable apply to.
 	Calls      Calls    `json:"calls,omitempty" envconfig:"NCMP_STUB_CALLS" default:"data"`
 	Delay      Duration `json:"delay,omitempty" envconfig:"NCMP_STUB_DELAY" default:"0s" zero:"allowed"`
 	FailStatus int      `json:"failStatus,omitempty" envconfig:"NCMP_STUB_FAIL_STATUS" default:"0" zero:"allowed"`
 	// Silent accepts async requests and publishes nothing, and leaves other calls waiting.
 	Silent bool `json:"silent,omitempty" envconfig:"NCMP_STUB_SILENT" default:"false"`
+	// Unreachable fails calls as not sent.
+	Unreachable bool `json:"unreachable,omitempty" envconfig:"NCMP_STUB_UNREACHABLE" default:"false"`
 	// BatchStatus refuses each batch that names the device.
 	BatchStatus int `json:"batchStatus,omitempty" envconfig:"NCMP_STUB_BATCH_STATUS" default:"0" zero:"allowed"`
 	// NoAsync answers an async read as if it were a plain one.
 	NoAsync bool `json:"noAsync,omitempty" envconfig:"NCMP_STUB_NO_ASYNC" default:"false"`
 }
+
+// UnreachableReason is what clients are told of a device that is Unreachable.
+const UnreachableReason = "the device is set to be unreachable"
 
 // Calls is a kind of call to a plugin.
 type Calls string
@@ -69,13 +74,16 @@ func (b Behaviour) Validate() error {
 // On returns the behaviour as it applies to one kind of call.
 func (b Behaviour) On(calls Calls) Behaviour {
 	if set := cmp.Or(b.Calls, DataCalls); set != allCalls && set != calls && (set != DataCalls || calls != SubscriptionCalls) {
-		b.Delay, b.FailStatus, b.Silent = 0, 0, false
+		b.Delay, b.FailStatus, b.Silent, b.Unreachable = 0, 0, false, false
 	}
 	return b
 }
 
 // Failure is the error that the device is set to give, or nil.
 func (b Behaviour) Failure() error {
+	if b.Unreachable {
+		return plugin.NotSent(plugin.Errorf(http.StatusServiceUnavailable, UnreachableReason))
+	}
 	if b.FailStatus == 0 {
 		return nil
 	}

@@ -70,6 +70,12 @@ func (d Device) running() (*tree.Node, error) {
 	return tree.Join(d.fleet.bookstore, radio), nil
 }
 
+// Validate fails as the write would.
+func (d Device) Validate(write plugin.Write) error {
+	_, err := d.after(write)
+	return err
+}
+
 // after returns the running datastore as a write leaves it.
 func (d Device) after(write plugin.Write) ([]byte, error) {
 	shared, err := d.running()

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -56,8 +57,36 @@ func (d Driver) putBehaviour(c echo.Context) error {
 }
 
 func (d Driver) setBehaviour(c echo.Context, behaviour *device.Behaviour) error {
-	if err := d.Fleet.SetBehaviour(c.Request().Context(), service.PathParam(c, "id"), behaviour); err != nil {
+	ctx, id := c.Request().Context(), service.PathParam(c, "id")
+	before, err := d.Fleet.Devices(ctx, id)
+	if err != nil {
 		return err
 	}
+	if err := d.Fleet.SetBehaviour(ctx, id, behaviour); err != nil {
+		return err
+	}
+	after, err := d.Fleet.Devices(ctx, id)
+	if err != nil {
+		return err
+	}
+	if down := after[0].Behaviour.Unreachable; id != device.All && down != before[0].Behaviour.Unreachable {
+		if err := d.announce(ctx, id, !down); err != nil {
+			return err
+		}
+	}
 	return c.NoContent(http.StatusNoContent)
+}
+
+// announce does what a plugin does that sees a device go or come back.
+func (d Driver) announce(ctx context.Context, id string, reachable bool) error {
+	if err := d.Kit.Heartbeat(ctx, id, reachable); err != nil {
+		return err
+	}
+	if reachable {
+		return d.Kit.WatchRestored(ctx, id)
+	}
+	if watches, err := d.Watches.Watches(ctx, id); len(watches) == 0 {
+		return err
+	}
+	return d.Kit.WatchLost(ctx, id, device.UnreachableReason)
 }

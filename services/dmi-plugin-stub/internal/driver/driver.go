@@ -3,6 +3,7 @@ package driver
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -14,8 +15,8 @@ import (
 	"example.com/ncmp/services/dmi-plugin-stub/internal/watch"
 )
 
-// reportPatience is how long a write waits for the broker to take its event.
-const reportPatience = 5 * time.Second
+// reportPatience is how long a write waits for its event to be stored.
+const reportPatience = 30 * time.Second
 
 // Driver works in bulk, since one query loads any number of devices.
 type Driver struct {
@@ -29,6 +30,7 @@ var _ interface {
 	plugin.BulkReader
 	plugin.BulkSubscriber
 	plugin.KeyKeeper
+	plugin.OptionWriter
 } = Driver{}
 
 // reach returns a device once it has acted out its behaviour.
@@ -63,8 +65,17 @@ func (d Driver) Modules(ctx context.Context, of plugin.Device) ([]plugin.Module,
 
 // Write implements plugin.Driver. It stands even if its change cannot be reported.
 func (d Driver) Write(ctx context.Context, to plugin.Device, write plugin.Write) (plugin.Answer, error) {
-	if _, err := d.reach(ctx, to.ID, device.DataCalls); err != nil {
+	reached, err := d.reach(ctx, to.ID, device.DataCalls)
+	if err != nil {
 		return plugin.Answer{}, err
+	}
+	switch validateOnly, err := isValidateOnly(write.Options); {
+	case err != nil:
+		return plugin.Answer{}, err
+	case isGetSchema(write): // which changes nothing either way
+		return getSchema(ctx, d.Fleet.ModulesOf(to.ModuleSetTag), write.Data)
+	case validateOnly:
+		return plugin.Answer{}, reached.Validate(write)
 	}
 	if err := d.Fleet.Write(ctx, to.ID, write); err != nil {
 		return plugin.Answer{}, err
@@ -73,6 +84,20 @@ func (d Driver) Write(ctx context.Context, to plugin.Device, write plugin.Write)
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a change was not reported")
 	}
 	return plugin.Answer{}, nil
+}
+
+// WriteOptions implements plugin.OptionWriter.
+func (Driver) WriteOptions() []string {
+	return []string{plugin.ValidateOnly}
+}
+
+func isValidateOnly(text string) (bool, error) {
+	options, err := plugin.ParseOptions(text)
+	value, given := options[plugin.ValidateOnly]
+	if given && value != "true" && value != "false" {
+		err = plugin.Errorf(http.StatusBadRequest, "%s is true or false", plugin.ValidateOnly)
+	}
+	return value == "true", err
 }
 
 // KeepsKeys implements plugin.KeyKeeper. The fleet stores a key with its write.

@@ -27,6 +27,7 @@ func (d Driver) ApplySubscription(ctx context.Context, request plugin.Subscripti
 			return plugin.ErrNoReply
 		}
 		worst.FailStatus, worst.Delay = cmp.Or(worst.FailStatus, behaviour.FailStatus), max(worst.Delay, behaviour.Delay)
+		worst.Unreachable = worst.Unreachable || behaviour.Unreachable
 	}
 	// The delay holds up later requests too, as they must be applied in order.
 	if worst.Delay > 0 && !backoff.Sleep(ctx, time.Until(request.Sent.Add(time.Duration(worst.Delay)))) {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"example.com/ncmp/pkg/plugin"
 )
 
 // Options narrow a read.
@@ -15,36 +17,25 @@ type Options struct {
 // A selection names the members to keep. A nil selection keeps them all.
 type selection map[string]selection
 
-// ParseOptions reads text such as (depth=2,fields=name;books(title)). The outer
-// parentheses are optional, and options of other names are passed over.
+// ParseOptions reads text such as (depth=2,fields=name;books(title)). Options of other names are passed over.
 func ParseOptions(source string) (Options, error) {
+	named, err := plugin.ParseOptions(source)
+	if err != nil {
+		return Options{}, err
+	}
 	options := Options{depth: math.MaxInt}
-	source = strings.TrimSpace(source)
-	if inner, ok := strings.CutPrefix(source, "("); ok {
-		source = strings.TrimSuffix(inner, ")")
-	}
-	for option := range strings.SplitSeq(source, ",") {
-		name, value, hasValue := strings.Cut(option, "=")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		var err error
-		switch {
-		case name != "" && !hasValue:
-			err = invalid(`the option %q has no value; fields are joined by ";"`, name)
-		case name == "fields":
-			options.fields, err = parseFields(value)
-		case name == "depth" && value != "unbounded":
-			if options.depth, err = strconv.Atoi(value); err != nil || options.depth < 1 {
-				err = invalid("depth is %q, and must be a number from 1 or unbounded", value)
-			}
-		}
-		if err != nil {
-			return Options{}, err
+	if depth, given := named["depth"]; given && depth != "unbounded" {
+		if options.depth, err = strconv.Atoi(depth); err != nil || options.depth < 1 {
+			return Options{}, invalid("depth is %q, and must be a number from 1 or unbounded", depth)
 		}
 	}
-	return options, nil
+	if fields, given := named["fields"]; given {
+		options.fields, err = parseFields(fields)
+	}
+	return options, err
 }
 
-// parseFields reads paths that are joined by ";" and grouped by parentheses.
+// parseFields reads paths that are joined by ";" and grouped by parentheses, which are balanced.
 func parseFields(source string) (selection, error) {
 	root := selection{}
 	groups, current := []selection{root}, root
@@ -53,7 +44,7 @@ func parseFields(source string) (selection, error) {
 		name, mark := localName(rest[:end]), rest[end]
 		rest = rest[end+1:]
 		descends := mark == '/' || mark == '('
-		if closed && (name != "" || descends) || !closed && !identifier.MatchString(name) || mark == ')' && len(groups) == 1 {
+		if closed && (name != "" || descends) || !closed && !identifier.MatchString(name) {
 			return nil, invalid("fields is %q, and must be like name;books(title;price)", source)
 		}
 		if descends {
@@ -69,9 +60,6 @@ func parseFields(source string) (selection, error) {
 		if !descends {
 			current = groups[len(groups)-1]
 		}
-	}
-	if len(groups) > 1 {
-		return nil, invalid("fields is %q, which leaves a parenthesis open", source)
 	}
 	return root, nil
 }

@@ -75,8 +75,8 @@ func TestParseOptionsRefuses(t *testing.T) {
 		"(fields=)":          "must be like",
 		"(fields=a//b)":      "must be like",
 		"(fields=a(b)c)":     "must be like",
-		"(fields=a))":        "must be like",
-		"fields=a(b":         "parenthesis open",
+		"(fields=a))":        "without its partner",
+		"fields=a(b":         "without its partner",
 		"(fields=name,code)": `"code" has no value`,
 	} {
 		_, err := ParseOptions(options)

@@ -19,6 +19,8 @@ import org.slf4j.LoggerFactory;
 /** A DMI plugin for lamps. It runs until SIGTERM or Ctrl-C. */
 public final class Plugin {
     private static final URI OWN_URL = URI.create("grpc://" + Ncmp.setting("NCMP_GRPC_ADDR", "127.0.0.1:9193"));
+    /** A write can have 32 MiB of data. gRPC's default is 4 MiB. */
+    private static final int MAX_MESSAGE_BYTES = 64 << 20;
 
     private Plugin() { }
 
@@ -40,6 +42,8 @@ public final class Plugin {
         ExecutorService readers = Executors.newFixedThreadPool(16);
         Subscriptions subscriptions = new Subscriptions(OWN_URL.toString(), events);
         Server server = NettyServerBuilder.forAddress(new InetSocketAddress(OWN_URL.getHost(), OWN_URL.getPort()))
+            .maxInboundMessageSize(MAX_MESSAGE_BYTES)
+            .maxConnectionAge(1, TimeUnit.MINUTES) // NCMP looks for new replicas only when it reconnects
             .addService(new Service(events, subscriptions, readers)).build().start();
         try {
             register("lamp-1", "lamp-2");
