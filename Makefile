@@ -25,7 +25,9 @@ dist:
 
 images:
 	$(if $(and $(REPOSITORY),$(BASE)),,$(error Give REPOSITORY, where to push, and BASE, an image with CA certificates))
-	KO_DOCKER_REPO='$(REPOSITORY)' KO_DEFAULTBASEIMAGE='$(BASE)' VERSION='$(VERSION)' ko build --base-import-paths --sbom=none \
+	scripts/install-tools.sh images
+	scripts/base-image.sh '$(BASE)' '$(REPOSITORY)/ncmp-base:$(VERSION)' $(filter linux/%,$(PLATFORMS))
+	KO_DOCKER_REPO='$(REPOSITORY)' KO_DEFAULTBASEIMAGE='$(REPOSITORY)/ncmp-base:$(VERSION)' VERSION='$(VERSION)' ko build --base-import-paths --sbom=none \
 		--image-user=65532:65532 --tags='$(VERSION)' $(addprefix --platform=,$(filter linux/%,$(PLATFORMS))) $(COMMANDS)
 
 run: build

@@ -13,6 +13,7 @@ x-settings: &settings
 x-service: &service
   environment: *settings
   read_only: true
+  volumes: [/tmp] # where large bodies wait
   cap_drop: [ALL]
   restart: unless-stopped
   stop_grace_period: 30s
@@ -49,6 +50,7 @@ services:
 
   kafka:
     image: apache/kafka:4.2.0
+    restart: unless-stopped
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
@@ -68,6 +70,7 @@ services:
 
   postgres:
     image: postgres:17
+    restart: unless-stopped
     environment:
       POSTGRES_USER: ncmp
       POSTGRES_HOST_AUTH_METHOD: trust

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/rs/zerolog"
@@ -19,6 +21,8 @@ import (
 // Files are the values of the settings <Prefix>_CERT_FILE, _KEY_FILE and _CA_FILE. Each may be empty.
 type Files struct {
 	Prefix, Cert, Key, CA string
+	// CAGlob, of <Prefix>_CA_GLOB, is a pattern for files of further authorities, which may come and go.
+	CAGlob string
 }
 
 // Source gives TLS settings. Without a CA file, its clients trust the system's authorities.
@@ -36,11 +40,34 @@ func Load(log zerolog.Logger, f Files) (*Source, error) {
 	if (f.Cert == "") != (f.Key == "") {
 		return nil, fmt.Errorf("%s_CERT_FILE and %[1]s_KEY_FILE go together", f.Prefix)
 	}
-	files, err := reload.New(log, f.parse, f.Cert, f.Key, f.CA)
+	if f.CAGlob != "" && f.CA == "" {
+		return nil, fmt.Errorf("%s_CA_GLOB adds to %[1]s_CA_FILE, which is not set", f.Prefix)
+	}
+	files, err := reload.NewReading(log, f.read, f.parse, f.Cert, f.Key, f.CA)
 	if err != nil {
 		return nil, fmt.Errorf("%s_*_FILE: %w", f.Prefix, err)
 	}
 	return &Source{files}, nil
+}
+
+// read gives the CA file together with those that CAGlob matches.
+func (f Files) read(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if err != nil || path != f.CA || f.CAGlob == "" {
+		return text, err
+	}
+	further, err := filepath.Glob(f.CAGlob)
+	if err != nil {
+		return nil, fmt.Errorf("%s_CA_GLOB: %w", f.Prefix, err)
+	}
+	for _, path := range further {
+		more, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		text = slices.Concat(text, []byte("\n"), more)
+	}
+	return text, nil
 }
 
 func (f Files) parse(contents [][]byte) (*material, error) {

@@ -27,6 +27,7 @@ type Settings struct {
 	Brokers        []string      `envconfig:"NCMP_KAFKA_BROKERS" default:"localhost:9092"`
 	Protocol       string        `envconfig:"NCMP_KAFKA_SECURITY_PROTOCOL" default:"PLAINTEXT" oneof:"PLAINTEXT SSL SASL_PLAINTEXT SASL_SSL"`
 	CAFile         string        `envconfig:"NCMP_KAFKA_TLS_CA_FILE"`
+	CAGlob         string        `envconfig:"NCMP_KAFKA_TLS_CA_GLOB"`
 	CertFile       string        `envconfig:"NCMP_KAFKA_TLS_CERT_FILE"`
 	KeyFile        string        `envconfig:"NCMP_KAFKA_TLS_KEY_FILE"`
 	Mechanism      string        `envconfig:"NCMP_KAFKA_SASL_MECHANISM" default:"SCRAM-SHA-512" oneof:"PLAIN SCRAM-SHA-256 SCRAM-SHA-512"`
@@ -49,7 +50,7 @@ func (s Settings) Validate() error {
 		return fmt.Errorf("%s needs NCMP_KAFKA_SASL_USERNAME and NCMP_KAFKA_SASL_PASSWORD", s.Protocol)
 	case !s.usesSASL() && s.Username+s.Password != "":
 		return fmt.Errorf("SASL credentials are set, but NCMP_KAFKA_SECURITY_PROTOCOL is %s", s.Protocol)
-	case !s.usesTLS() && s.CAFile+s.CertFile+s.KeyFile != "":
+	case !s.usesTLS() && s.CAFile+s.CAGlob+s.CertFile+s.KeyFile != "":
 		return fmt.Errorf("NCMP_KAFKA_TLS_* files are set, but NCMP_KAFKA_SECURITY_PROTOCOL is %s", s.Protocol)
 	case (s.CertFile == "") != (s.KeyFile == ""):
 		return errors.New("NCMP_KAFKA_TLS_CERT_FILE and NCMP_KAFKA_TLS_KEY_FILE go together")
@@ -75,7 +76,7 @@ func NewCluster(s Settings, clientID string, log zerolog.Logger) (*Cluster, erro
 	}
 	if s.usesTLS() {
 		var err error
-		if c.tls, err = certs.Load(log, certs.Files{Prefix: "NCMP_KAFKA_TLS", Cert: s.CertFile, Key: s.KeyFile, CA: s.CAFile}); err != nil {
+		if c.tls, err = certs.Load(log, certs.Files{Prefix: "NCMP_KAFKA_TLS", Cert: s.CertFile, Key: s.KeyFile, CA: s.CAFile, CAGlob: s.CAGlob}); err != nil {
 			return nil, err
 		}
 	}

@@ -19,6 +19,7 @@ const interval = time.Second
 type Value[T any] struct {
 	log     zerolog.Logger
 	paths   []string
+	read    func(path string) ([]byte, error)
 	parse   func(contents [][]byte) (*T, error)
 	current atomic.Pointer[T]
 
@@ -30,7 +31,14 @@ type Value[T any] struct {
 
 // New reads the files, and fails if they are unusable. An empty path gives parse a nil content.
 func New[T any](log zerolog.Logger, parse func(contents [][]byte) (*T, error), paths ...string) (*Value[T], error) {
-	v := &Value[T]{log: log, paths: paths, parse: parse, looked: time.Now()}
+	return NewReading(log, os.ReadFile, parse, paths...)
+}
+
+// NewReading is New with another way to read a path, as for one that stands for several files.
+func NewReading[T any](
+	log zerolog.Logger, read func(path string) ([]byte, error), parse func(contents [][]byte) (*T, error), paths ...string,
+) (*Value[T], error) {
+	v := &Value[T]{log: log, paths: paths, read: read, parse: parse, looked: time.Now()}
 	_, err := v.load()
 	return v, err
 }
@@ -54,7 +62,7 @@ func (v *Value[T]) load() (changed bool, err error) {
 		if path == "" {
 			continue
 		}
-		if contents[i], err = os.ReadFile(path); err != nil {
+		if contents[i], err = v.read(path); err != nil {
 			return false, err
 		}
 	}

@@ -63,7 +63,7 @@ func TestTheChartOnAnAPIServer(t *testing.T) {
 	stack.Await(t, "the API server", func() bool { return command("kubectl", "get", "--raw=/readyz").Run() == nil })
 
 	cluster := "apiVersion: v1\nkind: Namespace\nmetadata: {name: telco, labels: {pod-security.kubernetes.io/warn: restricted}}"
-	for _, kind := range []string{"kafka.strimzi.io v1beta2 KafkaTopic", "kafka.strimzi.io v1beta2 KafkaUser", "monitoring.coreos.com v1 ServiceMonitor", "monitoring.coreos.com v1 PrometheusRule"} {
+	for _, kind := range []string{"kafka.strimzi.io v1 KafkaTopic", "kafka.strimzi.io v1 KafkaUser", "monitoring.coreos.com v1 ServiceMonitor", "monitoring.coreos.com v1 PrometheusRule"} {
 		names := strings.Fields(kind)
 		cluster += fmt.Sprintf(anyShape, names[0], names[1], names[2], strings.ToLower(names[2]))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os/exec"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -27,10 +28,15 @@ const (
 
 // manifest has the fields that the tests read, of any kind of object.
 type manifest struct {
-	Kind     string
-	Metadata struct{ Name string }
-	Spec     struct {
+	APIVersion, Kind string
+	Metadata         struct{ Name string }
+	Spec             struct {
+		// A Deployment's.
+		Replicas int
+		Strategy struct{ Type string }
 		Template struct{ Spec pod }
+		// A NetworkPolicy's.
+		Ingress, Egress json.RawMessage
 		// A Service's.
 		Selector map[string]any
 		Ports    []struct {
@@ -42,7 +48,8 @@ type manifest struct {
 		Partitions int32
 		Config     map[string]int
 		// A KafkaUser's.
-		Authorization struct{ ACLs []acl }
+		Authentication *struct{ Type string }
+		Authorization  struct{ ACLs []acl }
 	}
 }
 
@@ -60,8 +67,9 @@ type pod struct {
 		}
 	}
 	Volumes []struct {
-		Name   string
-		Secret struct {
+		Name     string
+		EmptyDir *struct{ Medium string }
+		Secret   struct {
 			SecretName string
 			Items      []struct{ Key, Path string }
 		}
@@ -98,6 +106,38 @@ func render(t *testing.T, args ...string) map[string][]manifest {
 	}
 }
 
+// named returns the object of a kind and name.
+func named(t *testing.T, rendered map[string][]manifest, kind, name string) manifest {
+	t.Helper()
+	i := slices.IndexFunc(rendered[kind], func(m manifest) bool { return m.Metadata.Name == name })
+	require.GreaterOrEqual(t, i, 0, "no %s is named %s", kind, name)
+	return rendered[kind][i]
+}
+
+func (m manifest) env() map[string]string {
+	env := map[string]string{}
+	for _, variable := range m.Spec.Template.Spec.Containers[0].Env {
+		env[variable.Name] = variable.Value
+	}
+	return env
+}
+
+// binary is what a Deployment's image holds.
+func (m manifest) binary() string {
+	binary, _, _ := strings.Cut(path.Base(m.Spec.Template.Spec.Containers[0].Image), ":")
+	return binary
+}
+
+// secretOf is the name of the Secret behind a Deployment's volume.
+func (m manifest) secretOf(volume string) string {
+	for _, v := range m.Spec.Template.Spec.Volumes {
+		if v.Name == volume {
+			return v.Secret.SecretName
+		}
+	}
+	return ""
+}
+
 func TestTheChartRefusesValuesThatWouldNotWork(t *testing.T) {
 	t.Parallel()
 	output(t, helm(t, "lint", "--strict", chart, everything))
@@ -114,6 +154,14 @@ func TestTheChartRefusesValuesThatWouldNotWork(t *testing.T) {
 		{"forwarder.env.NCMP_DATABASE_URL=postgres://db", "NCMP_DATABASE_URL"},
 		{"monitoring.serviceMonitor=true", "needs networkPolicy.monitoring"},
 		{"strimzi.enabled=true,strimzi.cluster=k", "need kafka.protocol"},
+		{"defaults.resources.limits.memory=1GB", "not a quantity"},
+		{"kafka.protocol=SASL_SSL,kafka.mechanism=OAUTHBEARER", "needs kafka.oauth.tokenUrl"},
+		{"netconf.enabled=true", "netconf.loginsSecret must"},
+		{"netconf.replicas=2", "/netconf/replicas"},
+		{"netconf.autoscaling.enabled=true", "/netconf/autoscaling/enabled"},
+		{"netconf.grpcSecret=certificate", "grpcSecret"},
+		{"netconf.enabled=true,netconf.loginsSecret=logins,networkPolicy.egress[0].ports[0].port=9093", "netconf.egress"},
+		{strimzi + "strimzi.topics.results.partitions=9", "strimzi.topics names results"},
 		{strimzi + "strimzi.clients[0].name=app,strimzi.clients[0].topicPrefix=cm-", "which is NCMP's own"},
 		{strimzi + "strimzi.plugins[0].name=ncmp", "NCMP's own consumer groups"},
 		{strimzi + "strimzi.plugins[0].name=ncmp-r", "NCMP's own consumer groups"},

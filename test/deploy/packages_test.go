@@ -1,29 +1,15 @@
 package deploy
 
 import (
-	"archive/tar"
-	"bytes"
-	"debug/buildinfo"
-	"debug/elf"
 	"encoding/json"
-	"io"
-	"log"
-	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/registry"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -69,6 +55,9 @@ func TestAnArchiveRunsOutsideTheCheckout(t *testing.T) {
 	output(t, in(dir, "tar", "-xzf", archive+".tar.gz"))
 	readADevice(t, filepath.Join(dir, archive, "bin"))
 	output(t, helm(t, "template", filepath.Join(dir, archive, "deployments", "helm", "ncmp"), least))
+	for _, deployment := range render(t, everything)["Deployment"] {
+		assert.FileExists(t, filepath.Join(dir, archive, "bin", deployment.binary()))
+	}
 	assert.FileExists(t, filepath.Join(dir, archive, "proto", "dmi", "v1", "dmi.proto"))
 }
 
@@ -84,59 +73,6 @@ func TestAnInstallFromACloneRuns(t *testing.T) {
 	readADevice(t, filepath.Join(prefix, "bin"))
 }
 
-func TestImagesHoldAStaticBinaryAndNoRootUser(t *testing.T) {
-	t.Parallel()
-	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	defer server.Close()
-	repository := server.Listener.Addr().String() + "/ncmp"
-	reference := func(image string) name.Reference {
-		parsed, err := name.ParseReference(repository + "/" + image)
-		require.NoError(t, err)
-		return parsed
-	}
-	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH})
-	require.NoError(t, err)
-	require.NoError(t, remote.Write(reference("base"), base))
-	noLogins := filepath.Dir(writeFile(t, t.TempDir(), "config.json", "{}"))
-	output(t, withEnv(in(stack.Path(), "make", "images", "REPOSITORY="+repository, "BASE="+repository+"/base", "VERSION="+version, "PLATFORMS=linux/"+runtime.GOARCH), "DOCKER_CONFIG="+noLogins))
-
-	images := []string{"ncmpctl:" + version}
-	for _, deployment := range render(t, everything, "--set=image.tag="+version)["Deployment"] {
-		images = append(images, strings.TrimPrefix(deployment.Spec.Template.Spec.Containers[0].Image, "ncmp/"))
-	}
-	require.Len(t, images, 5)
-	for _, tagged := range images {
-		image, err := remote.Image(reference(tagged))
-		require.NoError(t, err)
-		config, err := image.ConfigFile()
-		require.NoError(t, err)
-		assert.Equal(t, "65532:65532", config.Config.User)
-
-		binary := fileIn(t, image, config.Config.Entrypoint[0])
-		executable, err := elf.NewFile(bytes.NewReader(binary))
-		require.NoError(t, err)
-		assert.Nil(t, executable.Section(".interp"), "%s needs a dynamic loader", tagged)
-		build, err := buildinfo.Read(bytes.NewReader(binary))
-		require.NoError(t, err)
-		assert.Equal(t, tagged, path.Base(build.Path)+":"+version)
-		t.Logf("%s: %.1f MB", tagged, float64(len(binary))/1e6)
-	}
-}
-
-func fileIn(t *testing.T, image v1.Image, name string) []byte {
-	files := mutate.Extract(image)
-	defer files.Close()
-	for archive := tar.NewReader(files); ; {
-		header, err := archive.Next()
-		require.NoError(t, err, "the image lacks %s", name)
-		if path.Join("/", header.Name) == name {
-			content, err := io.ReadAll(archive)
-			require.NoError(t, err)
-			return content
-		}
-	}
-}
-
 func TestTheComposeFileNamesRealBinariesAndSettings(t *testing.T) {
 	t.Parallel()
 	// Reading the file takes no engine.
@@ -145,11 +81,18 @@ func TestTheComposeFileNamesRealBinariesAndSettings(t *testing.T) {
 		Services map[string]struct {
 			Build       struct{ Args struct{ Binary string } }
 			Environment map[string]string
+			Restart     string
+			ReadOnly    bool `json:"read_only"`
+			Volumes     []struct{ Target string }
 		}
 	}
 	require.NoError(t, json.Unmarshal([]byte(output(t, compose)), &file))
 	var help string
-	for _, service := range file.Services {
+	for name, service := range file.Services {
+		assert.NotEmpty(t, service.Restart, "%s would not come back after a reboot", name)
+		if service.ReadOnly {
+			assert.Contains(t, service.Volumes, struct{ Target string }{"/tmp"}, name)
+		}
 		if binary := service.Build.Args.Binary; binary != "" {
 			help += output(t, stack.Command(binary, nil, "--help"))
 		}

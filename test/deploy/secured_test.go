@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,25 +41,34 @@ func pods(t *testing.T, rendered map[string][]manifest, secrets map[string]strin
 		container, local := pod.Containers[0], slices.Clone(names)
 		for i, mount := range container.VolumeMounts {
 			require.Equal(t, mount.Name, pod.Volumes[i].Name)
-			secret := pod.Volumes[i].Secret
+			dir, secret := filepath.Join(root, mount.Name), pod.Volumes[i].Secret
+			if pod.Volumes[i].EmptyDir != nil {
+				local = append(local, mount.MountPath, t.TempDir())
+				continue
+			}
+			local = append(local, mount.MountPath+"/", dir+"/")
 			for _, item := range secret.Items {
 				require.Contains(t, secrets, secret.SecretName+"/"+item.Key)
-				local = append(local, mount.MountPath+"/"+item.Path, writeFile(t, filepath.Join(root, mount.Name), item.Path, secrets[secret.SecretName+"/"+item.Key]))
+				writeFile(t, dir, item.Path, secrets[secret.SecretName+"/"+item.Key])
+			}
+			for name, text := range secrets {
+				if key, found := strings.CutPrefix(name, secret.SecretName+"/"); found && len(secret.Items) == 0 {
+					writeFile(t, dir, key, text)
+				}
 			}
 		}
 		for _, port := range container.Ports {
 			local = append(local, fmt.Sprintf("_ADDR=:%d", port.ContainerPort), "_ADDR="+addresses[container.Name+port.Name])
 		}
-		binary, _, _ := strings.Cut(path.Base(container.Image), ":")
+		binary := deployment.binary()
 		help := output(t, stack.Command(binary, nil, "--help"))
 		var env []string
 		for _, variable := range container.Env {
-			if variable.Name == "GOMEMLIMIT" {
-				continue // the kubelet fills it in
+			if strings.HasPrefix(variable.Name, "NCMP_") {
+				assert.Contains(t, help, "\n"+strings.TrimSuffix(variable.Name, "_FILE"), "%s does not read it", binary)
 			}
-			assert.Contains(t, help, "\n"+strings.TrimSuffix(variable.Name, "_FILE"), "%s does not read it", binary)
 			env = append(env, strings.NewReplacer(local...).Replace(variable.Name+"="+variable.Value))
-			require.NotRegexp(t, `\.svc:|=/etc/|=:\d`, env[len(env)-1], "nothing in the chart answers to this")
+			require.NotRegexp(t, `\.svc:|=/(etc|var)/|=:\d`, env[len(env)-1], "nothing in the chart answers to this")
 		}
 		p := stack.NewProcess(t, binary, env)
 		p.HTTP, processes[container.Name] = addresses[container.Name+"http"], p
@@ -85,6 +93,10 @@ func secretsFor(t *testing.T, rendered map[string][]manifest, authority *stack.A
 			secrets[prefix+"certificate/"+key] = readFile(t, dir, file)
 		}
 	}
+	// Strimzi is replacing its CA's key, and the broker's certificate is still the old CA's.
+	renewed := t.TempDir()
+	stack.NewAuthority(t).Save(renewed, "kafka")
+	secrets["cluster-ca/ca.crt"], secrets["cluster-ca/ca-2030-01-01T00-00-00Z.crt"] = readFile(t, renewed, "CA"), secrets["certificate/ca.crt"]
 	for _, user := range rendered["KafkaUser"] {
 		secrets[user.Metadata.Name+"/password"] = password
 	}

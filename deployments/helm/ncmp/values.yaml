@@ -33,7 +33,14 @@ kafka:
   brokers: []
   protocol: PLAINTEXT
   mechanism: SCRAM-SHA-512
-  # Key: ca.crt.
+  # For the mechanism OAUTHBEARER. A service's kafkaUser is its client id.
+  oauth:
+    tokenUrl: ""
+    scope: ""
+    audience: ""
+    # For tokenUrl. Key: ca.crt.
+    caSecret: ""
+  # Keys: ca.crt, and any ca-*.crt. The whole Secret is mounted.
   caSecret: ""
   groupPrefix: ncmp
   topics:
@@ -95,6 +102,7 @@ defaults:
     cpuPercent: 75
   resources:
     requests: {cpu: 250m, memory: 256Mi}
+    # GOMEMLIMIT is set to nine tenths of this.
     limits: {memory: 1Gi}
   # The disruption budget.
   maxUnavailable: 1
@@ -104,9 +112,10 @@ defaults:
   minReadySeconds: 30
   databaseSecret: ""
   grpcSecret: ""
-  # With SASL the key password, and with SSL the keys user.crt and user.key, as Strimzi writes them.
-  # With SASL, or with SSL and strimzi.enabled, both default to <name>-<service>.
+  # Defaults to <name>-<service>.
   kafkaUser: ""
+  # With SASL the key password, or clientSecret for OAUTHBEARER. With SSL the keys user.crt and user.key.
+  # With strimzi.enabled it defaults to the user's name, and otherwise, with SASL, to <name>-<service>.
   kafkaSecret: ""
   # Any NCMP_* or OTEL_* setting. These win over what the chart sets.
   env: {}
@@ -142,6 +151,25 @@ stub:
   # With tls.restSecret. Key: ca.crt.
   gatewayCaSecret: ""
 
+# The plugin for NETCONF devices. Callers log in to it with plugins.username and plugins.passwordSecret.
+netconf:
+  enabled: false
+  # At most one, since each would watch every device.
+  replicas: 1
+  autoscaling: {enabled: false}
+  # Required. Keys: logins.yaml, and the password, key and known-hosts files that it names, by their keys.
+  loginsSecret: ""
+  # Keys: tls.crt, tls.key, for <name>-netconf-grpc.<namespace>.svc, from the authority of plugins.caSecret.
+  # The plugin's URL then starts with grpcs. With plugins.certificateSecret also ca.crt, which checks that certificate.
+  tlsSecret: ""
+  # As the stub's.
+  gatewayUsername: ""
+  gatewayPasswordSecret: ""
+  gatewayCaSecret: ""
+  # NetworkPolicy egress rules for the devices. Required with networkPolicy.egress.
+  # - {to: [{ipBlock: {cidr: 192.0.2.0/24}}], ports: [{port: 830}]}
+  egress: []
+
 networkPolicy:
   enabled: true
   # NetworkPolicy peers that may call the REST API: clients, plugins and an ingress controller.
@@ -149,7 +177,7 @@ networkPolicy:
     - podSelector: {}
   # Those that may scrape metrics. On the gateway that is the port of the REST API.
   monitoring: []
-  # NetworkPolicy egress rules for Kafka, PostgreSQL, plugins, the OIDC issuer and the collector.
+  # NetworkPolicy egress rules for Kafka, PostgreSQL, plugins, the OIDC issuer, kafka.oauth.tokenUrl and the collector.
   # With none, egress is open. With any, only they, DNS and NCMP's own services are.
   egress: []
 
@@ -167,13 +195,19 @@ monitoring:
 strimzi:
   # A KafkaUser for each enabled service, and for each of plugins and clients.
   enabled: false
-  apiVersion: kafka.strimzi.io/v1beta2
+  # Strimzi before 0.49 needs kafka.strimzi.io/v1beta2.
+  apiVersion: kafka.strimzi.io/v1
   cluster: ""
   # KafkaTopics too. Let only one release have them.
   createTopics: true
   partitions: 6
   # 0 is the broker's default.
   replicationFactor: 0
+  # Kafka's settings for every topic, such as {min.insync.replicas: 2}. Strimzi deletes those made by hand.
+  topicConfig: {}
+  # What differs for one topic. Strimzi refuses fewer partitions than a topic has.
+  #   dmi-cm-events: {partitions: 12, replicationFactor: 3, config: {retention.ms: 86400000}}
+  topics: {}
   # Lets the gateway write to the topics that NCMP reads, which replaying a dead letter takes.
   replay: true
   # - name: my-plugin          its consumer groups must start with this

@@ -4,7 +4,7 @@ database: {urlSecret: database}
 kafka:
   brokers: ["kafka:9093"]
   protocol: SASL_SSL
-  caSecret: certificate
+  caSecret: cluster-ca
 tls: {restSecret: certificate, grpcSecret: coordinator-certificate}
 plugins:
   allowedUrls: ["grpc://127.0.0.1:*", "http://127.0.0.1:*"]
@@ -22,6 +22,7 @@ defaults:
   tolerations: [{key: dedicated, operator: Exists}]
 gateway:
   grpcSecret: gateway-certificate
+  kafkaUser: prod-gateway
   autoscaling: {enabled: true}
 forwarder:
   grpcSecret: forwarder-certificate
@@ -43,5 +44,7 @@ strimzi:
   enabled: true
   cluster: kafka
   partitions: 2
+  topicConfig: {retention.ms: 604800000}
+  topics: {dmi-cm-events: {partitions: 3, replicationFactor: 1, config: {retention.ms: 86400000}}}
   plugins: [{name: vendor}]
   clients: [{name: app, topicPrefix: app., topics: [app.results, app.Changes_1], messages: true, events: true}]

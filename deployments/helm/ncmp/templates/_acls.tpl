@@ -49,6 +49,11 @@ groupPrefix: {{ quote .name }}
 {{- include "ncmp.needs.plugin" (dict "all" .all "name" (printf "%s-dmi-" .all.kafka.groupPrefix)) }}
 {{- end }}
 
+{{- define "ncmp.needs.netconf" -}}
+{{- $topic := get .all.kafka.pluginTopics (include "ncmp.netconfUrl" .) }}
+{{- include "ncmp.needs.plugin" (dict "all" .all "name" (printf "%s-dmi-" .all.kafka.groupPrefix) "topic" $topic) }}
+{{- end }}
+
 {{- define "ncmp.needs.client" -}}
 {{- $t := .all.kafka.topics }}
 {{- $read := list }}
@@ -78,8 +83,11 @@ metadata:
   labels:
     strimzi.io/cluster: {{ quote $all.strimzi.cluster }}
 spec:
-  authentication:
-    type: {{ eq $all.kafka.protocol "SSL" | ternary "tls" "scram-sha-512" }}
+  {{- if eq $all.kafka.protocol "SSL" }}
+  authentication: {type: tls}
+  {{- else if ne $all.kafka.mechanism "OAUTHBEARER" }}
+  authentication: {type: scram-sha-512}
+  {{- end }}
   authorization:
     type: simple
     acls:

@@ -3,7 +3,8 @@
 gateway: {binary: ncmp-gateway, http: 8080, grpc: 9180, callers: [coordinator]}
 forwarder: {binary: response-forwarder, http: 8081, grpc: 9181, callers: [gateway]}
 coordinator: {binary: subscription-coordinator, http: 8082, grpc: 9182, callers: [gateway, forwarder]}
-stub: {binary: dmi-plugin-stub, http: 8092, grpc: 9192, callers: [gateway, forwarder, coordinator]}
+stub: {binary: dmi-plugin-stub, http: 8092, grpc: 9192, callers: [gateway, forwarder, coordinator], plugin: true}
+netconf: {binary: dmi-plugin-netconf, http: 8094, grpc: 9194, callers: [gateway, forwarder, coordinator], plugin: true}
 {{- end }}
 
 {{/* The enabled services, each with its values. Each has the values of the whole chart as .all. */}}
@@ -29,4 +30,21 @@ name: {{ .fullname }}
 labels:
   app.kubernetes.io/name: {{ .binary }}
   {{- include "ncmp.selector" . | nindent 2 }}
+{{- end }}
+
+{{/* The URL under which NETCONF devices are registered. It takes the chart's values as .all, and .namespace. */}}
+{{- define "ncmp.netconfUrl" -}}
+{{ empty .all.netconf.tlsSecret | ternary "grpc" "grpcs" }}://{{ .all.name }}-netconf-grpc.{{ .namespace }}.svc:{{ (include "ncmp.catalog" . | fromYaml).netconf.grpc }}
+{{- end }}
+
+{{/* A GOMEMLIMIT for a quantity such as 1Gi. The tenth that it leaves is for memory that Go does not count, or frees too late. */}}
+{{- define "ncmp.goMemoryLimit" -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- $quantity := toString . }}
+{{- $number := regexFind "^[0-9]*[.]?[0-9]+([eE][+]?[0-9]+)?" $quantity }}
+{{- $unit := get $units (trimPrefix $number $quantity) }}
+{{- if not (and $number $unit) }}
+{{- fail (printf "the memory limit %s is not a quantity such as 512Mi or 1Gi" $quantity) }}
+{{- end }}
+{{- mulf $number $unit 0.9 | int64 }}
 {{- end }}

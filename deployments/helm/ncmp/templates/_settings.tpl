@@ -5,14 +5,18 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- define "ncmp.settings" -}}
 {{- $all := .all }}
 {{- $env := dict "NCMP_HTTP_ADDR" (printf ":%v" .http) "NCMP_GRPC_ADDR" (printf ":%v" .grpc) "NCMP_DRAIN_DELAY" (printf "%vs" .drainSeconds) }}
-{{- /* Each is a directory, a Secret, and the settings that name its keys. */}}
+{{- $_ := set $env "TMPDIR" "/var/tmp/ncmp" }}
+{{- with dig "limits" "memory" "" .resources }}
+{{- $_ = set $env "GOMEMLIMIT" (include "ncmp.goMemoryLimit" .) }}
+{{- end }}
+{{- /* Each is a directory, a Secret, and the settings that name its keys. Only those keys are mounted, unless "whole" follows. */}}
 {{- $files := list }}
 
 {{- $database := required "database.urlSecret must name a Secret with a PostgreSQL URL" (.databaseSecret | default $all.database.urlSecret) }}
 {{- $files = append $files (list "database" $database (dict "NCMP_DATABASE_URL_FILE" $all.database.urlKey)) }}
 
 {{- $kafka := $all.kafka }}
-{{- $_ := set $env "NCMP_KAFKA_BROKERS" (required "kafka.brokers must list a host:port" (join "," $kafka.brokers)) }}
+{{- $_ = set $env "NCMP_KAFKA_BROKERS" (required "kafka.brokers must list a host:port" (join "," $kafka.brokers)) }}
 {{- $_ = set $env "NCMP_KAFKA_SECURITY_PROTOCOL" $kafka.protocol }}
 {{- $_ = set $env "NCMP_KAFKA_GROUP_PREFIX" $kafka.groupPrefix }}
 {{- range $purpose, $topic := $kafka.topics }}
@@ -23,19 +27,32 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- $pluginTopics = append $pluginTopics (printf "%s=%s" $url $topic) }}
 {{- end }}
 {{- $_ = set $env "NCMP_PLUGIN_TOPICS" (join "," $pluginTopics) }}
-{{- $files = append $files (list "kafka-ca" $kafka.caSecret (dict "NCMP_KAFKA_TLS_CA_FILE" "ca.crt")) }}
+{{- /* While Strimzi replaces its CA's key, brokers still need the old certificate, which it keeps as ca-<date>.crt. */}}
+{{- $files = append $files (list "kafka-ca" $kafka.caSecret (dict "NCMP_KAFKA_TLS_CA_FILE" "ca.crt" "NCMP_KAFKA_TLS_CA_GLOB" "ca-*.crt") "whole") }}
+{{- $user := .kafkaUser | default .fullname }}
+{{- /* Strimzi names a user's Secret after the user. */}}
+{{- $userSecret := .kafkaSecret | default (ternary $user "" $all.strimzi.enabled) }}
 {{- if hasPrefix "SASL" $kafka.protocol }}
 {{- $_ = set $env "NCMP_KAFKA_SASL_MECHANISM" $kafka.mechanism }}
-{{- $_ = set $env "NCMP_KAFKA_SASL_USERNAME" (.kafkaUser | default .fullname) }}
-{{- $files = append $files (list "kafka" (.kafkaSecret | default .fullname) (dict "NCMP_KAFKA_SASL_PASSWORD_FILE" "password")) }}
+{{- if eq $kafka.mechanism "OAUTHBEARER" }}
+{{- $_ = set $env "NCMP_KAFKA_OAUTH_TOKEN_URL" (required "kafka.mechanism OAUTHBEARER needs kafka.oauth.tokenUrl" $kafka.oauth.tokenUrl) }}
+{{- $_ = set $env "NCMP_KAFKA_OAUTH_SCOPE" $kafka.oauth.scope }}
+{{- $_ = set $env "NCMP_KAFKA_OAUTH_AUDIENCE" $kafka.oauth.audience }}
+{{- $_ = set $env "NCMP_KAFKA_OAUTH_CLIENT_ID" $user }}
+{{- $files = append $files (list "kafka" ($userSecret | default .fullname) (dict "NCMP_KAFKA_OAUTH_CLIENT_SECRET_FILE" "clientSecret")) }}
+{{- $files = append $files (list "kafka-oauth-ca" $kafka.oauth.caSecret (dict "NCMP_KAFKA_OAUTH_CA_FILE" "ca.crt")) }}
+{{- else }}
+{{- $_ = set $env "NCMP_KAFKA_SASL_USERNAME" $user }}
+{{- $files = append $files (list "kafka" ($userSecret | default .fullname) (dict "NCMP_KAFKA_SASL_PASSWORD_FILE" "password")) }}
+{{- end }}
 {{- else if eq $kafka.protocol "SSL" }}
-{{- $files = append $files (list "kafka" (.kafkaSecret | default (ternary .fullname "" $all.strimzi.enabled)) (dict "NCMP_KAFKA_TLS_CERT_FILE" "user.crt" "NCMP_KAFKA_TLS_KEY_FILE" "user.key")) }}
+{{- $files = append $files (list "kafka" $userSecret (dict "NCMP_KAFKA_TLS_CERT_FILE" "user.crt" "NCMP_KAFKA_TLS_KEY_FILE" "user.key")) }}
 {{- end }}
 
 {{- $catalog := include "ncmp.catalog" . | fromYaml }}
-{{- if ne .key "stub" }}
-{{- range $key, $other := omit $catalog "stub" }}
-{{- if has $.key $other.callers }}
+{{- if not .plugin }}
+{{- range $key, $other := $catalog }}
+{{- if and (not $other.plugin) (has $.key $other.callers) }}
 {{- $_ = set $env (printf "NCMP_%s_ADDR" (upper $key)) (printf "%s-%s-grpc.%s.svc:%v" $all.name $key $.namespace $other.grpc) }}
 {{- end }}
 {{- end }}
@@ -69,13 +86,31 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- $files = append $files (list "rest" $all.tls.restSecret (dict "NCMP_HTTP_TLS_CERT_FILE" "tls.crt" "NCMP_HTTP_TLS_KEY_FILE" "tls.key")) }}
 {{- end }}
 
+{{- if .plugin }}
+{{- $gateway := eq .key "stub" | ternary "NCMP_STUB_GATEWAY" "NCMP_DMI_GATEWAY" }}
+{{- $_ = set $env (print $gateway "_URL") (printf "%s://%s-gateway.%s.svc:%v" (empty $all.tls.restSecret | ternary "http" "https") $all.name .namespace $catalog.gateway.http) }}
+{{- $_ = set $env (print $gateway "_USERNAME") .gatewayUsername }}
+{{- $files = append $files (list "gateway-login" .gatewayPasswordSecret (dict (print $gateway "_PASSWORD_FILE") "password")) }}
+{{- $files = append $files (list "gateway-ca" .gatewayCaSecret (dict (print $gateway "_CA_FILE") "ca.crt")) }}
+{{- end }}
+
 {{- if eq .key "stub" }}
 {{- $host := printf "%s-grpc.%s.svc" .fullname .namespace }}
 {{- $_ = set $env "NCMP_STUB_URLS" (printf "grpc://%s:%v,http://%s:%v" $host .grpc $host .http) }}
-{{- $_ = set $env "NCMP_STUB_GATEWAY_URL" (printf "%s://%s-gateway.%s.svc:%v" (empty $all.tls.restSecret | ternary "http" "https") $all.name .namespace $catalog.gateway.http) }}
-{{- $_ = set $env "NCMP_STUB_GATEWAY_USERNAME" .gatewayUsername }}
-{{- $files = append $files (list "gateway-login" .gatewayPasswordSecret (dict "NCMP_STUB_GATEWAY_PASSWORD_FILE" "password")) }}
-{{- $files = append $files (list "gateway-ca" .gatewayCaSecret (dict "NCMP_STUB_GATEWAY_CA_FILE" "ca.crt")) }}
+{{- end }}
+
+{{- if eq .key "netconf" }}
+{{- $_ = set $env "NCMP_DMI_URLS" (include "ncmp.netconfUrl" .) }}
+{{- $_ = set $env "NCMP_DMI_JOURNAL" "true" }}
+{{- $_ = set $env "NCMP_DMI_USERNAME" $all.plugins.username }}
+{{- $files = append $files (list "plugin-login" $all.plugins.passwordSecret (dict "NCMP_DMI_PASSWORD_FILE" "password")) }}
+{{- $tls := dict "NCMP_GRPC_TLS_CERT_FILE" "tls.crt" "NCMP_GRPC_TLS_KEY_FILE" "tls.key" }}
+{{- if $all.plugins.certificateSecret }}
+{{- $_ = set $tls "NCMP_GRPC_TLS_CA_FILE" "ca.crt" }}
+{{- end }}
+{{- $files = append $files (list "grpc" .tlsSecret $tls) }}
+{{- $logins := required "netconf.loginsSecret must name a Secret with logins.yaml and the files that it names" .loginsSecret }}
+{{- $files = append $files (list "logins" $logins (dict "NCMP_NETCONF_LOGINS_FILE" "logins.yaml") "whole") }}
 {{- end }}
 
 {{- with $all.tracing.endpoint }}
@@ -89,7 +124,7 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- range $files }}
 {{- $directory := index . 0 }}
 {{- if index . 1 }}
-{{- $_ = set $secrets $directory (dict "name" (index . 1) "keys" (values (index . 2) | sortAlpha)) }}
+{{- $_ = set $secrets $directory (dict "name" (index . 1) "keys" (eq (len .) 4 | ternary list (values (index . 2) | sortAlpha))) }}
 {{- range $setting, $key := index . 2 }}
 {{- $_ = set $env $setting (printf "/etc/ncmp/%s/%s" $directory $key) }}
 {{- end }}

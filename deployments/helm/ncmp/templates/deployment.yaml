@@ -12,7 +12,12 @@ spec:
   {{- end }}
   minReadySeconds: {{ .minReadySeconds }}
   strategy:
+    {{- if eq .key "netconf" }}
+    # Two pods would both watch the devices, and report each change twice.
+    type: Recreate
+    {{- else }}
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "ncmp.selector" . | nindent 6 }}
@@ -68,11 +73,6 @@ spec:
             - {name: http, containerPort: {{ .http }}}
             - {name: grpc, containerPort: {{ .grpc }}}
           env:
-            {{- if and (dig "limits" "memory" "" .resources) (not (hasKey $settings.env "GOMEMLIMIT")) }}
-            - name: GOMEMLIMIT
-              valueFrom:
-                resourceFieldRef: {resource: limits.memory}
-            {{- end }}
             {{- range $name, $value := $settings.env }}
             - name: {{ $name }}
               value: {{ quote $value }}
@@ -92,6 +92,7 @@ spec:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
           volumeMounts:
+            - {name: ncmp-tmp, mountPath: /var/tmp/ncmp}
             {{- range $directory, $_ := $settings.secrets }}
             - {name: {{ $directory }}, mountPath: /etc/ncmp/{{ $directory }}, readOnly: true}
             {{- end }}
@@ -99,15 +100,19 @@ spec:
             - {{ toJson . }}
             {{- end }}
       volumes:
+        # TMPDIR, where large bodies wait. On the node's disk, since in memory they would count against the limit.
+        - {name: ncmp-tmp, emptyDir: {}}
         {{- range $directory, $secret := $settings.secrets }}
         - name: {{ $directory }}
           secret:
             secretName: {{ quote $secret.name }}
             defaultMode: 0440
+            {{- with $secret.keys }}
             items:
-              {{- range $secret.keys }}
+              {{- range . }}
               - {key: {{ quote . }}, path: {{ quote . }}}
               {{- end }}
+            {{- end }}
         {{- end }}
         {{- range .volumes }}
         - {{ toJson . }}

@@ -25,8 +25,10 @@ spec:
         {{- end }}
     {{- $peers := $policy.monitoring }}
     {{- if eq .key "gateway" }}
-    {{- $stub := dict "podSelector" (dict "matchLabels" (include "ncmp.selector" (dict "all" .all "key" "stub") | fromYaml)) }}
-    {{- $peers = concat $peers $policy.clients (list $stub) }}
+    {{- $peers = concat $peers $policy.clients }}
+    {{- range list "stub" "netconf" }}
+    {{- $peers = append $peers (dict "podSelector" (dict "matchLabels" (include "ncmp.selector" (dict "all" $.Values "key" .) | fromYaml))) }}
+    {{- end }}
     {{- end }}
     {{- /* A rule without peers would admit everyone. */}}
     {{- if $peers }}
@@ -34,7 +36,11 @@ spec:
       ports:
         - port: {{ .http }}
     {{- end }}
-  {{- with $policy.egress }}
+  {{- $egress := $policy.egress }}
+  {{- if and $egress (eq .key "netconf") }}
+  {{- $egress = concat $egress (required "networkPolicy.egress closes the way to the devices; open it in netconf.egress" (.egress | default nil)) }}
+  {{- end }}
+  {{- with $egress }}
   egress:
     - ports:
         - {port: 53, protocol: UDP}

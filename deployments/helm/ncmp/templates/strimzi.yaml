@@ -1,8 +1,8 @@
 {{- $strimzi := .Values.strimzi }}
 {{- if $strimzi.enabled }}
 {{- $_ := required "strimzi.enabled needs strimzi.cluster" $strimzi.cluster }}
-{{- if or (eq .Values.kafka.protocol "PLAINTEXT") (ne .Values.kafka.mechanism "SCRAM-SHA-512") }}
-{{- fail "Strimzi's users need kafka.protocol SSL, or SASL with kafka.mechanism SCRAM-SHA-512" }}
+{{- if or (eq .Values.kafka.protocol "PLAINTEXT") (not (has .Values.kafka.mechanism (list "SCRAM-SHA-512" "OAUTHBEARER"))) }}
+{{- fail "Strimzi's users need kafka.protocol SSL, or SASL with kafka.mechanism SCRAM-SHA-512 or OAUTHBEARER" }}
 {{- end }}
 
 {{- range include "ncmp.services" . | fromJsonArray }}
@@ -28,7 +28,18 @@
 {{- $own := .Values.kafka.topics }}
 {{- $topics := concat (values $own) (values .Values.kafka.pluginTopics) }}
 {{- range $strimzi.clients }}{{ $topics = concat $topics (.topics | default list) }}{{ end }}
+{{- range keys $strimzi.topics }}
+{{- if not (has . $topics) }}
+{{- fail (printf "strimzi.topics names %s, which is not a topic that the chart creates" .) }}
+{{- end }}
+{{- end }}
 {{- range $topic := uniq $topics | sortAlpha }}
+{{- $overrides := get $strimzi.topics . | default dict }}
+{{- $config := deepCopy $strimzi.topicConfig }}
+{{- with get (dict $own.results 8388608 $own.deadLetters 16777216) . }}
+{{- $_ := set $config "max.message.bytes" (max . (get $config "max.message.bytes")) }}
+{{- end }}
+{{- range $name, $value := $overrides.config }}{{ $_ := set $config $name $value }}{{ end }}
 ---
 apiVersion: {{ $strimzi.apiVersion }}
 kind: KafkaTopic
@@ -42,13 +53,12 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   topicName: {{ quote . }}
-  partitions: {{ $strimzi.partitions }}
-  {{- with $strimzi.replicationFactor }}
+  partitions: {{ $overrides.partitions | default $strimzi.partitions }}
+  {{- with $overrides.replicationFactor | default $strimzi.replicationFactor }}
   replicas: {{ . }}
   {{- end }}
-  {{- with get (dict $own.results 8388608 $own.deadLetters 16777216) . }}
-  config:
-    max.message.bytes: {{ . }}
+  {{- with $config }}
+  config: {{ toJson . }}
   {{- end }}
 {{- end }}
 {{- end }}
