@@ -65,6 +65,7 @@ test-examples:
 
 bench:
 	scripts/with-real-servers.sh go test ./test/bench -run '^$$' -bench . -benchtime 1x -v -timeout 30m
+	go test ./services/dmi-plugin-netconf -run '^$$' -bench . -benchtime 1x
 
 chaos:
 	scripts/chaos.sh $(CHAOS)

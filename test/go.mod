@@ -107,3 +107,5 @@ require (
 replace example.com/ncmp/proto => ../proto
 
 replace example.com/ncmp/pkg => ../pkg
+
+replace example.com/ncmp/internal => ../internal

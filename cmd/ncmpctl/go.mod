@@ -3,6 +3,7 @@ module example.com/ncmp/cmd/ncmpctl
 go 1.26.0
 
 require (
+	example.com/ncmp/internal v0.1.0
 	example.com/ncmp/pkg v0.1.0
 	example.com/ncmp/proto v0.1.0
 	github.com/IBM/sarama v1.62.0

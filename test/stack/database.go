@@ -2,12 +2,8 @@ package stack
 
 import (
 	"context"
-	"io"
-	"net"
 	"net/url"
 	"os"
-	"sync"
-	"testing"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -37,61 +33,4 @@ func (s *Stack) createDatabase() (direct string) {
 	own.Host = s.Database.Address
 	s.Env = append(s.Env, "NCMP_DATABASE_URL="+own.String())
 	return direct
-}
-
-// Relay stands before a server that tests share, so that one test can lose it.
-type Relay struct {
-	Address string
-
-	t      testing.TB
-	target string
-	cut    func()
-}
-
-// NewRelay passes connections on to target.
-func NewRelay(t testing.TB, target string) *Relay {
-	r := &Relay{Address: FreeAddress(), t: t, target: target}
-	r.Restore()
-	t.Cleanup(r.Cut)
-	return r
-}
-
-// Cut breaks all connections, and refuses new ones.
-func (r *Relay) Cut() {
-	r.cut()
-}
-
-// Restore undoes Cut.
-func (r *Relay) Restore() {
-	listener := Listen(r.t, r.Address)
-	ctx, cancel := context.WithCancel(context.Background())
-	var all sync.WaitGroup
-	r.cut = func() {
-		cancel()
-		_ = listener.Close()
-		all.Wait()
-	}
-	all.Go(func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			all.Go(func() { r.relay(ctx, client) })
-		}
-	})
-}
-
-func (r *Relay) relay(ctx context.Context, client net.Conn) {
-	defer client.Close()
-	server, err := net.Dial("tcp", r.target)
-	if err != nil {
-		return
-	}
-	defer server.Close()
-	ctx, ended := context.WithCancel(ctx)
-	defer ended()
-	for from, to := range map[net.Conn]net.Conn{client: server, server: client} {
-		go func() {
-			defer ended()
-			_, _ = io.Copy(to, from)
-		}()
-	}
-	<-ctx.Done()
 }

@@ -100,8 +100,12 @@ func (l *lab) stop() {
 	l.keepers.Wait()
 }
 
+// pluginSettings include a store of its own, since the stub's has the same tables.
 func (l *lab) pluginSettings(gatewayURL string) []string {
-	return []string{"NCMP_NETCONF_LOGINS_FILE=" + l.loginsFile, "NCMP_DMI_URLS=" + l.pluginURL, "NCMP_DMI_GATEWAY_URL=" + gatewayURL}
+	return []string{
+		"NCMP_NETCONF_LOGINS_FILE=" + l.loginsFile, "NCMP_DMI_URLS=" + l.pluginURL, "NCMP_DMI_GATEWAY_URL=" + gatewayURL,
+		"NCMP_DATA_DIR=" + l.dir, "NCMP_DATABASE_URL=", "NCMP_DATABASE_URL_FILE=",
+	}
 }
 
 // register leaves the devices that NCMP has as they are.
@@ -130,7 +134,7 @@ In another terminal, read one, stop one, and write to all three:
 
   %[1]s read%[2]s router-1 ietf-interfaces:interfaces
   %[1]s lab stop%[2]s router-3
-  echo 'location: Cork' | %[1]s write%[2]s patch ietf-system:system/location -f - --property protocol=netconf --topic %[4]s
+  echo 'location: Cork' | %[1]s write%[2]s update ietf-system:system/location -f - --property protocol=netconf --topic %[4]s
   kcat -b %[3]s -t %[4]s -C -e    # the results, if you have kcat
   %[1]s lab start%[2]s router-3
 

@@ -13,6 +13,9 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- $files := list }}
 
 {{- $database := required "database.urlSecret must name a Secret with a PostgreSQL URL" (.databaseSecret | default $all.database.urlSecret) }}
+{{- if and (eq .key "netconf") $all.stub.enabled (eq $database ($all.stub.databaseSecret | default $all.database.urlSecret)) }}
+{{- fail "two plugins cannot share a database: set netconf.databaseSecret or stub.databaseSecret" }}
+{{- end }}
 {{- $files = append $files (list "database" $database (dict "NCMP_DATABASE_URL_FILE" $all.database.urlKey)) }}
 
 {{- $kafka := $all.kafka }}
