@@ -31,6 +31,9 @@ const (
 	connectionWindowBytes = 8 << 20
 )
 
+// streamWorkers keep their grown stacks from call to call. Further calls get goroutines of their own.
+const streamWorkers = 32
+
 const requestIDMetadata = "x-request-id"
 
 // A name is otherwise resolved at most every 30 s, in which a rollout can replace every replica.
@@ -41,6 +44,7 @@ func newGRPCServer(log zerolog.Logger, options ...grpc.ServerOption) *grpc.Serve
 		grpc.MaxRecvMsgSize(MaxMessageBytes),
 		grpc.StaticStreamWindowSize(streamWindowBytes),
 		grpc.StaticConnWindowSize(connectionWindowBytes),
+		grpc.NumStreamWorkers(streamWorkers),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.ChainUnaryInterceptor(receiveClient),
 		// Clients resolve a name again only on reconnecting, and so find new replicas.

@@ -92,7 +92,8 @@ func readsPerSecond(b *testing.B, readers []func() (string, error)) float64 {
 	return float64(count.Load()) / time.Since(start).Seconds()
 }
 
-// BenchmarkReads sets reads through the plugin against a client that only frames calls, and parses no answer.
+// BenchmarkReads sets reads through the plugin against two bare clients. One only frames calls and answers.
+// The other also parses each answer into elements, as any user of the data must.
 func BenchmarkReads(b *testing.B) {
 	for _, interfaces := range []int{1, 48} {
 		b.Run(fmt.Sprint(interfaces, " interfaces"), func(b *testing.B) { compareReads(b, interfaces) })
@@ -125,32 +126,38 @@ func compareReads(b *testing.B, interfaces int) {
 	file, err := logins.Open(zerolog.Nop(), loginsFile)
 	require.NoError(b, err)
 	p := startPlugin(b, loginsFile)
-	var ours, bare []func() (string, error)
+	var ours, framing, parsing []func() (string, error)
 	for _, d := range slices.Repeat(devices, 4) {
 		config, err := file.SSHConfig(netconfd.Login, d.Address())
 		require.NoError(b, err)
 		session, _, err := netconf.Dial(b.Context(), d.Address(), config, netconf.Options{MaxMessageBytes: 1 << 20})
 		require.NoError(b, err)
 		b.Cleanup(func() { _ = session.Close() })
-		bare = append(bare, func() (string, error) {
-			reply, err := session.Call(b.Context(), netconf.GetConfig(`<interfaces xmlns="urn:ietf:params:xml:ns:yang:ietf-interfaces"/>`))
+		getConfig := netconf.GetConfig(`<interfaces xmlns="urn:ietf:params:xml:ns:yang:ietf-interfaces"/>`)
+		framing = append(framing, func() (string, error) {
+			reply, err := session.Call(b.Context(), getConfig)
 			return string(reply), err
+		})
+		parsing = append(parsing, func() (string, error) {
+			data, err := session.Data(b.Context(), getConfig)
+			return data.Child("interfaces").Child("interface").Child("name").Text(), err
 		})
 		ours = append(ours, func() (string, error) {
 			return p.read(b.Context(), d.Name, d.Address(), netconfd.Login, "ietf-interfaces:interfaces")
 		})
 	}
 	const rounds = 5
-	var ourRates, bareRates []float64
 	readsPerSecond(b, ours) // opens the sessions
-	for range rounds {
-		ourRates, bareRates = append(ourRates, readsPerSecond(b, ours)), append(bareRates, readsPerSecond(b, bare))
+	var rates [3][rounds]float64
+	for round := range rounds {
+		for side, readers := range [][]func() (string, error){ours, framing, parsing} {
+			rates[side][round] = readsPerSecond(b, readers)
+		}
 	}
-	slices.Sort(ourRates)
-	slices.Sort(bareRates)
-	b.ReportMetric(ourRates[rounds/2], "plugin-reads/s")
-	b.ReportMetric(bareRates[rounds/2], "bare-reads/s")
-	b.ReportMetric(ourRates[rounds/2]/bareRates[rounds/2], "ratio")
+	median := func(side int) float64 { return slices.Sorted(slices.Values(rates[side][:]))[rounds/2] }
+	b.ReportMetric(median(0), "reads/s")
+	b.ReportMetric(median(0)/median(1), "of-framing")
+	b.ReportMetric(median(0)/median(2), "of-parsing")
 }
 
 // BenchmarkSessions reports the plugin's peak memory with a session open to each of 2,000 devices.

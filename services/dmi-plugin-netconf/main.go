@@ -2,6 +2,8 @@
 package main
 
 import (
+	"runtime"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"example.com/ncmp/internal/budget"
@@ -24,7 +26,11 @@ type settings struct {
 	Devices  driver.Settings
 }
 
+// ballastBytes count as heap and are never touched. With few sessions, Go would otherwise collect garbage every hundred reads.
+const ballastBytes = 24 << 20
+
 func main() {
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	s := &settings{Service: service.Settings{HTTPAddr: ":8094", GRPCAddr: ":9194"}}
 	service.Main(name, s, &s.Service, s.wire)
 }
