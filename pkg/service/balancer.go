@@ -14,8 +14,11 @@ const (
 	balancingPolicy = "ncmp_answering"
 	// silentAfter is how long a replica may answer none of its calls before it is passed over.
 	silentAfter = time.Second
-	// retrySilentAfter gives it a call all the same, since those that it has may be long polls.
+	// retrySilentAfter gives it a call all the same, since those that it has may only be slow.
 	retrySilentAfter = 5 * time.Second
+	// replaceSilentAfter is how long a connection may answer none of its calls before new calls get a new one.
+	// Keepalive pings would tell silent from slow, but a server with gRPC's defaults closes a connection that sends them.
+	replaceSilentAfter = 10 * time.Second
 )
 
 func init() {
@@ -29,8 +32,8 @@ func (pickerBuilder) Build(info base.PickerBuildInfo) balancer.Picker {
 		return base.NewErrPicker(balancer.ErrNoSubConnAvailable)
 	}
 	p := &picker{}
-	for conn := range info.ReadySCs {
-		p.replicas = append(p.replicas, &replica{conn: conn})
+	for conn, ready := range info.ReadySCs {
+		p.replicas = append(p.replicas, newReplica(conn, connectionOf(ready.Address).replace))
 	}
 	return p
 }
@@ -45,15 +48,21 @@ type replica struct {
 	conn balancer.SubConn
 	// owesSince is the time of its first call since its last answer, or zero.
 	owesSince, lastCalled time.Time
+	calls                 int
+	// silence runs from the last answer while calls are open, and from the first call otherwise.
+	silence *time.Timer
+	timing  bool
+}
+
+func newReplica(conn balancer.SubConn, replace func()) *replica {
+	r := &replica{conn: conn, silence: time.AfterFunc(replaceSilentAfter, replace)}
+	r.silence.Stop()
+	return r
 }
 
 func (p *picker) Pick(balancer.PickInfo) (balancer.PickResult, error) {
 	chosen := p.next(time.Now())
-	return balancer.PickResult{SubConn: chosen.conn, Done: func(done balancer.DoneInfo) {
-		if done.BytesReceived {
-			p.answered(chosen)
-		}
-	}}, nil
+	return balancer.PickResult{SubConn: chosen.conn, Done: func(done balancer.DoneInfo) { p.ended(chosen, done.BytesReceived) }}, nil
 }
 
 // next takes them in turn, too, while all are silent.
@@ -67,14 +76,30 @@ func (p *picker) next(now time.Time) *replica {
 		}
 	}
 	chosen := p.replicas[p.last]
-	if chosen.lastCalled = now; chosen.owesSince.IsZero() {
+	chosen.calls++
+	chosen.lastCalled = now
+	if chosen.owesSince.IsZero() {
 		chosen.owesSince = now
+	}
+	if !chosen.timing {
+		chosen.timing = true
+		chosen.silence.Reset(replaceSilentAfter)
 	}
 	return chosen
 }
 
-func (p *picker) answered(r *replica) {
+// ended leaves the silence running after a call that timed out or was cancelled.
+func (p *picker) ended(r *replica, answered bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r.owesSince = time.Time{}
+	r.calls--
+	if !answered {
+		return
+	}
+	r.owesSince, r.timing = time.Time{}, r.calls > 0
+	if r.timing {
+		r.silence.Reset(replaceSilentAfter)
+	} else {
+		r.silence.Stop()
+	}
 }

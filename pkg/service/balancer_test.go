@@ -8,7 +8,7 @@ import (
 )
 
 func TestAFrozenReplicaGetsFewCallsUntilItAnswers(t *testing.T) {
-	first, second := &replica{}, &replica{}
+	first, second := newReplica(nil, func() {}), newReplica(nil, func() {})
 	p, now := &picker{replicas: []*replica{first, second}}, time.Unix(1, 0)
 	// callsOfFirst makes ten calls a second.
 	callsOfFirst := func(seconds int, answering ...*replica) (count int) {
@@ -18,7 +18,7 @@ func TestAFrozenReplicaGetsFewCallsUntilItAnswers(t *testing.T) {
 				count++
 			}
 			for _, r := range answering {
-				p.answered(r)
+				p.ended(r, true)
 			}
 		}
 		return count
@@ -27,7 +27,7 @@ func TestAFrozenReplicaGetsFewCallsUntilItAnswers(t *testing.T) {
 	assert.Equal(t, 50, callsOfFirst(10, first, second))
 	assert.Equal(t, 5, callsOfFirst(1, second), "it is not silent yet")
 	assert.Equal(t, 2, callsOfFirst(12, second))
-	p.answered(first)
+	p.ended(first, true)
 	assert.Equal(t, 50, callsOfFirst(10, first, second))
 	callsOfFirst(2)
 	assert.Equal(t, 50, callsOfFirst(10), "both are silent")

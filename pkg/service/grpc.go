@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,8 +18,6 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/resolver"
-	"google.golang.org/grpc/resolver/dns"
-	"google.golang.org/grpc/resolver/manual"
 	"google.golang.org/grpc/status"
 )
 
@@ -36,9 +35,6 @@ const streamWorkers = 32
 
 const requestIDMetadata = "x-request-id"
 
-// A name is otherwise resolved at most every 30 s, in which a rollout can replace every replica.
-func init() { dns.SetMinResolutionInterval(time.Second) }
-
 func newGRPCServer(log zerolog.Logger, options ...grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append(options,
 		grpc.MaxRecvMsgSize(MaxMessageBytes),
@@ -47,7 +43,7 @@ func newGRPCServer(log zerolog.Logger, options ...grpc.ServerOption) *grpc.Serve
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.ChainUnaryInterceptor(receiveClient),
-		// Clients resolve a name again only on reconnecting, and so find new replicas.
+		// Most gRPC clients look a name up again, and so find new replicas, only on reconnecting.
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: time.Minute}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
 			ctx = log.WithContext(ctx)
@@ -67,14 +63,15 @@ func newGRPCServer(log zerolog.Logger, options ...grpc.ServerOption) *grpc.Serve
 }
 
 // Dial returns a lazy connection that spreads calls over all of a target's
-// addresses, notices a restarted server quickly, and passes the request id on.
+// addresses, recovers from a restarted or silent server, and passes the request id on.
 func Dial(target string, security credentials.TransportCredentials, options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	// Of two resolvers for a scheme, the first counts.
+	options = append(slices.Clip(options), grpc.WithResolvers(replicaResolver{}))
 	return grpc.NewClient(target, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(security),
 		grpc.WithNoProxy(),
 		grpc.WithStaticStreamWindowSize(streamWindowBytes),
 		grpc.WithStaticConnWindowSize(connectionWindowBytes),
-		// Without this, each connection waits for a DNS TXT record that nobody publishes.
 		grpc.WithDisableServiceConfig(),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"` + balancingPolicy + `":{}}]}`),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)),
@@ -90,24 +87,22 @@ func Dial(target string, security credentials.TransportCredentials, options ...g
 // DialReplicas connects to one of NCMP's own services, at one host:port whose
 // name may resolve to several replicas, or at a list of them.
 func (rt *Runtime) DialReplicas(addresses []string) (*grpc.ClientConn, error) {
-	var replicas resolver.State
+	var replicas []resolver.Address
 	for _, address := range addresses {
 		address = strings.TrimSpace(address)
 		if _, port, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "/") || port == "" {
 			return nil, fmt.Errorf("%q is not a host:port", address)
 		}
-		replicas.Addresses = append(replicas.Addresses, resolver.Address{Addr: address, ServerName: address})
+		replicas = append(replicas, resolver.Address{Addr: address, ServerName: address})
 	}
 	forClient := grpc.WithChainUnaryInterceptor(passClient)
 	switch len(addresses) {
 	case 0:
 		return nil, errors.New("no address is given")
 	case 1:
-		return Dial("dns:///"+replicas.Addresses[0].Addr, rt.transport.grpcClient, forClient)
+		return Dial("dns:///"+replicas[0].Addr, rt.transport.grpcClient, forClient)
 	}
-	list := manual.NewBuilderWithScheme("replicas")
-	list.InitialState(replicas)
-	return Dial("replicas:///ncmp", rt.transport.grpcClient, forClient, grpc.WithResolvers(list))
+	return Dial("dns:///ncmp", rt.transport.grpcClient, forClient, grpc.WithResolvers(replicaResolver{fixed: replicas}))
 }
 
 func passRequestID(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
