@@ -3,7 +3,6 @@ package access
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -93,10 +92,7 @@ func NewGate(s Settings, log zerolog.Logger) (g *Gate, err error) {
 	if err != nil {
 		return nil, err
 	}
-	g.issuer = &issuer{url: s.Issuer, audience: s.Audience, log: log, http: &http.Client{
-		Transport:     &http.Transport{DialTLSContext: authorities.DialHTTPS(&net.Dialer{Timeout: fetchTimeout}), ForceAttemptHTTP2: true, DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	g.issuer = &issuer{url: s.Issuer, audience: s.Audience, authorities: authorities, log: log}
 	return g, nil
 }
 

@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
 	"github.com/rs/zerolog"
+	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/sync/singleflight"
+
+	"example.com/ncmp/pkg/certs"
 )
 
 const (
@@ -31,7 +35,7 @@ var errNoKeys = errors.New("the issuer's keys have not been fetched")
 // fetch again for every bad token, and never drop a key otherwise.
 type issuer struct {
 	url, audience string
-	http          *http.Client
+	authorities   *certs.Source
 	log           zerolog.Logger
 
 	verifier atomic.Pointer[oidc.IDTokenVerifier]
@@ -84,8 +88,20 @@ func (i *issuer) refresh() <-chan singleflight.Result {
 	})
 }
 
+// newClient is for one fetch, since the trusted authorities may change before the next.
+func (i *issuer) newClient() *http.Client {
+	proxyFor := httpproxy.FromEnvironment().ProxyFunc()
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:           func(request *http.Request) (*url.URL, error) { return proxyFor(request.URL) },
+			TLSClientConfig: i.authorities.Client(), TLSHandshakeTimeout: fetchTimeout, ForceAttemptHTTP2: true, DisableKeepAlives: true,
+		},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
 func (i *issuer) fetchKeys() (*oidc.StaticKeySet, error) {
-	ctx, cancel := context.WithTimeout(oidc.ClientContext(context.Background(), i.http), fetchTimeout)
+	ctx, cancel := context.WithTimeout(oidc.ClientContext(context.Background(), i.newClient()), fetchTimeout)
 	defer cancel()
 	provider, err := oidc.NewProvider(ctx, i.url)
 	if err != nil {
@@ -102,7 +118,7 @@ func (i *issuer) fetchKeys() (*oidc.StaticKeySet, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := i.http.Do(request)
+	response, err := i.newClient().Do(request)
 	if err != nil {
 		return nil, err
 	}

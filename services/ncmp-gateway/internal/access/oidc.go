@@ -51,14 +51,17 @@ func (g *Gate) byToken(request *http.Request) (*Caller, error) {
 	return &caller, nil
 }
 
-// claimAt follows a path such as realm_access.roles. A claim's own name may hold dots too.
+// claimAt follows a path such as realm_access.roles. Any name in it may hold dots too, as a Keycloak client's id can.
 func claimAt(claims map[string]any, path string) any {
 	if value, found := claims[path]; found {
 		return value
 	}
-	first, rest, _ := strings.Cut(path, ".")
-	if inner, ok := claims[first].(map[string]any); ok {
-		return claimAt(inner, rest)
+	for dot := strings.LastIndexByte(path, '.'); dot >= 0; dot = strings.LastIndexByte(path[:dot], '.') {
+		if inner, ok := claims[path[:dot]].(map[string]any); ok {
+			if value := claimAt(inner, path[dot+1:]); value != nil {
+				return value
+			}
+		}
 	}
 	return nil
 }
