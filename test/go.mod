@@ -15,6 +15,7 @@ require (
 )
 
 require (
+	example.com/ncmp/internal v0.0.0-00010101000000-000000000000
 	github.com/creack/pty v1.1.9
 	github.com/google/go-containerregistry v0.22.1
 	github.com/twmb/franz-go/pkg/kmsg v1.15.1
@@ -48,6 +49,7 @@ require (
 	go.opentelemetry.io/otel/sdk v1.48.0 // indirect
 	go.opentelemetry.io/otel/trace v1.48.0 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
+	golang.org/x/oauth2 v0.37.0 // indirect
 	google.golang.org/genproto/googleapis/api v0.0.0-20261202194610-22e8acf14972 // indirect
 	gotest.tools/v3 v3.5.2 // indirect
 	modernc.org/libc v1.80.2 // indirect

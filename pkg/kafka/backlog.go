@@ -34,7 +34,7 @@ func (c *Catalog) Backlog(ctx context.Context, purpose, topic string) (Backlog, 
 		partitions[i] = int32(i)
 	}
 	var b Backlog
-	err = c.withAdmin(ctx, func(admin sarama.ClusterAdmin) (err error) {
+	err = c.admin.call(ctx, func(admin sarama.ClusterAdmin) (err error) {
 		if b.Ends, err = listOffsets(admin, topic, partitions, sarama.OffsetNewest); err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,6 +41,18 @@ type TopicInfo struct {
 	seen time.Time
 	// impaired says that a partition takes no writes, for want of a leader or of replicas in sync.
 	impaired bool
+	// limitAssumed says that ACLs hide the topic's limit. MaxRecordBytes is then Kafka's
+	// default, or less if the broker has refused that much, as it last did at limitLowered.
+	limitAssumed bool
+	limitLowered time.Time
+}
+
+// ceiling is the size above which a record is not even sent.
+func (i TopicInfo) ceiling() int {
+	if i.limitAssumed {
+		return defaultMaxRecordBytes
+	}
+	return i.MaxRecordBytes
 }
 
 // TopicSpec describes a topic to create. A zero field takes the broker's default.
@@ -55,94 +66,46 @@ type TopicSpec struct {
 // Catalog knows which topics exist, and what they take.
 type Catalog struct {
 	cluster *Cluster
-	known   sync.Map // topic name to TopicInfo
+	admin   *adminClient
 
-	turn  chan struct{} // held while admin is in use
-	admin sarama.ClusterAdmin
+	mu    sync.Mutex
+	known map[string]TopicInfo
+	// queued is the lookup that callers can still join, or nil.
+	queued *lookup
+	swept  time.Time
 }
 
 // NewCatalog returns a Catalog that connects on first use.
 func (c *Cluster) NewCatalog() *Catalog {
-	return &Catalog{cluster: c, turn: make(chan struct{}, 1)}
+	return &Catalog{cluster: c, admin: c.newAdminClient(), known: map[string]TopicInfo{}}
 }
 
 // Describe returns a description that is at most a second old. That a topic is
 // missing is never remembered, so it can be used as soon as it is created.
 func (c *Catalog) Describe(ctx context.Context, topic string) (TopicInfo, error) {
-	if info, ok := c.fresh(topic); ok {
+	if info, ok := c.LastKnown(topic); ok && time.Since(info.seen) < catalogFreshness {
 		return info, nil
 	}
-	err := c.withAdmin(ctx, func(admin sarama.ClusterAdmin) error {
-		if _, ok := c.fresh(topic); ok {
-			return nil
-		}
-		info, err := describe(admin, topic)
-		if err == nil {
-			c.known.Store(topic, info)
-		} else if errors.Is(err, ErrUnknownTopic) {
-			c.known.Delete(topic)
-		}
-		return err
-	})
-	if err != nil {
-		return TopicInfo{}, err
-	}
-	if info, ok := c.LastKnown(topic); ok {
-		return info, nil
-	}
-	return TopicInfo{}, fmt.Errorf("%w: %s", ErrUnknownTopic, topic)
+	return c.lookUp(ctx, topic)
 }
 
-// LastKnown returns the latest description of a topic, however old.
+// LastKnown returns the latest description of a topic, which in an outage may be of any age.
 func (c *Catalog) LastKnown(topic string) (TopicInfo, bool) {
-	if info, ok := c.known.Load(topic); ok {
-		return info.(TopicInfo), true
-	}
-	return TopicInfo{}, false
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	info, ok := c.known[topic]
+	return info, ok
 }
 
-func (c *Catalog) fresh(topic string) (TopicInfo, bool) {
-	info, ok := c.LastKnown(topic)
-	return info, ok && time.Since(info.seen) < catalogFreshness
-}
-
-func describe(admin sarama.ClusterAdmin, topic string) (TopicInfo, error) {
-	found, err := admin.DescribeTopics([]string{topic})
-	if err != nil {
-		return TopicInfo{}, err
+// lowerAssumedLimit notes that the broker has refused a batch of a topic whose limit it does not disclose.
+func (c *Catalog) lowerAssumedLimit(topic string, refusedBytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// Halving reaches a size that the topic takes in a few steps, and never goes below half of its limit.
+	if info := c.known[topic]; info.limitAssumed && refusedBytes/2 < info.MaxRecordBytes {
+		info.MaxRecordBytes, info.limitLowered = max(1, refusedBytes/2), time.Now()
+		c.known[topic] = info
 	}
-	if len(found) != 1 {
-		return TopicInfo{}, sarama.ErrIncompleteResponse
-	}
-	if err := found[0].Err; err != sarama.ErrNoError {
-		return TopicInfo{}, topicError(topic, err)
-	}
-	info := TopicInfo{Partitions: len(found[0].Partitions), MaxRecordBytes: defaultMaxRecordBytes, seen: time.Now()}
-	results, err := admin.DescribeConfigs([]*sarama.ConfigResource{
-		{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{maxBytesSetting, minInSyncSetting}},
-	}, sarama.DescribeConfigsOptions{})
-	if err != nil {
-		return TopicInfo{}, err
-	}
-	minInSync := 1
-	for _, result := range results {
-		if code := result.ErrorCode; code != sarama.ErrNoError && code != sarama.ErrTopicAuthorizationFailed {
-			return TopicInfo{}, topicError(topic, code)
-		}
-		for _, entry := range result.Configs {
-			switch number, err := strconv.Atoi(entry.Value); {
-			case err != nil:
-			case entry.Name == maxBytesSetting:
-				info.MaxRecordBytes = min(number, largestRecordBytes)
-			case entry.Name == minInSyncSetting:
-				minInSync = number
-			}
-		}
-	}
-	info.impaired = slices.ContainsFunc(found[0].Partitions, func(p *sarama.PartitionMetadata) bool {
-		return p.Leader < 0 || len(p.Isr) < min(minInSync, len(p.Replicas))
-	})
-	return info, nil
 }
 
 func topicError(topic string, code sarama.KError) error {
@@ -169,7 +132,7 @@ func (c *Catalog) Ensure(ctx context.Context, spec TopicSpec) (created bool, err
 	if spec.MaxRecordBytes > 0 {
 		detail.ConfigEntries = map[string]*string{maxBytesSetting: new(strconv.Itoa(spec.MaxRecordBytes))}
 	}
-	err = c.withAdmin(ctx, func(admin sarama.ClusterAdmin) error { return admin.CreateTopic(spec.Name, detail, false) })
+	err = c.admin.call(ctx, func(admin sarama.ClusterAdmin) error { return admin.CreateTopic(spec.Name, detail, false) })
 	if err != nil && !errors.Is(err, sarama.ErrTopicAlreadyExists) {
 		return false, fmt.Errorf("creating topic %s: %w", spec.Name, err)
 	}
@@ -215,72 +178,7 @@ func (c *Catalog) RequireWritable(topics ...string) func(context.Context) error 
 	}
 }
 
-// withAdmin gives sarama's blocking calls a context. call may outlive it.
-func (c *Catalog) withAdmin(ctx context.Context, call func(sarama.ClusterAdmin) error) error {
-	select {
-	case c.turn <- struct{}{}:
-	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", ErrUnreachable, ctx.Err())
-	}
-	done := make(chan error, 1)
-	go func() {
-		defer func() { <-c.turn }()
-		reused := c.admin != nil
-		err := c.attempt(call)
-		if reused && errors.Is(err, ErrUnreachable) {
-			err = c.attempt(call) // brokers close idle connections
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", ErrUnreachable, ctx.Err())
-	}
-}
-
-func (c *Catalog) attempt(call func(sarama.ClusterAdmin) error) error {
-	if c.admin == nil {
-		config := c.cluster.baseConfig()
-		config.Net.ReadTimeout = 10 * time.Second
-		config.Metadata.RefreshFrequency = 0
-		config.Admin.Retry.Max, config.Admin.Timeout = 1, 8*time.Second
-		admin, err := sarama.NewClusterAdmin(c.cluster.brokers, config)
-		if err != nil {
-			return c.cluster.unreachable(err)
-		}
-		c.admin = admin
-	}
-	err := call(c.admin)
-	if _, refused := errors.AsType[*sarama.TopicError](err); err == nil || refused || errors.Is(err, ErrUnknownTopic) {
-		return err
-	}
-	_ = c.admin.Close()
-	c.admin = nil
-	return c.cluster.unreachable(err)
-}
-
-func (c *Cluster) unreachable(cause error) error {
-	hint := ""
-	if c.settings.usesSASL() {
-		hint = " (a wrong SASL password can look like this)"
-	}
-	return fmt.Errorf("%w at %s%s: %w", ErrUnreachable, strings.Join(c.brokers, ","), hint, cause)
-}
-
 // Close disconnects. A call that still waits for the broker is left to time out.
 func (c *Catalog) Close() error {
-	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
-	default:
-		return nil
-	}
-	if c.admin == nil {
-		return nil
-	}
-	admin := c.admin
-	c.admin = nil
-	return admin.Close()
+	return c.admin.close()
 }

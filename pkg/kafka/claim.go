@@ -5,10 +5,6 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
-	"github.com/rs/zerolog"
-
-	"example.com/ncmp/pkg/backoff"
-	"example.com/ncmp/pkg/service"
 )
 
 const (
@@ -35,38 +31,30 @@ type Claim struct {
 	// Owned ends when the partition is to be handed over.
 	Owned context.Context
 
-	group   string
-	client  sarama.Client
+	offsets groupOffsets
+	topicID topicID
 	session sarama.ConsumerGroupSession
 }
 
 // Commit says that all records before next are done with. It reaches the broker
 // within a second, and before a handover. The note is stored beside the offset.
 func (c *Claim) Commit(next int64, note string) {
-	c.session.MarkOffset(c.Topic, c.Partition, next, note)
+	c.session.MarkOffset(c.Topic, c.Partition, next, c.metadata(note))
+}
+
+func (c *Claim) metadata(note string) string {
+	return position{note: note, topicID: c.topicID}.metadata()
 }
 
 // End returns the offset that the partition's next record will have.
 func (c *Claim) End() (int64, error) {
-	return c.client.GetOffset(c.Topic, c.Partition, sarama.OffsetNewest)
+	return c.offsets.client.GetOffset(c.Topic, c.Partition, sarama.OffsetNewest)
 }
 
 // Note returns what the last commit, by any process, stored beside its offset.
 func (c *Claim) Note() (string, error) {
-	coordinator, err := c.client.Coordinator(c.group)
-	if err != nil {
-		return "", err
-	}
-	committed, err := coordinator.FetchOffset(
-		sarama.NewOffsetFetchRequest(c.client.Config().Version, c.group, map[string][]int32{c.Topic: {c.Partition}}))
-	if err != nil {
-		return "", err
-	}
-	block := committed.GetBlock(c.Topic, c.Partition)
-	if block == nil {
-		return "", sarama.ErrIncompleteResponse
-	}
-	return block.Metadata, errorOf(block.Err)
+	positions, err := c.offsets.fetch([]int32{c.Partition})
+	return positions[c.Partition].note, err
 }
 
 func errorOf(code sarama.KError) error {
@@ -76,36 +64,10 @@ func errorOf(code sarama.KError) error {
 	return code
 }
 
-// claims fits a Worker to sarama.
-type claims struct {
-	group  string
-	client sarama.Client
-	work   Worker
-}
-
-func (claims) Setup(sarama.ConsumerGroupSession) error   { return nil }
-func (claims) Cleanup(sarama.ConsumerGroupSession) error { return nil }
-
-func (c claims) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
-	owned, release := context.WithCancel(session.Context())
-	defer release()
-	ctx, cancel := service.WithGrace(owned, handoverGrace)
-	defer cancel()
-	err := c.work(ctx, &Claim{
-		Topic: claim.Topic(), Partition: claim.Partition(), Siblings: len(session.Claims()[claim.Topic()]),
-		Batches: batches(owned, claim.Messages()), Owned: owned,
-		group: c.group, client: c.client, session: session,
-	})
-	if err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Int32("partition", claim.Partition()).Msg("will read again from the committed offset")
-		backoff.Sleep(owned, time.Second) // returning starts a rebalance
-	}
-	return nil
-}
-
 // batches gathers the next batch while the last is being handled, and never
-// waits for a batch to fill.
-func batches(ctx context.Context, messages <-chan *sarama.ConsumerMessage) <-chan []Record {
+// waits for a batch to fill. It calls release if sarama gives the partition up,
+// as it does at an offset out of range.
+func batches(ctx context.Context, release func(), messages <-chan *sarama.ConsumerMessage, watch *topicWatch) <-chan []Record {
 	out := make(chan []Record)
 	go func() {
 		defer close(out)
@@ -117,13 +79,17 @@ func batches(ctx context.Context, messages <-chan *sarama.ConsumerMessage) <-cha
 			}
 			if len(batch) == 0 || len(in) > 0 {
 				offer = nil
+			} else if watch.check(ctx); ctx.Err() != nil {
+				return // these may be records from the middle of a new topic
 			}
 			select {
 			case message, open := <-in:
 				if !open {
+					release()
 					return
 				}
 				record := recordOf(message)
+				record.TopicID = string(watch.id)
 				batch, size = append(batch, record), size+record.Size()
 			case offer <- batch:
 				batch, size = nil, 0

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/IBM/sarama"
-	"golang.org/x/sync/semaphore"
 )
 
 // A connection is one sarama producer, which returns each answer to its sender.
@@ -17,15 +16,15 @@ type connection struct {
 	failed   atomic.Bool
 }
 
-// A ticket travels with a record until the broker has answered.
-type ticket struct {
-	index    int
-	window   *semaphore.Weighted
-	share    int64
-	receipts chan<- receipt // has room for every answer
+// An inFlight travels with a record until the broker has answered.
+type inFlight struct {
+	index  int
+	window *window
+	share  int64
+	acks   chan<- ack // has room for every answer
 }
 
-type receipt struct {
+type ack struct {
 	index int
 	err   error
 }
@@ -52,36 +51,36 @@ func dialProducer(cluster *Cluster) (*connection, error) {
 	c := &connection{producer: producer}
 	c.readers.Go(func() {
 		for message := range producer.Successes() {
-			message.Metadata.(*ticket).redeem(nil)
+			message.Metadata.(*inFlight).acknowledge(nil)
 		}
 	})
 	c.readers.Go(func() {
 		for failure := range producer.Errors() {
 			c.failed.Store(true)
-			if t, ours := failure.Msg.Metadata.(*ticket); ours {
-				t.redeem(failure.Err)
+			if f, ours := failure.Msg.Metadata.(*inFlight); ours {
+				f.acknowledge(failure.Err)
 			}
 		}
 	})
 	return c, nil
 }
 
-func (t *ticket) redeem(err error) {
-	t.window.Release(t.share)
-	t.receipts <- receipt{t.index, err}
+func (f *inFlight) acknowledge(err error) {
+	f.window.release(f.share)
+	f.acks <- ack{f.index, err}
 }
 
-func (c *connection) submit(ctx context.Context, record Record, t *ticket) error {
-	if err := t.window.Acquire(ctx, t.share); err != nil {
+func (c *connection) submit(ctx context.Context, record Record, f *inFlight) error {
+	if err := f.window.acquire(ctx, f.share); err != nil {
 		return err
 	}
 	message := record.message()
-	message.Metadata = t
+	message.Metadata = f
 	select {
 	case c.producer.Input() <- message:
 		return nil
 	case <-ctx.Done():
-		t.window.Release(t.share)
+		f.window.release(f.share)
 		return ctx.Err()
 	}
 }

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -73,6 +74,7 @@ func (c *Claim) Persist(ctx context.Context, step func() error) bool {
 func (c *Cluster) Share(ctx context.Context, purpose, topic string, work Worker) {
 	group := c.settings.GroupPrefix + "-" + purpose
 	c.topicsByPurpose.Store(purpose, topic)
+	c.exposeResets(group, topic)
 	log := zerolog.Ctx(ctx).With().Str("group", group).Logger()
 	ctx = log.WithContext(ctx)
 	for failures := 1; ; failures++ {
@@ -93,13 +95,18 @@ func (c *Cluster) join(ctx context.Context, name, topic string, work Worker) (se
 	// sarama waits for the answer to a join even once ctx has ended.
 	connected, disconnect := service.WithGrace(ctx, handoverGrace+2*time.Second)
 	defer disconnect()
-	client, err := sarama.NewClient(c.brokers, c.dialWithin(connected, c.consumerConfig()))
+	config := c.dialWithin(connected, c.consumerConfig())
+	// This count also governs the fetch of offsets, and heartbeats. A group has
+	// one topic, so its retries are in nobody's way.
+	config.Metadata.Retry.Max = 3
+	client, err := sarama.NewClient(c.brokers, config)
 	if err != nil {
 		return 0, err
 	}
 	defer client.Close()
+	offsets := groupOffsets{client, name, topic}
 	if c.settings.StartFrom == "newest" {
-		if err := startAtNewest(client, name, topic); err != nil {
+		if err := c.startAtNewest(ctx, offsets); err != nil {
 			return 0, err
 		}
 	}
@@ -117,7 +124,11 @@ func (c *Cluster) join(ctx context.Context, name, topic string, work Worker) (se
 		}
 	})
 	for ; ctx.Err() == nil; sessions++ {
-		if err := group.Consume(ctx, []string{topic}, claims{name, client, work}); err != nil {
+		session, end := context.WithCancel(ctx)
+		err := group.Consume(session, []string{topic}, &groupSession{cluster: c, offsets: offsets, work: work, end: end})
+		end()
+		// A dead member's transaction holds its offset back until it times out. Leaving would move every partition.
+		if err != nil && !errors.Is(err, sarama.ErrUnstableOffsetCommit) {
 			return sessions, err
 		}
 	}

@@ -33,6 +33,8 @@ const (
 	Unreadable    Reason = "unreadable"
 	Unmatched     Reason = "unmatched"
 	Undeliverable Reason = "undeliverable"
+	// Invalid is for a record that could be read, but broke a rule.
+	Invalid Reason = "invalid"
 )
 
 const maxDetailsBytes = 1000
@@ -60,7 +62,7 @@ func NewDeadLetters(producer *Producer, topic string, metrics promauto.Factory) 
 		Name: "ncmp_dead_letters_total",
 		Help: "Records written to the dead-letter topic, by reason.",
 	}, []string{"reason"})
-	for _, reason := range []Reason{Unreadable, Unmatched, Undeliverable} {
+	for _, reason := range []Reason{Unreadable, Unmatched, Undeliverable, Invalid} {
 		written.WithLabelValues(string(reason)) // an alert sees no increase in a series' first value
 	}
 	return &DeadLetters{producer: producer, topic: topic, written: written}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/IBM/sarama"
+
 	"example.com/ncmp/pkg/backoff"
 )
 
@@ -29,21 +31,35 @@ func (p *Producer) tryDelivery(ctx context.Context, records []Record, pending []
 	for i, index := range pending {
 		sent[i] = records[index]
 	}
-	givenUp := map[string]bool{} // asked once for each topic, since that probes the broker
+	givenUp := map[topicPartition]bool{} // asked once for each, since that probes the broker
 	for i, err := range p.Send(ctx, sent...) {
-		at := place{sent[i].Topic, nowhere}
+		at := p.destination(sent[i])
 		if err == nil {
-			patience.restore(at)
+			patience.succeeded(at)
 			continue
 		}
-		if _, asked := givenUp[at.topic]; !asked && !Permanent(err) {
-			givenUp[at.topic] = patience.exhausted(ctx, at, err)
+		if _, asked := givenUp[at]; !asked && !Permanent(err) {
+			givenUp[at] = patience.exhausted(ctx, at, err)
 		}
-		if Permanent(err) || givenUp[at.topic] {
+		if Permanent(err) || givenUp[at] {
 			refusals[pending[i]] = err
 		} else {
 			again = append(again, pending[i])
 		}
 	}
 	return again
+}
+
+// destination tells partitions apart, so that successes on the others do not hide one that keeps failing.
+func (p *Producer) destination(record Record) topicPartition {
+	info, _ := p.catalog.LastKnown(record.Topic)
+	switch {
+	case info.Partitions == 0, record.Key == nil && !record.Pinned:
+		return topicPartition{record.Topic, unknownPartition}
+	case record.Pinned:
+		return topicPartition{record.Topic, record.Partition}
+	}
+	keyed := &sarama.ProducerMessage{Key: sarama.ByteEncoder(record.Key)}
+	partition, _ := sarama.NewMurmur2Partitioner("").Partition(keyed, int32(info.Partitions)) // bytes always encode
+	return topicPartition{record.Topic, partition}
 }

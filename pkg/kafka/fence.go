@@ -30,6 +30,6 @@ func (w *Writer) NewFence() (Fence, error) {
 
 // WriteInTurn is Write. Each turn can be used once.
 func (w *Writer) WriteInTurn(fence Fence, records []Record) ([]Refusal, error) {
-	w.identity = &identity{id: fence.ProducerID, epoch: int16(fence.Turn), sequences: map[place]int32{}, fenced: true}
+	w.identity = &identity{id: fence.ProducerID, epoch: int16(fence.Turn), sequences: map[topicPartition]int32{}, fenced: true}
 	return w.Write(records, nil)
 }

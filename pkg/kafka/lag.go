@@ -14,7 +14,9 @@ const lagInterval = 10 * time.Second
 
 // MeasureLag reports how far behind each group of this process is. It asks the
 // broker, since a consumer that is stuck or cannot join knows nothing itself.
+// It includes MeasureResets.
 func (c *Cluster) MeasureLag(rt *service.Runtime) {
+	c.MeasureResets(rt.Metrics)
 	lag := rt.Metrics.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "ncmp_consumer_lag_records", Help: "Offsets that a consumer group has yet to commit. Each replica reports the whole group.",
 	}, []string{"group", "topic"})

@@ -24,7 +24,7 @@ func TestOnlyFailuresThatGoOnExhaustPatience(t *testing.T) {
 		"a failure on each side of a freeze":  {[]failure{{0, false}, {50 * s, false}}, false},
 		"missing again, long after it was so": {[]failure{{0, true}, {s, true}, {61 * s, true}}, false},
 	} {
-		now, run := time.Unix(1e9, 0), trouble{}
+		now, run := time.Unix(1e9, 0), failureStreak{}
 		for _, f := range c.failures {
 			now = now.Add(f.after)
 			run = run.after(now, f.missing)

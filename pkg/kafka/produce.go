@@ -17,31 +17,31 @@ const (
 	produceTimeoutMillis = 10_000
 )
 
-// A shipment is one request to one leader.
-type shipment struct {
-	lanes    []*lane
+// A produceCall is one request to one leader.
+type produceCall struct {
+	queues   []*partitionQueue
 	size     int
 	response *sarama.ProduceResponse
 	err      error
 }
 
-// drain sends batches until each lane is empty or has failed.
-func (w *Writer) drain(lanes []*lane) error {
+// drain sends batches until each queue is empty or has failed.
+func (w *Writer) drain(queues []*partitionQueue) error {
 	if w.txn != nil {
-		if err := w.enlist(lanes); err != nil {
+		if err := w.addPartitions(queues); err != nil {
 			return err
 		}
 	}
-	for slices.ContainsFunc(lanes, (*lane).active) {
-		shipments := w.load(lanes)
+	for slices.ContainsFunc(queues, (*partitionQueue).active) {
+		calls := w.groupByLeader(queues)
 		var leaders sync.WaitGroup
-		for leader, s := range shipments {
-			leaders.Go(func() { w.ship(leader, s) })
+		for leader, c := range calls {
+			leaders.Go(func() { w.produce(leader, c) })
 		}
 		leaders.Wait()
-		for _, s := range shipments {
-			for _, l := range s.lanes {
-				if err := w.settle(l, s); err != nil {
+		for _, c := range calls {
+			for _, q := range c.queues {
+				if err := w.settle(q, c); err != nil {
 					return err
 				}
 			}
@@ -54,77 +54,77 @@ func (w *Writer) batchLimit(topic string) int {
 	return cmp.Or(w.batchBytes[topic], defaultMaxRecordBytes)
 }
 
-func (w *Writer) load(lanes []*lane) map[*sarama.Broker]*shipment {
-	shipments := map[*sarama.Broker]*shipment{}
-	for _, l := range lanes {
-		if !l.active() {
+func (w *Writer) groupByLeader(queues []*partitionQueue) map[*sarama.Broker]*produceCall {
+	calls := map[*sarama.Broker]*produceCall{}
+	for _, q := range queues {
+		if !q.active() {
 			continue
 		}
-		leader, err := w.client.Leader(l.topic, l.partition)
+		leader, err := w.client.Leader(q.topic, q.partition)
 		if err != nil {
-			l.failure = err
+			q.failure = err
 			continue
 		}
-		s := cmp.Or(shipments[leader], &shipment{})
-		if s.size >= maxRequestBytes {
+		c := cmp.Or(calls[leader], &produceCall{})
+		if c.size >= maxRequestBytes {
 			continue
 		}
-		if l.cut(w.batchLimit(l.topic)); l.batchSize > largestRecordBytes {
-			l.refuseTooLarge()
+		if q.cut(w.batchLimit(q.topic)); q.batchSize > largestRecordBytes {
+			q.refuseTooLarge()
 		} else {
-			l.sent, s.lanes, s.size, shipments[leader] = true, append(s.lanes, l), s.size+l.batchSize, s
+			q.sent, c.queues, c.size, calls[leader] = true, append(c.queues, q), c.size+q.batchSize, c
 		}
 	}
-	return shipments
+	return calls
 }
 
-func (w *Writer) ship(leader *sarama.Broker, s *shipment) {
+func (w *Writer) produce(leader *sarama.Broker, c *produceCall) {
 	request := &sarama.ProduceRequest{Version: 8, RequiredAcks: sarama.WaitForAll, Timeout: produceTimeoutMillis}
 	if w.txn != nil {
 		request.TransactionalID = &w.txn.id
 	}
-	for _, l := range s.lanes {
-		request.AddBatch(l.topic, l.partition, l.encode(w.identity, w.txn != nil))
+	for _, q := range c.queues {
+		request.AddBatch(q.topic, q.partition, q.encode(w.identity, w.txn != nil))
 	}
-	if s.response, s.err = leader.Produce(request); s.err != nil {
+	if c.response, c.err = leader.Produce(request); c.err != nil {
 		_ = leader.Close()
 	}
 }
 
-// settle applies the leader's answer to a lane. Its error ends a transaction, or a turn.
-func (w *Writer) settle(l *lane, s *shipment) error {
+// settle applies the leader's answer to a queue. Its error ends a transaction, or a turn.
+func (w *Writer) settle(q *partitionQueue, c *produceCall) error {
 	var block *sarama.ProduceResponseBlock
-	if s.response != nil {
-		block = s.response.GetBlock(l.topic, l.partition)
+	if c.response != nil {
+		block = c.response.GetBlock(q.topic, q.partition)
 	}
 	if block == nil {
-		l.failure = cmp.Or(s.err, sarama.ErrIncompleteResponse)
+		q.failure = cmp.Or(c.err, sarama.ErrIncompleteResponse)
 		return nil
 	}
 	switch block.Err {
 	case sarama.ErrNoError, sarama.ErrDuplicateSequenceNumber:
 		// Sequence numbers wrap around to zero.
-		w.identity.sequences[l.place] = (w.identity.sequences[l.place] + int32(l.batch)) & math.MaxInt32
-		l.advance(l.batch)
+		w.identity.sequences[q.topicPartition] = (w.identity.sequences[q.topicPartition] + int32(q.batch)) & math.MaxInt32
+		q.advance(q.batch)
 	case sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge:
-		if l.batch > 1 {
-			w.batchBytes[l.topic] = min(w.batchLimit(l.topic), l.batchSize/2)
+		if q.batch > 1 {
+			w.batchBytes[q.topic] = min(w.batchLimit(q.topic), q.batchSize/2)
 		} else {
-			l.refuseTooLarge()
+			q.refuseTooLarge()
 		}
 	case sarama.ErrInvalidRecord:
-		l.suspect(block.Err)
+		q.suspect(block.Err)
 	case sarama.ErrOutOfOrderSequenceNumber, sarama.ErrUnknownProducerID, sarama.ErrInvalidProducerEpoch,
 		sarama.ErrProducerFenced, sarama.ErrInvalidProducerIDMapping, sarama.ErrInvalidTxnState:
 		if w.txn != nil {
-			return fmt.Errorf("writing to %s: %w", l.topic, block.Err)
+			return fmt.Errorf("writing to %s: %w", q.topic, block.Err)
 		}
 		if w.identity.fenced {
 			return fmt.Errorf("%w: %w", ErrFenced, block.Err)
 		}
-		w.identity.spent, l.failure = true, block.Err
+		w.identity.abandoned, q.failure = true, block.Err
 	default:
-		l.failure = block.Err
+		q.failure = block.Err
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/IBM/sarama"
 	"github.com/rs/zerolog"
-	"golang.org/x/sync/semaphore"
 
 	"example.com/ncmp/pkg/backoff"
 )
@@ -28,7 +27,7 @@ var (
 type Producer struct {
 	cluster *Cluster
 	catalog *Catalog
-	windows sync.Map // topic name to *semaphore.Weighted
+	windows windows
 
 	connecting chan struct{} // held while current is read or replaced
 	current    *connection
@@ -36,13 +35,14 @@ type Producer struct {
 
 // NewProducer returns a Producer that connects on first use.
 func (c *Cluster) NewProducer(catalog *Catalog) *Producer {
-	return &Producer{cluster: c, catalog: catalog, connecting: make(chan struct{}, 1)}
+	return &Producer{cluster: c, catalog: catalog, windows: windows{byTopic: map[string]*window{}}, connecting: make(chan struct{}, 1)}
 }
 
 // Send makes one attempt at each record and returns an error or nil for each.
 // Records of one topic and key are written in order, but one may fail and a
-// later one succeed. A record that failed, unless as Permanent, may have been
-// written all the same.
+// later one succeed, and those of a batch that exceeded a hidden limit are sent
+// again behind later ones. A record that failed, unless as Permanent, may have
+// been written all the same.
 func (p *Producer) Send(ctx context.Context, records ...Record) []error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
@@ -92,18 +92,38 @@ func (p *Producer) Publish(ctx context.Context, records ...Record) error {
 	return permanent
 }
 
-// windowUnits is the capacity of a topic's window, which stands for its max.message.bytes.
-const windowUnits = 1 << 30
-
-// sendToTopic keeps no more bytes in flight than the topic takes in one batch.
-// sarama has one batch size for all topics, and the broker refuses a whole
-// batch that exceeds a topic's limit, however small its records are.
 func (p *Producer) sendToTopic(ctx context.Context, topic string, records []Record, indexes []int, errs []error) {
 	info, err := p.catalog.Describe(ctx, topic)
-	var conn *connection
-	if err == nil {
-		conn, err = p.connect(ctx)
+	if err != nil {
+		for _, i := range indexes {
+			errs[i] = err
+		}
+		return
 	}
+	if p.transmit(ctx, info, records, indexes, errs); !info.limitAssumed {
+		return
+	}
+	// No later description will say which record of a refused batch was too large, so each is tried alone.
+	oneAtATime := info
+	oneAtATime.MaxRecordBytes = 1
+	for _, i := range indexes {
+		if !errors.Is(errs[i], sarama.ErrMessageSizeTooLarge) {
+			continue
+		}
+		size, refusedBytes := records[i].Size(), info.MaxRecordBytes
+		if size < info.MaxRecordBytes { // or else it was alone already
+			p.transmit(ctx, oneAtATime, records, []int{i}, errs)
+		}
+		if errors.Is(errs[i], sarama.ErrMessageSizeTooLarge) {
+			refusedBytes, errs[i] = size, fmt.Errorf("%w: %s has refused %d bytes", ErrTooLarge, topic, size)
+		}
+		p.catalog.lowerAssumedLimit(topic, refusedBytes)
+	}
+}
+
+// transmit sends records of one topic, and waits for the broker's answers.
+func (p *Producer) transmit(ctx context.Context, info TopicInfo, records []Record, indexes []int, errs []error) {
+	conn, err := p.connect(ctx)
 	if err != nil {
 		for _, i := range indexes {
 			errs[i] = err
@@ -112,24 +132,25 @@ func (p *Producer) sendToTopic(ctx context.Context, topic string, records []Reco
 	}
 	defer conn.users.Done()
 
-	window := p.window(topic)
-	receipts, unanswered := make(chan receipt, len(indexes)), map[int]bool{}
+	topic := records[indexes[0]].Topic
+	window := p.windows.open(topic)
+	defer window.close()
+	acks, unanswered := make(chan ack, len(indexes)), map[int]bool{}
 	for _, i := range indexes {
 		size := records[i].Size()
-		if size > info.MaxRecordBytes {
+		if size > info.ceiling() {
 			errs[i] = fmt.Errorf("%w: %d bytes, and %s takes %d", ErrTooLarge, size, topic, info.MaxRecordBytes)
 			continue
 		}
-		share := int64(size) * windowUnits / int64(info.MaxRecordBytes)
-		if errs[i] = conn.submit(ctx, records[i], &ticket{i, window, share, receipts}); errs[i] == nil {
+		if errs[i] = conn.submit(ctx, records[i], &inFlight{i, window, shareOf(size, info.MaxRecordBytes), acks}); errs[i] == nil {
 			unanswered[i] = true
 		}
 	}
 	for len(unanswered) > 0 {
 		select {
-		case r := <-receipts:
-			delete(unanswered, r.index)
-			errs[r.index] = classify(r.err, records[r.index], info)
+		case a := <-acks:
+			delete(unanswered, a.index)
+			errs[a.index] = classify(a.err, records[a.index], info)
 		case <-ctx.Done():
 			for i := range unanswered {
 				errs[i] = ctx.Err()
@@ -137,14 +158,6 @@ func (p *Producer) sendToTopic(ctx context.Context, topic string, records []Reco
 			return
 		}
 	}
-}
-
-func (p *Producer) window(topic string) *semaphore.Weighted {
-	window, ok := p.windows.Load(topic)
-	if !ok {
-		window, _ = p.windows.LoadOrStore(topic, semaphore.NewWeighted(windowUnits))
-	}
-	return window.(*semaphore.Weighted)
 }
 
 // classify leaves ErrMessageSizeTooLarge open to a retry: the limit was lowered

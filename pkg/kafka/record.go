@@ -19,6 +19,9 @@ type Record struct {
 	// Offset and Time are set on records that were read.
 	Offset int64
 	Time   time.Time
+	// TopicID is set on records that a group read, if the broker has topic ids.
+	// It changes when the topic is created again, and its offsets start over.
+	TopicID string
 }
 
 // Header is one record header. Its value may hold any bytes.

@@ -14,10 +14,10 @@ const transactionTimeout = 15 * time.Second
 
 // A transaction is the one that a Writer has open, or will open next.
 type transaction struct {
-	id       string
-	claim    *Claim
-	open     bool
-	enlisted map[place]bool
+	id    string
+	claim *Claim
+	open  bool
+	added map[topicPartition]bool
 }
 
 // NewTransactionalWriter returns a Writer whose records show only with the next
@@ -25,7 +25,7 @@ type transaction struct {
 // earlier owner left open, and shuts that owner out.
 func (c *Cluster) NewTransactionalWriter(ctx context.Context, claim *Claim) *Writer {
 	w := c.NewWriter(ctx)
-	w.txn = &transaction{id: fmt.Sprintf("%s-%d", claim.group, claim.Partition), claim: claim, enlisted: map[place]bool{}}
+	w.txn = &transaction{id: fmt.Sprintf("%s-%d", claim.offsets.group, claim.Partition), claim: claim, added: map[topicPartition]bool{}}
 	return w
 }
 
@@ -34,7 +34,7 @@ func (c *Cluster) NewTransactionalWriter(ctx context.Context, claim *Claim) *Wri
 func (w *Writer) Commit(next int64) error {
 	for _, step := range []func() error{
 		w.prepare,
-		w.enlistGroup,
+		w.addOffsets,
 		func() error { return w.commitOffset(next) },
 		func() error { return w.endTransaction(true) },
 	} {
@@ -43,7 +43,7 @@ func (w *Writer) Commit(next int64) error {
 		}
 	}
 	w.txn.open = false
-	clear(w.txn.enlisted)
+	clear(w.txn.added)
 	return nil
 }
 
@@ -56,21 +56,21 @@ func (w *Writer) txnCoordinator(refresh bool) (*sarama.Broker, error) {
 
 func (w *Writer) groupCoordinator(refresh bool) (*sarama.Broker, error) {
 	if refresh {
-		return nil, w.client.RefreshCoordinator(w.txn.claim.group)
+		return nil, w.client.RefreshCoordinator(w.txn.claim.offsets.group)
 	}
-	return w.client.Coordinator(w.txn.claim.group)
+	return w.client.Coordinator(w.txn.claim.offsets.group)
 }
 
-// errEnlistAgain means that one partition was refused, and took the others with it.
-var errEnlistAgain = errors.New("a partition cannot join the transaction")
+// errAddAgain means that one partition was refused, and took the others with it.
+var errAddAgain = errors.New("a partition cannot join the transaction")
 
-// enlist adds the lanes' partitions to the transaction, and fails the lanes whose topic cannot join.
-func (w *Writer) enlist(lanes []*lane) error {
+// addPartitions adds the queues' partitions to the transaction, and fails the queues whose topic cannot join.
+func (w *Writer) addPartitions(queues []*partitionQueue) error {
 	return w.retry("opening a transaction", func() error {
-		wanted, partitions := map[place]*lane{}, map[string][]int32{}
-		for _, l := range lanes {
-			if l.active() && !w.txn.enlisted[l.place] {
-				wanted[l.place], partitions[l.topic] = l, append(partitions[l.topic], l.partition)
+		wanted, partitions := map[topicPartition]*partitionQueue{}, map[string][]int32{}
+		for _, q := range queues {
+			if q.active() && !w.txn.added[q.topicPartition] {
+				wanted[q.topicPartition], partitions[q.topic] = q, append(partitions[q.topic], q.partition)
 			}
 		}
 		if len(wanted) == 0 {
@@ -85,13 +85,13 @@ func (w *Writer) enlist(lanes []*lane) error {
 			}
 			for topic, answers := range response.Errors {
 				for _, answer := range answers {
-					switch at := (place{topic, answer.Partition}); answer.Err {
+					switch at := (topicPartition{topic, answer.Partition}); answer.Err {
 					case sarama.ErrNoError:
-						w.txn.open, w.txn.enlisted[at] = true, true
+						w.txn.open, w.txn.added[at] = true, true
 					case sarama.ErrUnknownTopicOrPartition, sarama.ErrTopicAuthorizationFailed:
 						wanted[at].failure = answer.Err
 					case sarama.ErrOperationNotAttempted:
-						err = errEnlistAgain
+						err = errAddAgain
 					default:
 						return answer.Err
 					}
@@ -102,10 +102,10 @@ func (w *Writer) enlist(lanes []*lane) error {
 	})
 }
 
-func (w *Writer) enlistGroup() error {
+func (w *Writer) addOffsets() error {
 	return call(w.txnCoordinator, func(coordinator *sarama.Broker) error {
 		response, err := coordinator.AddOffsetsToTxn(&sarama.AddOffsetsToTxnRequest{
-			Version: 2, TransactionalID: w.txn.id, ProducerID: w.identity.id, ProducerEpoch: w.identity.epoch, GroupID: w.txn.claim.group,
+			Version: 2, TransactionalID: w.txn.id, ProducerID: w.identity.id, ProducerEpoch: w.identity.epoch, GroupID: w.txn.claim.offsets.group,
 		})
 		if err != nil {
 			return err
@@ -121,8 +121,10 @@ func (w *Writer) commitOffset(next int64) error {
 	return call(w.groupCoordinator, func(coordinator *sarama.Broker) error {
 		response, err := coordinator.TxnOffsetCommit(&sarama.TxnOffsetCommitRequest{
 			Version: 3, TransactionalID: w.txn.id, ProducerID: w.identity.id, ProducerEpoch: w.identity.epoch,
-			GroupID: claim.group, GenerationID: claim.session.GenerationID(), MemberID: claim.session.MemberID(),
-			Topics: map[string][]*sarama.PartitionOffsetMetadata{claim.Topic: {{Partition: claim.Partition, Offset: next, LeaderEpoch: -1}}},
+			GroupID: claim.offsets.group, GenerationID: claim.session.GenerationID(), MemberID: claim.session.MemberID(),
+			Topics: map[string][]*sarama.PartitionOffsetMetadata{
+				claim.Topic: {{Partition: claim.Partition, Offset: next, LeaderEpoch: -1, Metadata: new(claim.metadata(""))}},
+			},
 		})
 		if err != nil {
 			return err

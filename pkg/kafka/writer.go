@@ -33,15 +33,15 @@ type Writer struct {
 type identity struct {
 	id        int64
 	epoch     int16
-	sequences map[place]int32
-	// spent is set once a batch is abandoned. If it was stored after all, the
+	sequences map[topicPartition]int32
+	// abandoned is set once a batch is given up. If it was stored after all, the
 	// broker would take the next one for a copy of it.
-	spent bool
+	abandoned bool
 	// fenced is set for that of a Fence, which no other may replace.
 	fenced bool
 }
 
-type place struct {
+type topicPartition struct {
 	topic     string
 	partition int32
 }
@@ -71,23 +71,23 @@ func (w *Writer) Write(records []Record, patience *Patience) ([]Refusal, error) 
 		if err := w.retry("connecting", w.prepare); err != nil {
 			return nil, err
 		}
-		lanes := w.plan(records, pending)
-		if err := w.drain(lanes); err != nil {
+		queues := w.plan(records, pending)
+		if err := w.drain(queues); err != nil {
 			return nil, err
 		}
 		pending = nil
-		var failed *lane
-		for _, l := range lanes {
+		var failed *partitionQueue
+		for _, q := range queues {
 			switch {
-			case l.failure == nil:
-				patience.restore(l.place)
-			case patience.exhausted(w.ctx, l.place, w.diagnose(l)):
-				w.identity.spent = w.identity.spent || l.sent
-				l.refuse(len(l.queue), l.failure)
+			case q.failure == nil:
+				patience.succeeded(q.topicPartition)
+			case patience.exhausted(w.ctx, q.topicPartition, w.diagnose(q)):
+				w.identity.abandoned = w.identity.abandoned || q.sent
+				q.refuse(len(q.pending), q.failure)
 			default:
-				pending, failed = append(pending, l.queue...), l
+				pending, failed = append(pending, q.pending...), q
 			}
-			refusals = append(refusals, l.refusals...)
+			refusals = append(refusals, q.refusals...)
 		}
 		if failed != nil && !w.pause("writing to "+failed.topic, failed.failure, failures) {
 			return nil, errors.Join(w.ctx.Err(), failed.failure)
@@ -97,20 +97,20 @@ func (w *Writer) Write(records []Record, patience *Patience) ([]Refusal, error) 
 	return refusals, nil
 }
 
-// diagnose learns where a failed lane's leader is now, and returns the failure's cause.
-func (w *Writer) diagnose(l *lane) error {
-	if l.partition != nowhere {
-		err := w.client.RefreshMetadata(l.topic)
+// diagnose learns where a failed queue's leader is now, and returns the failure's cause.
+func (w *Writer) diagnose(q *partitionQueue) error {
+	if q.partition != unknownPartition {
+		err := w.client.RefreshMetadata(q.topic)
 		// A broker that has just started may not know a partition. Only the metadata says that a topic is gone.
-		if err == nil && !errors.Is(l.failure, sarama.ErrTopicAuthorizationFailed) {
-			return l.failure
+		if err == nil && !errors.Is(q.failure, sarama.ErrTopicAuthorizationFailed) {
+			return q.failure
 		}
-		l.failure = cmp.Or(err, l.failure)
+		q.failure = cmp.Or(err, q.failure)
 	}
-	if code, answered := errors.AsType[sarama.KError](l.failure); answered {
-		l.failure = topicError(l.topic, code)
+	if code, answered := errors.AsType[sarama.KError](q.failure); answered {
+		q.failure = topicError(q.topic, code)
 	}
-	return l.failure
+	return q.failure
 }
 
 // prepare makes sure of a connection and an identity.
@@ -122,7 +122,7 @@ func (w *Writer) prepare() error {
 		}
 		w.client = client
 	}
-	if w.identity != nil && (!w.identity.spent || w.txn != nil && w.txn.open) {
+	if w.identity != nil && (!w.identity.abandoned || w.txn != nil && w.txn.open) {
 		return nil
 	}
 	if w.txn != nil {
@@ -150,7 +150,7 @@ func (w *Writer) identify(broker *sarama.Broker) error {
 		return err
 	}
 	if response.Err == sarama.ErrNoError {
-		w.identity = &identity{id: response.ProducerID, epoch: response.ProducerEpoch, sequences: map[place]int32{}}
+		w.identity = &identity{id: response.ProducerID, epoch: response.ProducerEpoch, sequences: map[topicPartition]int32{}}
 	}
 	return errorOf(response.Err)
 }
@@ -178,14 +178,14 @@ func (w *Writer) retry(activity string, step func() error) error {
 		if err == nil {
 			return nil
 		}
-		if !passing(err) || !w.pause(activity, err, failures) {
+		if !retriable(err) || !w.pause(activity, err, failures) {
 			return fmt.Errorf("%s: %w", activity, err)
 		}
 	}
 }
 
-// passing tells an outage, or a coordinator that is moving or busy, from a verdict.
-func passing(err error) bool {
+// retriable tells an outage, or a coordinator that is moving or busy, from a verdict.
+func retriable(err error) bool {
 	switch code, answered := errors.AsType[sarama.KError](err); code {
 	case sarama.ErrConcurrentTransactions, sarama.ErrOffsetsLoadInProgress, sarama.ErrRequestTimedOut,
 		sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrNotCoordinatorForConsumer:

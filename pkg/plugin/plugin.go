@@ -82,6 +82,7 @@ func New(rt *service.Runtime, config Config) (*Kit, error) {
 	if err != nil {
 		return nil, err
 	}
+	cluster.MeasureResets(rt.Metrics)
 	catalog := cluster.NewCatalog()
 	rt.Close("topic catalog", catalog)
 	rt.Check("kafka", catalog.Require(config.Topics.Results))

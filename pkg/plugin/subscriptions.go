@@ -49,6 +49,7 @@ func (s *subscriptionRequests) groups() map[string]string {
 func (s *subscriptionRequests) handle(ctx context.Context, records []kafka.Record) error {
 	settings := s.kit.config.Plugin
 	for _, record := range records {
+		record, _ := events.InBinaryModeWrapped(record) // one that cannot be read names no plugin
 		attributes := events.ReadCloudEvent(record)
 		isDelete := attributes.Type == events.SubscriptionDeleteRequest
 		if !isDelete && attributes.Type != events.SubscriptionCreateRequest || !settings.isOwnURL(events.AddresseeOf(attributes.CorrelationID)) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/internal/readhistory"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -94,6 +95,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	catalog := cluster.NewCatalog()
 	rt.Close("topic catalog", catalog)
 	cluster.MeasureLag(rt)
+	cluster.UseHistory(readhistory.Table{DB: db, Name: "gateway_read_history"})
 	producer := cluster.NewProducer(catalog)
 	rt.Close("producer", producer)
 	link := kafkaLink{cluster, catalog, producer, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics)}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/internal/readhistory"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -56,6 +57,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	catalog := cluster.NewCatalog()
 	rt.Close("topic catalog", catalog)
 	cluster.MeasureLag(rt)
+	cluster.UseHistory(readhistory.Table{DB: db, Name: "forwarder_read_history"})
 	rt.Check("kafka", catalog.Require(s.Topics.Results, s.Topics.DeadLetters))
 	ownProducer, clientProducer := cluster.NewProducer(catalog), cluster.NewProducer(catalog)
 	rt.Close("producer", ownProducer)

@@ -15,6 +15,8 @@ require (
 	google.golang.org/protobuf v1.36.12
 )
 
+require golang.org/x/oauth2 v0.37.0 // indirect
+
 require (
 	example.com/ncmp/internal v0.1.0
 	github.com/IBM/sarama v1.62.0 // indirect

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/internal/readhistory"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/preview"
@@ -63,6 +64,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	topics, catalog := s.Topics, cluster.NewCatalog()
 	rt.Close("topic catalog", catalog)
 	cluster.MeasureLag(rt)
+	cluster.UseHistory(readhistory.Table{DB: db, Name: "coordinator_read_history"})
 	// A plugin's own topic is left out: that one is missing must not stop the others.
 	rt.Check("kafka", catalog.Require(topics.Subscriptions, topics.SubscriptionOutcomes, topics.PluginSubscriptions, topics.PluginReplies, topics.DeadLetters))
 	producer := cluster.NewProducer(catalog)

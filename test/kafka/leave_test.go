@@ -16,6 +16,7 @@ func TestAMemberLeavesThoughItsJoinIsNeverAnswered(t *testing.T) {
 		joining <- struct{}{}
 		return nil, nil, true
 	})
+	readTimeout := time.After(15 * time.Second) // starts before sarama's, and so ends before it
 	m := connect(t, settings).join(t)
 	next(t, joining)
 	var leaving sync.WaitGroup
@@ -26,7 +27,7 @@ func TestAMemberLeavesThoughItsJoinIsNeverAnswered(t *testing.T) {
 	})
 	select {
 	case <-left:
-	case <-time.After(14 * time.Second):
+	case <-readTimeout:
 		t.Error("leaving waited for the read timeout")
 	}
 }

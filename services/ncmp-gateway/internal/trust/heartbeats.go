@@ -44,7 +44,7 @@ func (h Heartbeats) Handle(ctx context.Context, records []kafka.Record) error {
 
 // readHeartbeat takes a CloudEvent whose id is the handle's, in binary or structured mode.
 func readHeartbeat(record kafka.Record) (inventory.Heartbeat, error) {
-	record, err := events.InBinaryMode(record)
+	record, err := events.InBinaryModeWrapped(record)
 	if err != nil {
 		return inventory.Heartbeat{}, err
 	}

@@ -17,7 +17,15 @@ func FuzzReadHeartbeat(f *testing.F) {
 		if beat, err := readHeartbeat(kafka.Record{Value: []byte(value), Headers: []kafka.Header{{Key: "ce_id", Value: id}}}); err == nil {
 			require.Contains(t, []string{"COMPLETE", "NONE"}, beat.Level)
 			require.NotEmpty(t, beat.ID)
-			require.Equal(t, id, beat.ID)
+			require.True(t, beat.ID == id || id == "", "only a structured event has its id in its value")
 		}
 	})
+}
+
+func TestAHeartbeatMayBeAStructuredEvent(t *testing.T) {
+	for _, data := range []string{`{"trustLevel":"NONE"}`, `{"data":{"trustLevel":"NONE"}}`} {
+		beat, err := readHeartbeat(kafka.Record{Value: []byte(`{"specversion":"1.0","id":"n1","source":"s","type":"t","data":` + data + `}`)})
+		require.NoError(t, err)
+		require.Equal(t, []string{"n1", "NONE"}, []string{beat.ID, beat.Level})
+	}
 }

@@ -75,7 +75,7 @@ func (i *id) UnmarshalJSON(data []byte) error {
 // FromRecord reads a request from Kafka. Beside a *Refusal it returns what it
 // could read, so that the client can be told.
 func FromRecord(record kafka.Record) (Request, error) {
-	record, err := events.InBinaryMode(record)
+	record, err := events.InBinaryModeWrapped(record)
 	if err != nil {
 		return Request{}, Refuse(Invalid, "%v", err)
 	}

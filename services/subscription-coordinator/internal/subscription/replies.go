@@ -22,7 +22,7 @@ type Reply struct {
 
 // ReadReply reads a record from a plugin.
 func ReadReply(record kafka.Record) (Reply, error) {
-	record, err := events.InBinaryMode(record)
+	record, err := events.InBinaryModeWrapped(record)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -4,6 +4,7 @@ package settle
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/cespare/xxhash/v2"
@@ -23,12 +24,17 @@ type Answer struct {
 
 // Decode reads a record of the result topic.
 func Decode(record kafka.Record) (Answer, error) {
-	switch eventType := record.Header(events.HeaderType); {
+	event, err := events.InBinaryModeWrapped(record)
+	switch eventType := event.Header(events.HeaderType); {
+	case err != nil:
+		return Answer{}, err
+	case eventType == "" && event.Header(events.HeaderSpecVersion) != "" && record.Header(events.HeaderSpecVersion) == "":
+		return Answer{}, errors.New("the structured CloudEvent has no type")
 	case eventType == "":
 		single, err := events.DecodeSingle(record.Value)
 		return Answer{Record: record, RequestID: single.CorrelationID, Single: &single}, err
-	case events.IsBatch(record):
-		batch, err := events.DecodeBatch(record)
+	case events.IsBatch(event):
+		batch, err := events.DecodeBatch(event)
 		return Answer{Record: record, RequestID: batch.CorrelationID, Batch: &batch}, err
 	default:
 		return Answer{}, fmt.Errorf("ce_type %q is not a result", eventType)

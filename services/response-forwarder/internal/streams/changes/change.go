@@ -2,6 +2,7 @@
 package changes
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ func Decode(record kafka.Record) (Change, time.Time, error) {
 	if err == nil {
 		err = check(event)
 	}
+	if !events.DeclaresStructured(record) {
+		record = event // clients' SDKs would not know a structured event without its content-type
+	}
 	change := Change{Key: record.Key, Value: record.Value, Headers: record.Headers, Data: event.Value}
 	if slices.ContainsFunc(change.Headers, foreign) {
 		change.Headers = slices.DeleteFunc(slices.Clone(change.Headers), foreign)
@@ -48,7 +52,10 @@ func foreign(h kafka.Header) bool {
 }
 
 func check(event kafka.Record) error {
-	for _, header := range [...]string{events.HeaderSpecVersion, events.HeaderID, events.HeaderSource, events.HeaderType} {
+	if event.Header(events.HeaderSpecVersion) == "" {
+		return errors.New("not a CloudEvent: it has no header ce_specversion, and is not a structured event with a specversion")
+	}
+	for _, header := range [...]string{events.HeaderID, events.HeaderSource, events.HeaderType} {
 		if event.Header(header) == "" {
 			return fmt.Errorf("not a CloudEvent: it has no %s (in binary mode, the header %s)", strings.TrimPrefix(header, "ce_"), header)
 		}

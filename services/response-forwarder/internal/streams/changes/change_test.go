@@ -93,3 +93,15 @@ func FuzzDecode(f *testing.F) {
 		require.NotEmpty(t, change.Targets())
 	})
 }
+
+func TestAStructuredEventWithoutItsContentTypeLeavesInBinaryMode(t *testing.T) {
+	value := []byte(`{"specversion":"1.0","id":"e1","source":"plugin","type":"change","datacontenttype":"application/json","data":` + edits + `}`)
+	for _, headers := range [][]kafka.Header{nil, {{Key: "content-type", Value: "application/json"}}} {
+		change, _, err := Decode(kafka.Record{Key: []byte("sw2"), Value: value, Headers: headers})
+		require.NoError(t, err)
+		assert.Equal(t, Change{Key: []byte("sw2"), Value: []byte(edits), Data: []byte(edits), Headers: []kafka.Header{
+			{Key: "content-type", Value: "application/json"}, {Key: "ce_id", Value: "e1"}, {Key: "ce_source", Value: "plugin"},
+			{Key: "ce_specversion", Value: "1.0"}, {Key: "ce_type", Value: "change"},
+		}}, change)
+	}
+}

@@ -44,7 +44,11 @@ type Properties map[string]json.RawMessage
 
 // read returns a raw event in Spike's terms, and its time if that can be read.
 func read(record kafka.Record) (event Event, at time.Time, err error) {
-	value := bytes.TrimPrefix(record.Value, []byte("\uFEFF"))
+	binary, err := events.InBinaryMode(record)
+	if err != nil {
+		return event, at, err
+	}
+	value := bytes.TrimPrefix(binary.Value, []byte("\uFEFF"))
 	if !utf8.Valid(value) {
 		return event, at, errors.New("the value is not UTF-8")
 	}

@@ -169,3 +169,11 @@ func FuzzParseRules(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEventMayBeTheDataOfAStructuredCloudEvent(t *testing.T) {
+	want, err := notify(strict(t), hostedOn)
+	require.NoError(t, err)
+	got, err := notify(strict(t), `{"specversion":"1.0","id":"1","source":"champ","type":"t","data":`+hostedOn+`}`)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}

@@ -44,7 +44,7 @@ type Stream[T any] struct {
 func (s Stream[T]) Run(ctx context.Context, engine Engine) {
 	counters := engine.Metrics.of(s.Name)
 	engine.Cluster.Share(ctx, s.Name, s.Topic, func(ctx context.Context, claim *kafka.Claim) error {
-		out := &outlet{claim: claim, deadLetters: engine.DeadLetters, patience: s.Patience, exactlyOnce: s.ExactlyOnce, counters: counters}
+		out := &sink{claim: claim, deadLetters: engine.DeadLetters, patience: s.Patience, exactlyOnce: s.ExactlyOnce, counters: counters}
 		if s.ExactlyOnce {
 			out.writer = engine.Cluster.NewTransactionalWriter(ctx, claim)
 		} else {
@@ -55,7 +55,7 @@ func (s Stream[T]) Run(ctx context.Context, engine Engine) {
 	})
 }
 
-func (s Stream[T]) work(ctx context.Context, claim *kafka.Claim, out *outlet) error {
+func (s Stream[T]) work(ctx context.Context, claim *kafka.Claim, out *sink) error {
 	pipeline, err := s.resume(claim)
 	if err != nil {
 		return err

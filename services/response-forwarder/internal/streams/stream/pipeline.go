@@ -15,9 +15,6 @@ import (
 // HeaderLate marks a record that left after one with a later time.
 const HeaderLate = "ncmp-late"
 
-// Invalid is the reason of a dead letter that could be read, but broke a rule.
-const Invalid kafka.Reason = "invalid"
-
 // What a Decode stage may return or wrap. Any other error means unreadable.
 var (
 	// ErrIgnored drops a record that is another stream's business.
@@ -86,7 +83,7 @@ func (p *Pipeline[T]) Take(records []kafka.Record, now time.Time) {
 
 func reasonOf(err error) kafka.Reason {
 	if errors.Is(err, ErrInvalid) {
-		return Invalid
+		return kafka.Invalid
 	}
 	return kafka.Unreadable
 }
