@@ -76,6 +76,15 @@ tests:
           - {value: 1, labels: 'ALERTS{alertname="NcmpConsumerBehind", group="a", severity="warning", alertstate="firing"}'}
   - interval: 1m
     input_series:
+      - {series: 'ncmp_consumer_resets_total{group="a", reason="offsets_lost"}', values: 0x35 1x25}
+      - {series: 'ncmp_consumer_resets_total{group="b", reason="offsets_lost"}', values: 1x60}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 40m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="NcmpConsumerReset", group="a", reason="offsets_lost", severity="warning", alertstate="firing"}'}
+  - interval: 1m
+    input_series:
       - {series: 'ncmp_dead_letters_total{reason="unmatched"}', values: 0x35 1x25}
       - {series: 'ncmp_dead_letters_total{reason="unreadable"}', values: 7x60}
     promql_expr_test:

@@ -59,6 +59,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The group {{ $labels.group }} is over 100,000 records behind.
+      - alert: NcmpConsumerReset
+        expr: sum by (namespace, group, reason) (increase(ncmp_consumer_resets_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The group {{ $labels.group }} has read a partition again, for {{ $labels.reason }}.
       - alert: NcmpDeadLetters
         expr: sum by (namespace, reason) (increase(ncmp_dead_letters_total[15m])) > 0
         labels: {severity: warning}
