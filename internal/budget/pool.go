@@ -47,7 +47,7 @@ type Grant struct {
 	released        bool
 
 	place    *list.Element // in its request's queue, while it waits
-	admitted chan struct{}
+	admitted chan struct{} // nil if it never waited
 }
 
 // Stats is a Pool's state at one moment.
@@ -68,20 +68,38 @@ func (p *Pool) Acquire(ctx context.Context, owner Owner, n int64) (*Grant, error
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	g := p.open(owner, n)
-	if p.admitNow(g) {
-		p.mu.Unlock()
+	g := p.Enqueue(owner, n)
+	if g.Admitted() {
 		return g, nil
 	}
-	p.enqueue(g)
-	p.mu.Unlock()
 	select {
 	case <-g.admitted:
 		return g, nil
 	case <-ctx.Done():
 		g.Release()
 		return nil, ctx.Err()
+	}
+}
+
+// Enqueue is Acquire for a caller that polls: the Grant waits its turn, and holds
+// n once it is Admitted. Release it in either case.
+func (p *Pool) Enqueue(owner Owner, n int64) *Grant {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	g := p.open(owner, n)
+	if !p.admitNow(g) {
+		p.enqueue(g)
+	}
+	return g
+}
+
+// Admitted tells whether a Grant from Enqueue has stopped waiting.
+func (g *Grant) Admitted() bool {
+	select {
+	case <-g.admitted:
+		return true
+	default:
+		return g.admitted == nil
 	}
 }
 

@@ -76,8 +76,12 @@ func (s *settings) wire(rt *service.Runtime) error {
 	book.Measure(rt)
 	publisher := results.NewPublisher(ownProducer, s.Topics.Results, book)
 	reporter := results.NewReporter(publisher, s.Leases)
-	writer := writes.New(s.Plugins, s.Leases.Strict(), book, plugins, reporter.Wake)
-	dispatcher := reads.New(s.Dispatch, s.Plugins, s.Leases.Standard(), book, plugins, publisher)
+	writer := writes.New(writes.Config{
+		Calls: s.Plugins, Leases: s.Leases.Strict(), Ledger: book, Plugins: plugins, Memory: memory.Pool, Metrics: rt.Metrics, Ended: reporter.Wake,
+	})
+	dispatcher := reads.New(reads.Config{
+		Settings: s.Dispatch, Calls: s.Plugins, Leases: s.Leases.Standard(), Ledger: book, Plugins: plugins, Memory: memory, Metrics: rt.Metrics, Publisher: publisher,
+	})
 	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results, s.Leases, reporter.Wake)
 	settler := settle.New(settle.Config{
 		Ledger:      book,
@@ -114,7 +118,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Go("writes", writer.Run)
 	rt.Go("intake", requests.Run)
 	ncmpv1.RegisterRequestsServer(rt.GRPC, progress.Server{Intake: requests, Cancelled: sweeper.Wake})
-	if err := s.wirePreviews(rt, requests, plugins); err != nil {
+	if err := s.wirePreviews(rt, requests, plugins, memory); err != nil {
 		return err
 	}
 	return s.wireStreams(rt, cluster, catalog, deadLetters)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
@@ -17,7 +18,7 @@ import (
 )
 
 // wirePreviews is all that previews get of the forwarder, and none of it writes.
-func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, plugins *dmi.Plugins) error {
+func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, plugins *dmi.Plugins, memory *budget.Memory) error {
 	coordinator, err := rt.DialReplicas(s.Streams.Coordinators)
 	if err != nil {
 		return fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
@@ -25,12 +26,13 @@ func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, pl
 	rt.Close("previews' coordinator", coordinator)
 	operations := previews.Operations{
 		Plan: requests.Plan, AsCaller: plugins.WithSealedToken, PlainCalls: s.Dispatch.WantsPlainCalls, Calls: s.Plugins, Storage: int64(s.Ledger.RequestBytes),
-		Read: func(ctx context.Context, plugin string, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (dmi.Answer, error) {
+		Memory: memory,
+		Read: func(ctx context.Context, plugin string, read *dmiv1.ReadRequest) (dmi.Answer, error) {
 			client, err := plugins.At(plugin)
 			if err != nil {
 				return dmi.Answer{}, err
 			}
-			return client.ReadInPieces(ctx, read, makeRoom)
+			return client.ReadInPieces(ctx, read, nil)
 		},
 	}
 	deviceChanges := previews.Stream[changes.Change]{

@@ -90,11 +90,11 @@ func TestProgress(t *testing.T) {
 			release.wait(r)
 		})
 		id := s.Batch(t, topic, "", stack.Read("op", "a", s.CreateReady(t, plugin.URL, stack.IDs("plain", 100)...)...)).RequestID()
-		plugin.AwaitCalls(t, 5)
+		plugin.AwaitCalls(t, 3) // the refused batch, and half of the limit
 		s.Do(t, post, stack.RequestPath(id)+"/cancel", nil).Expect(200)
-		topic.Batch(t, id).AtLeast(96)
+		topic.Batch(t, id).AtLeast(98)
 		close(release)
-		assert.Equal(t, stack.Counts{Total: 100, Succeeded: 4, Failed: 96, Cancelled: 96}, s.AwaitEnd(t, id).Counts)
+		assert.Equal(t, stack.Counts{Total: 100, Succeeded: 2, Failed: 98, Cancelled: 98}, s.AwaitEnd(t, id).Counts)
 	})
 
 	t.Run("one completion event follows the last result", func(t *testing.T) {

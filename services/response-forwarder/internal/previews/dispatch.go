@@ -6,10 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/trace"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+	"example.com/ncmp/services/response-forwarder/internal/requests/writes"
 )
 
 // A dispatch sends one request, alone in NCMP, on a simulated clock.
@@ -26,12 +28,13 @@ type dispatch struct {
 	due   map[time.Duration][]ending
 	times []time.Duration
 
-	writes  *writeLines
-	budget  request.Allowance
-	stopped time.Time
-	// stillborn says that its unknown targets alone reach maxFailures.
-	stillborn bool
-	assumed   int
+	writes    pendingWrites
+	sent      []sentWrite
+	allowance request.Allowance
+	stopped   time.Time
+	// cancelledAtStart says that its unknown targets alone reach maxFailures.
+	cancelledAtStart bool
+	assumed          int
 }
 
 // An ending is a target's result on its way to the client.
@@ -39,13 +42,19 @@ type ending struct {
 	request.Placed
 	// source is empty for a target that no plugin was asked about.
 	source string
+	// endWrite is set for a write that was sent, and frees its permit and its handle.
+	endWrite func()
 }
 
 func (d *dispatch) run(ctx context.Context) (err error) {
 	r := d.plan.Request
-	d.due, d.writes, d.budget = map[time.Duration][]ending{}, newWriteLines(d.Calls.MaxCalls), r.Allowance()
+	d.due, d.allowance = map[time.Duration][]ending{}, r.Allowance()
+	d.writes = pendingWrites{
+		unsent: map[int]bool{}, next: map[int]int{}, last: map[string]int{}, ready: map[string][]int{},
+		schedulers: map[string]*writes.Scheduler{}, memory: budget.NewPool(d.Memory.Stats().Capacity),
+	}
 	d.spend(request.Allowance{})
-	d.stillborn = d.budget.Spent()
+	d.cancelledAtStart = d.allowance.Spent()
 	d.log.Time(func() {
 		for number := range d.plan.Chunks {
 			if d.start(ctx, number); ctx.Err() != nil {
@@ -53,8 +62,12 @@ func (d *dispatch) run(ctx context.Context) (err error) {
 			}
 		}
 		for d.sendWrites(ctx); len(d.times) > 0 && ctx.Err() == nil; d.sendWrites(ctx) {
-			if d.now < d.deadline() && d.deadline() < d.times[0] {
-				d.now = d.deadline()
+			wake := d.deadline()
+			if len(d.writes.ready) > 0 {
+				wake = min(wake, d.now+time.Second) // silence alone can raise a plugin's limit
+			}
+			if d.now < wake && wake < d.times[0] {
+				d.now = wake
 				continue
 			}
 			d.now, d.times = d.times[0], d.times[1:]
@@ -82,9 +95,9 @@ func (d *dispatch) start(ctx context.Context, number int) {
 	switch chunk := d.plan.Chunks[number]; {
 	case chunk.Writes:
 		for _, position := range positions {
-			d.writes.add(position, chunk.Plugin, d.plan.Request.Targets[position].Name)
+			d.addWrite(position)
 		}
-	case chunk.Refused, d.stillborn:
+	case chunk.Refused, d.cancelledAtStart:
 		d.giveUp(ctx, positions, events.Cancelled)
 	default:
 		d.read(ctx, chunk, positions)
@@ -109,7 +122,6 @@ func (d *dispatch) schedule(at time.Duration, e ending) {
 
 // finish takes results at the present time.
 func (d *dispatch) finish(ctx context.Context, endings ...ending) {
-	r := d.plan.Request
 	d.log.Reach(d.now)
 	for _, e := range endings {
 		succeeded := e.Result.Code.Succeeded()
@@ -127,8 +139,8 @@ func (d *dispatch) finish(ctx context.Context, endings ...ending) {
 		if d.log.Plugin(plugin, usage); e.source == assumed {
 			d.assumed++
 		}
-		if r.OperationAt(e.Position).IsWrite() {
-			d.writes.end(plugin, r.Targets[e.Position].Name, d.bodyBytes(e.Position))
+		if e.endWrite != nil {
+			e.endWrite()
 			d.spend(request.SpentOnWrite(e.Result.Code))
 		} else if !succeeded {
 			d.spend(request.Allowance{Failures: 1})
@@ -138,10 +150,14 @@ func (d *dispatch) finish(ctx context.Context, endings ...ending) {
 }
 
 func (d *dispatch) spend(change request.Allowance) {
-	d.budget.Credit, d.budget.Failures = d.budget.Credit+change.Credit, d.budget.Failures-change.Failures
-	if d.stopped.IsZero() && d.budget.Spent() {
-		d.stopped = d.plan.Request.Accepted.Add(d.now)
+	d.allowance.Credit, d.allowance.Failures = d.allowance.Credit+change.Credit, d.allowance.Failures-change.Failures
+	if d.stopped.IsZero() && d.allowance.Spent() {
+		d.stopped = d.clock()
 	}
+}
+
+func (d *dispatch) clock() time.Time {
+	return d.plan.Request.Accepted.Add(d.now)
 }
 
 func (d *dispatch) deadline() time.Duration {

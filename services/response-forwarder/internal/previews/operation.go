@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
@@ -18,13 +19,14 @@ import (
 // Operations previews data operations.
 type Operations struct {
 	Plan func(ctx context.Context, submit *ncmpv1.SubmitRequest, assumeTopic bool) (request.Plan, error)
-	// Read is a plain read: an async one would have the plugin publish. It calls makeRoom before it holds a large answer.
-	Read func(ctx context.Context, plugin string, read *dmiv1.ReadRequest, makeRoom func(context.Context) error) (dmi.Answer, error)
+	// Read is a plain read: an async one would have the plugin publish.
+	Read func(ctx context.Context, plugin string, read *dmiv1.ReadRequest) (dmi.Answer, error)
 	// AsCaller has reads carry the client's token, where NCMP passes those on.
 	AsCaller func(ctx context.Context, sealedToken []byte, requestID string) context.Context
 	// PlainCalls tells whether a plugin gets no batches.
 	PlainCalls func(plugin string) bool
 	Calls      dmi.Settings
+	Memory     *budget.Memory
 	// Storage is what one request may keep.
 	Storage int64
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
@@ -58,6 +59,7 @@ func FuzzEveryTargetGetsOneResult(f *testing.F) {
 		}
 		o := Operations{
 			Calls: dmi.Settings{Timeout: time.Minute, MaxCalls: 4}, PlainCalls: func(plugin string) bool { return plugin == "p0" },
+			Memory: budget.NewMemory(budget.Settings{Bytes: 1 << 20}),
 			Plan: func(context.Context, *ncmpv1.SubmitRequest, bool) (request.Plan, error) {
 				return request.NewPlan(submit, request.Terms{Now: time.Now(), Timeout: 3 * time.Minute, MaxRecordBytes: 1 << 20, ChunkSize: 3}), nil
 			},

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/trace"
@@ -14,11 +13,8 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
-// One preview has realReads out, and holds largeAnswers of over 1 MiB.
-const (
-	realReads    = 16
-	largeAnswers = 2
-)
+// realReads is how many reads of real devices one preview has open.
+const realReads = 16
 
 // read sends a chunk of reads. Real ones take no simulated time, and are handed on as they come.
 func (d *dispatch) read(ctx context.Context, chunk request.Chunk, positions []int) {
@@ -48,16 +44,15 @@ func (d *dispatch) read(ctx context.Context, chunk request.Chunk, positions []in
 
 func readEnding(position int, r reply) ending {
 	if r.failure != nil {
-		return ending{request.Placed{Position: position, Result: request.ReadFailure(r.failure)}, r.source}
+		return ending{Placed: request.Placed{Position: position, Result: request.ReadFailure(r.failure)}, source: r.source}
 	}
-	return ending{request.Placed{Position: position, Result: request.Answered(r.answer)}, r.source}
+	return ending{Placed: request.Placed{Position: position, Result: request.Answered(r.answer)}, source: r.source}
 }
 
 // fetch reads real devices side by side, and calls take for one at a time.
 func (d *dispatch) fetch(ctx context.Context, positions []int, callOf func(int, *dmiv1.Handle) *dmiv1.ReadRequest, take func(int, reply)) {
 	var reads errgroup.Group
 	var taking sync.Mutex
-	large := semaphore.NewWeighted(largeAnswers)
 	reads.SetLimit(min(realReads, d.Calls.MaxCalls))
 	for _, position := range positions {
 		if ctx.Err() != nil {
@@ -65,14 +60,9 @@ func (d *dispatch) fetch(ctx context.Context, positions []int, callOf func(int, 
 		}
 		reads.Go(func() error {
 			plugin, handle := routeOf(d.plan, position)
-			start, held := time.Now(), int64(0)
-			defer func() { large.Release(held) }()
-			answer, err := d.Read(ctx, plugin, callOf(position, handle), func(ctx context.Context) (err error) {
-				if err = large.Acquire(ctx, 1); err == nil {
-					held++
-				}
-				return err
-			})
+			start, buffer := time.Now(), d.plan.Request.NewAnswerBuffer(d.Memory)
+			defer buffer.Release()
+			answer, err := d.Read(dmi.WithReceiver(ctx, buffer), plugin, callOf(position, handle))
 			d.log.Plugin(plugin, trace.Usage{RealReads: 1, Elapsed: time.Since(start)})
 			r := reply{source: fetched, answer: answer}
 			if err != nil {

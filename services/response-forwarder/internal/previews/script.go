@@ -79,10 +79,10 @@ func (m mock) reply() reply {
 	return r
 }
 
-// within is the reply that a caller with so much patience gets.
-func (r reply) within(patience time.Duration) reply {
-	if r.after > patience || r.failure != nil && r.failure.Kind == dmi.TimedOut {
-		return reply{source: r.source, after: patience, failure: &dmi.Error{Kind: dmi.TimedOut}}
+// within is the reply that a caller with this timeout gets.
+func (r reply) within(timeout time.Duration) reply {
+	if r.after > timeout || r.failure != nil && r.failure.Kind == dmi.TimedOut {
+		return reply{source: r.source, after: timeout, failure: &dmi.Error{Kind: dmi.TimedOut}}
 	}
 	return r
 }

@@ -2,34 +2,29 @@ package previews
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/trace"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+	"example.com/ncmp/services/response-forwarder/internal/requests/writes"
 )
 
-// writeLines stands in for the ledger's table of writes, in which each waits for the one before it on its handle.
-type writeLines struct {
-	maxCalls int
-	plugins  []*writeLine
-	byURL    map[string]*writeLine
-	// behind has an entry for each handle that has a write ready or out.
-	behind map[string][]waitingWrite
-	sent   []sentWrite
-}
-
-type writeLine struct {
-	load  *request.WriteLoad
-	ready []int
-}
-
-type waitingWrite struct {
-	position int
-	line     *writeLine
+// pendingWrites are a request's writes that are not sent yet. The production Scheduler decides when each goes.
+type pendingWrites struct {
+	unsent map[int]bool
+	// next leads from a write to the following one on its handle, and last from a handle to its last write.
+	next map[int]int
+	last map[string]int
+	// ready holds the sorted positions, for each plugin that has any, of the writes whose handle is free.
+	ready      map[string][]int
+	schedulers map[string]*writes.Scheduler
+	memory     *budget.Pool
 }
 
 type sentWrite struct {
@@ -38,78 +33,71 @@ type sentWrite struct {
 	source   string
 }
 
-func newWriteLines(maxCalls int) *writeLines {
-	return &writeLines{maxCalls: maxCalls, byURL: map[string]*writeLine{}, behind: map[string][]waitingWrite{}}
-}
-
-func (w *writeLines) add(position int, plugin, handle string) {
-	line := w.byURL[plugin]
-	if line == nil {
-		line = &writeLine{load: request.NewWriteLoad(w.maxCalls)}
-		w.byURL[plugin], w.plugins = line, append(w.plugins, line)
-	}
-	if waiting, busy := w.behind[handle]; busy {
-		w.behind[handle] = append(waiting, waitingWrite{position, line})
+func (d *dispatch) addWrite(position int) {
+	handle := d.plan.Request.Targets[position].Name
+	if before, busy := d.writes.last[handle]; busy {
+		d.writes.next[before] = position
 	} else {
-		w.behind[handle], line.ready = nil, append(line.ready, position)
+		d.makeReady(position)
+	}
+	d.writes.last[handle], d.writes.unsent[position] = position, true
+}
+
+func (d *dispatch) makeReady(position int) {
+	plugin, _ := routeOf(d.plan, position)
+	place, _ := slices.BinarySearch(d.writes.ready[plugin], position)
+	d.writes.ready[plugin] = slices.Insert(d.writes.ready[plugin], place, position)
+	if d.writes.schedulers[plugin] == nil {
+		d.writes.schedulers[plugin] = writes.NewScheduler(d.Calls, d.writes.memory)
 	}
 }
 
-func (w *writeLines) end(plugin, handle string, bodyBytes int) {
-	w.byURL[plugin].load.Add("", -1, bodyBytes)
-	if waiting := w.behind[handle]; len(waiting) > 0 {
-		next := waiting[0]
-		place, _ := slices.BinarySearch(next.line.ready, next.position)
-		w.behind[handle], next.line.ready = waiting[1:], slices.Insert(next.line.ready, place, next.position)
-	}
-}
-
-func (w *writeLines) takeUnsent() (positions []int) {
-	for _, line := range w.plugins {
-		positions, line.ready = append(positions, line.ready...), nil
-	}
-	for _, waiting := range w.behind {
-		for _, write := range waiting {
-			positions = append(positions, write.position)
-		}
-	}
-	w.behind = nil
-	slices.Sort(positions)
-	return positions
-}
-
-func (d *dispatch) bodyBytes(position int) int {
-	return len(d.plan.Bodies[d.plan.Request.Targets[position].Operation])
-}
-
-// sendWrites lets go all that their plugins and the request's budget have room for, or ends those that may no longer go.
+// sendWrites sends all that the schedulers and the request's allowance permit, or ends those that may no longer go.
 func (d *dispatch) sendWrites(ctx context.Context) {
-	if d.budget.Spent() {
-		d.giveUp(ctx, d.writes.takeUnsent(), events.Cancelled)
-	} else if d.now >= d.deadline() {
-		d.giveUp(ctx, d.writes.takeUnsent(), events.Expired)
+	if d.allowance.Spent() || d.now >= d.deadline() {
+		verdict, unsent := events.Expired, slices.Sorted(maps.Keys(d.writes.unsent))
+		if d.allowance.Spent() {
+			verdict = events.Cancelled
+		}
+		d.writes = pendingWrites{}
+		d.giveUp(ctx, unsent, verdict)
 	}
-	for _, line := range d.writes.plugins {
-		if len(line.ready) == 0 {
-			continue
+	largestBody := 0
+	for _, body := range d.plan.Bodies {
+		largestBody = max(largestBody, len(body))
+	}
+	for _, plugin := range slices.Sorted(maps.Keys(d.writes.ready)) {
+		scheduler, ready := d.writes.schedulers[plugin], d.writes.ready[plugin]
+		scheduler.Advance(d.clock())
+		queue := []request.ReadyWrites{{Owner: d.plan.Request.Claimant(), Count: min(d.allowance.Credit, len(ready)), BodyBytes: largestBody}}
+		for _, permit := range scheduler.Deal(queue, d.clock())[0] {
+			d.sendWrite(ready[0], permit)
+			ready = ready[1:]
 		}
-		count := line.load.Deal([]request.ReadyWrites{{Count: min(d.budget.Credit, len(line.ready)), BodyBytes: d.bodyBytes(line.ready[0])}})[0]
-		for _, position := range line.ready[:count] {
-			line.load.Add("", 1, d.bodyBytes(position))
-			d.sendWrite(position)
+		d.writes.ready[plugin] = ready
+		if len(ready) == 0 {
+			delete(d.writes.ready, plugin)
 		}
-		line.ready, d.budget.Credit = line.ready[count:], d.budget.Credit-count
 	}
 }
 
-func (d *dispatch) sendWrite(position int) {
+func (d *dispatch) sendWrite(position int, permit writes.Permit) {
 	answer := d.replyTo(position).within(d.Calls.Timeout)
 	result := request.Written(d.plan.Request.OperationAt(position).Write, answer.answer)
 	if answer.failure != nil {
 		result = request.WriteFailure(answer.failure, false)
 	}
-	d.writes.sent = append(d.writes.sent, sentWrite{position, d.now, answer.source})
-	d.schedule(d.now+answer.after, ending{request.Placed{Position: position, Result: result}, answer.source})
+	permit.Begin(d.clock())
+	delete(d.writes.unsent, position)
+	d.allowance.Credit--
+	d.sent = append(d.sent, sentWrite{position, d.now, answer.source})
+	d.schedule(d.now+answer.after, ending{Placed: request.Placed{Position: position, Result: result}, source: answer.source, endWrite: func() {
+		permit.End(answer.failure, d.clock())
+		permit.Release(d.clock())
+		if next, found := d.writes.next[position]; found {
+			d.makeReady(next)
+		}
+	}})
 }
 
 // showWrites logs the calls. With devices, it reads the current value for those that are kept.
@@ -117,14 +105,14 @@ func (d *dispatch) showWrites(ctx context.Context) {
 	r, current := d.plan.Request, map[int]reply{}
 	if d.devices {
 		var kept []int
-		for _, write := range d.writes.sent[:min(len(d.writes.sent), d.log.Room(trace.Out))] {
+		for _, write := range d.sent[:min(len(d.sent), d.log.Room(trace.Out))] {
 			kept = append(kept, write.position)
 		}
 		d.fetch(ctx, kept, func(position int, handle *dmiv1.Handle) *dmiv1.ReadRequest {
 			return &dmiv1.ReadRequest{Handle: handle, Resource: &dmiv1.Resource{Datastore: dmi.Running, Identifier: r.OperationAt(position).Identifier}}
 		}, func(position int, answer reply) { current[position] = shortened(answer) })
 	}
-	for _, write := range d.writes.sent {
+	for _, write := range d.sent {
 		plugin, handle := routeOf(d.plan, write.position)
 		d.log.Plugin(plugin, trace.Usage{Calls: 1})
 		d.log.Info(trace.Out, func() any {

@@ -26,21 +26,24 @@ type Work struct {
 	Verdict events.Code
 	// Refetch asks for plain calls, since the plugin could not publish a result.
 	Refetch bool
+	// Cancelled says that the request was cancelled before the chunk was taken.
+	Cancelled bool
 	// Open holds the positions of the targets without a result, and Handles their handles.
 	Open    []int
 	Handles []*dmiv1.Handle
 }
 
-// WaitingPlugins lists the plugins that have chunks in line.
+// WaitingPlugins lists the plugins that have chunks queued.
 func (l *Ledger) WaitingPlugins(ctx context.Context) ([]string, error) {
 	return sqldb.Column[string](ctx, l.db, sqldb.DistinctQuery("chunks", "plugin", "turn IS NOT NULL"))
 }
 
 // Claim takes queued chunks of a plugin, round-robin over their requests, while
-// the plugin has fewer than maxUnanswered targets out. It returns the room that is
-// left, and whether chunks are left in line.
-func (l *Ledger) Claim(ctx context.Context, plugin string, maxUnanswered int, lease Lease) (work []Work, room int, more bool, err error) {
+// the plugin has fewer than maxUnanswered targets out. It returns how many
+// more it may be sent, and whether chunks are left in the queue.
+func (l *Ledger) Claim(ctx context.Context, plugin string, maxUnanswered int, lease Lease) (work []Work, free int, more bool, err error) {
 	work, err = l.take(ctx, func(ctx context.Context, tx *sqldb.Tx) (claimed []string, err error) {
+		// The lock's name is shared with replicas of earlier releases.
 		if err := tx.Lock(ctx, "line of "+plugin); err != nil {
 			return nil, err
 		}
@@ -55,27 +58,32 @@ func (l *Ledger) Claim(ctx context.Context, plugin string, maxUnanswered int, le
 			}
 			claimed = append(claimed, round...)
 		}
-		room = load.Max - load.Total
+		free = load.Free()
 		return claimed, err
 	})
-	return work, room, more, err
+	return work, free, more, err
+}
+
+const queuedChunkColumns = `COALESCE((SELECT requests.owner FROM requests WHERE requests.id = request_id), ''), request_id, number`
+
+func scanQueuedChunk(c *request.QueuedChunk) []any {
+	return []any{&c.Owner.Client, &c.Owner.Request, &c.Number, &c.Size}
 }
 
 func loadOf(ctx context.Context, tx *sqldb.Tx, plugin string, maxUnanswered int) (*request.Load, error) {
-	shares, err := sqldb.Select(ctx, tx, func(w *request.Waiting) []any { return []any{&w.RequestID, &w.Size} }, `
-		SELECT request_id, unanswered FROM chunks WHERE plugin = $1 AND (state = 'calling' OR state = 'awaiting')`, plugin)
-	load := &request.Load{Max: maxUnanswered, ByRequest: map[string]int{}}
-	for _, share := range shares {
-		load.ByRequest[share.RequestID] += share.Size
-		load.Total += share.Size
+	sent, err := sqldb.Select(ctx, tx, scanQueuedChunk, `
+		SELECT `+queuedChunkColumns+`, unanswered FROM chunks WHERE plugin = $1 AND (state = 'calling' OR state = 'awaiting')`, plugin)
+	load := request.NewLoad(maxUnanswered)
+	for _, chunk := range sent {
+		load.Add(chunk.Owner, chunk.Size)
 	}
 	return load, err
 }
 
-// claimRound gives each request in line one turn, and sends its next chunk to the back.
+// claimRound gives each queued request one turn, and sends its next chunk to the back.
 func claimRound(ctx context.Context, tx *sqldb.Tx, plugin string, load *request.Load, lease Lease) (claimed []string, more bool, err error) {
-	line, err := sqldb.Select(ctx, tx, func(w *request.Waiting) []any { return []any{&w.RequestID, &w.Number, &w.Size} }, `
-		SELECT request_id, number, size FROM chunks
+	queue, err := sqldb.Select(ctx, tx, scanQueuedChunk, `
+		SELECT `+queuedChunkColumns+`, size FROM chunks
 		WHERE plugin = $1 AND turn IS NOT NULL AND due_at > $2
 			AND (SELECT cancelled_at FROM requests WHERE requests.id = request_id) IS NULL
 		ORDER BY turn LIMIT $3`+tx.SkipLocked(), plugin, lease.Now.UnixMilli(), sweepLimit)
@@ -83,12 +91,12 @@ func claimRound(ctx context.Context, tx *sqldb.Tx, plugin string, load *request.
 		return nil, false, err
 	}
 	var successors []string
-	for _, chunk := range load.Admit(line) {
-		claimed = append(claimed, request.ChunkID(chunk.RequestID, chunk.Number))
-		successors = append(successors, request.ChunkID(chunk.RequestID, chunk.Number+1))
+	for _, chunk := range load.Admit(queue) {
+		claimed = append(claimed, request.ChunkID(chunk.Owner.Request, chunk.Number))
+		successors = append(successors, request.ChunkID(chunk.Owner.Request, chunk.Number+1))
 	}
 	if len(claimed) == 0 {
-		return nil, len(line) > 0, nil
+		return nil, len(queue) > 0, nil
 	}
 	if _, err := tx.Exec(ctx, `
 		UPDATE chunks SET state = 'calling', turn = NULL, owner = $1, due_at = $2 WHERE `+tx.In("id", 3),
@@ -98,7 +106,7 @@ func claimRound(ctx context.Context, tx *sqldb.Tx, plugin string, load *request.
 	promoted, err := tx.Exec(ctx, `
 		UPDATE chunks SET turn = $1 WHERE plugin = $2 AND state = 'queued' AND `+tx.In("id", 3),
 		lease.Now.UnixMicro(), plugin, tx.List(successors))
-	return claimed, promoted > 0 || len(claimed) < len(line) || len(line) == sweepLimit, err
+	return claimed, promoted > 0 || len(claimed) < len(queue) || len(queue) == sweepLimit, err
 }
 
 // TakeOver takes chunks whose replica has stopped renewing its lease.
@@ -127,7 +135,7 @@ type workRow struct {
 	id, requestID, plugin, verdict string
 	number, size                   int
 	outcomes, input                []byte
-	refetch                        bool
+	refetch, cancelled             bool
 }
 
 // take returns the work of the chunks that choose has leased.
@@ -139,9 +147,11 @@ func (l *Ledger) take(ctx context.Context, choose func(context.Context, *sqldb.T
 			return err
 		}
 		rows, err = sqldb.Select(ctx, tx, func(r *workRow) []any {
-			return []any{&r.id, &r.requestID, &r.plugin, &r.verdict, &r.refetch, &r.number, &r.size, &r.outcomes, &r.input}
+			return []any{&r.id, &r.requestID, &r.plugin, &r.verdict, &r.refetch, &r.cancelled, &r.number, &r.size, &r.outcomes, &r.input}
 		}, `
-			SELECT id, request_id, plugin, verdict, refetch, number, size, outcomes, (SELECT input FROM chunk_inputs WHERE chunk_id = id)
+			SELECT id, request_id, plugin, verdict, refetch,
+				(SELECT cancelled_at FROM requests WHERE requests.id = request_id) IS NOT NULL,
+				number, size, outcomes, (SELECT input FROM chunk_inputs WHERE chunk_id = id)
 			FROM chunks WHERE `+tx.In("id", 1)+` ORDER BY number`, tx.List(ids))
 		return err
 	})
@@ -166,7 +176,7 @@ func (l *Ledger) take(ctx context.Context, choose func(context.Context, *sqldb.T
 }
 
 func (row workRow) work(r *request.Request) (Work, error) {
-	work := Work{ChunkID: row.id, Request: r, Plugin: row.plugin, Verdict: events.Code(row.verdict), Refetch: row.refetch}
+	work := Work{ChunkID: row.id, Request: r, Plugin: row.plugin, Verdict: events.Code(row.verdict), Refetch: row.refetch, Cancelled: row.cancelled}
 	if r == nil {
 		return work, nil // finished and purged since it was taken
 	}

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/sqldb"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -28,14 +29,11 @@ type Write struct {
 	Position int
 	Handle   *dmiv1.Handle
 	Body     []byte
-	// BodyBytes is what it counts for in its plugin's load.
-	BodyBytes int
 }
 
-// WriteLine is one replica's view of the writes that wait for a plugin.
-type WriteLine struct {
+// WriteQueue is one replica's place in the queue of writes that wait for a plugin.
+type WriteQueue struct {
 	Plugin string
-	Load   *request.WriteLoad
 	// served is the request that was served last. Turns go round in the order of ids.
 	served string
 }
@@ -45,20 +43,19 @@ func (l *Ledger) PluginsWithWrites(ctx context.Context) ([]string, error) {
 	return sqldb.Column[string](ctx, l.db, sqldb.DistinctQuery("writes", "plugin", "state = 'ready'"))
 }
 
-// ClaimWrites marks as sent the writes that the line's load has room for. The
-// lease's owner must be new for each call. It does not add them to the load.
-func (l *Ledger) ClaimWrites(ctx context.Context, line *WriteLine, lease Lease) (writes []Write, err error) {
+// ClaimWrites shows deal the requests whose turn comes next, and marks as sent as many writes of
+// each as it returns. limit is that on the plugin's calls. The lease's owner must be new for each call.
+func (l *Ledger) ClaimWrites(ctx context.Context, q *WriteQueue, limit budget.Stats, lease Lease, deal func([]request.ReadyWrites) []int) (writes []Write, err error) {
 	err = l.writeTx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
-		ready, err := line.next(ctx, tx, lease.Now)
+		ready, err := q.next(ctx, tx, limit, lease.Now)
 		if err != nil {
 			return err
 		}
 		var marks, charges [][]any
-		bodyBytes := map[string]int{}
-		for i, share := range line.Load.Deal(ready) {
-			if id := ready[i].RequestID; share > 0 {
-				marks = append(marks, []any{lease.Owner, lease.Until.UnixMilli(), line.Plugin, id, share})
-				charges, bodyBytes[id], line.served = append(charges, []any{share, id}), ready[i].BodyBytes, id
+		for i, count := range deal(ready) {
+			if id := ready[i].Owner.Request; count > 0 {
+				marks = append(marks, []any{lease.Owner, lease.Until.UnixMilli(), q.Plugin, id, count})
+				charges, q.served = append(charges, []any{count, id}), id
 			}
 		}
 		if len(marks) == 0 {
@@ -70,7 +67,7 @@ func (l *Ledger) ClaimWrites(ctx context.Context, line *WriteLine, lease Lease) 
 			return err
 		}
 		// Read inside the transaction: a failure after it would leave writes unknown that were never sent.
-		if writes, err = l.claimed(ctx, tx, lease.Owner, bodyBytes); err != nil {
+		if writes, err = l.claimed(ctx, tx, lease.Owner); err != nil {
 			return err
 		}
 		slices.SortFunc(charges, func(a, b []any) int { return cmp.Compare(a[1].(string), b[1].(string)) })
@@ -82,49 +79,53 @@ func (l *Ledger) ClaimWrites(ctx context.Context, line *WriteLine, lease Lease) 
 	return writes, nil
 }
 
-// next returns the requests whose turn comes next. Its cost follows the room, not the length of the line.
-func (line *WriteLine) next(ctx context.Context, tx *sqldb.Tx, now time.Time) ([]request.ReadyWrites, error) {
+// next returns the requests whose turn comes next. Its cost follows the limit, not the length of the queue.
+func (q *WriteQueue) next(ctx context.Context, tx *sqldb.Tx, calls budget.Stats, now time.Time) ([]request.ReadyWrites, error) {
 	type row struct {
 		request.ReadyWrites
 		credit, closeAt sql.NullInt64
 	}
 	const spare = 8 // for requests that are closing, or out of credit
-	limit := line.Load.Room() + line.Load.Requests() + spare
+	limit := int(calls.Capacity) + spare
 	after := func(id string) ([]row, error) {
-		return sqldb.Select(ctx, tx, func(r *row) []any { return []any{&r.RequestID, &r.BodyBytes, &r.credit, &r.closeAt, &r.Count} }, `
-			WITH RECURSIVE line (waiting, place) AS (
+		return sqldb.Select(ctx, tx, func(r *row) []any {
+			return []any{&r.Owner.Request, &r.Owner.Client, &r.BodyBytes, &r.credit, &r.closeAt, &r.Count}
+		}, `
+			WITH RECURSIVE queue (waiting, place) AS (
 				SELECT (SELECT request_id FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id > $2 ORDER BY request_id LIMIT 1), 1
 				UNION ALL
 				SELECT (SELECT request_id FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id > waiting ORDER BY request_id LIMIT 1), place + 1
-				FROM line WHERE waiting IS NOT NULL AND place < $3
+				FROM queue WHERE waiting IS NOT NULL AND place < $3
 			)
 			SELECT waiting,
+				(SELECT owner FROM requests WHERE id = waiting),
 				(SELECT largest_body FROM requests WHERE id = waiting),
 				(SELECT write_credit FROM requests WHERE id = waiting),
 				(SELECT close_at FROM requests WHERE id = waiting),
 				(SELECT COUNT(*) FROM (
 					SELECT 1 FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id = waiting ORDER BY seq LIMIT $4) AS first_few)
-			FROM line WHERE waiting IS NOT NULL ORDER BY place`, line.Plugin, id, limit, line.Load.Room())
+			FROM queue WHERE waiting IS NOT NULL ORDER BY place`, q.Plugin, id, limit, calls.Capacity-calls.Used)
 	}
-	rows, err := after(line.served)
-	if err == nil && len(rows) < limit && line.served != "" {
+	rows, err := after(q.served)
+	if err == nil && len(rows) < limit && q.served != "" {
 		var wrapped []row
 		wrapped, err = after("")
-		rows = append(rows, slices.DeleteFunc(wrapped, func(r row) bool { return r.RequestID > line.served })...)
+		rows = append(rows, slices.DeleteFunc(wrapped, func(r row) bool { return r.Owner.Request > q.served })...)
 	}
 	var ready []request.ReadyWrites
 	for _, r := range rows {
 		if r.credit.Valid {
 			r.Count = min(r.Count, int(r.credit.Int64))
 		}
-		if line.served = r.RequestID; r.closeAt.Int64 > now.UnixMilli() {
+		q.served = r.Owner.Request
+		if r.closeAt.Int64 > now.UnixMilli() {
 			ready = append(ready, r.ReadyWrites)
 		}
 	}
 	return ready, err
 }
 
-func (l *Ledger) claimed(ctx context.Context, tx *sqldb.Tx, claim string, bodyBytes map[string]int) ([]Write, error) {
+func (l *Ledger) claimed(ctx context.Context, tx *sqldb.Tx, claim string) ([]Write, error) {
 	type row struct {
 		id, requestID string
 		position      int
@@ -141,7 +142,7 @@ func (l *Ledger) claimed(ctx context.Context, tx *sqldb.Tx, claim string, bodyBy
 	}
 	writes, bodies := make([]Write, len(rows)), map[bodyKey][]byte{}
 	for i, row := range rows {
-		w := Write{ID: row.id, Request: requests[row.requestID], Position: row.position, Handle: new(dmiv1.Handle), BodyBytes: bodyBytes[row.requestID]}
+		w := Write{ID: row.id, Request: requests[row.requestID], Position: row.position, Handle: new(dmiv1.Handle)}
 		if err := proto.Unmarshal(row.input, w.Handle); err != nil {
 			return nil, fmt.Errorf("reading write %s: %w", row.id, err)
 		}
@@ -170,12 +171,22 @@ func bodyOf(ctx context.Context, tx *sqldb.Tx, w Write, read map[bodyKey][]byte)
 	return read[key], nil
 }
 
-// RenewWrites moves the end of the claim on writes that are still out.
-func (l *Ledger) RenewWrites(ctx context.Context, ids []string, until time.Time) error {
-	return l.writeTx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
-		_, err := tx.Exec(ctx, `UPDATE writes SET due_at = $1 WHERE state = 'sent' AND `+tx.In("id", 2), until.UnixMilli(), tx.List(ids))
+// RenewWrites moves the end of the lease on writes that are still open, and returns those.
+// It takes no lock that it would wait for, so a long acceptance cannot let the leases expire.
+func (l *Ledger) RenewWrites(ctx context.Context, ids []string, until time.Time) (renewed []string, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	err = l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) (err error) {
+		renewed, err = sqldb.Column[string](ctx, tx, `
+			WITH held AS MATERIALIZED (SELECT id FROM writes WHERE state = 'sent' AND `+tx.In("id", 1)+tx.SkipLocked()+`)
+			UPDATE writes SET due_at = $2 WHERE id IN (SELECT id FROM held) RETURNING id`, tx.List(ids), until.UnixMilli())
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return renewed, nil
 }
 
 // TakeWriteResults returns results to publish, in order of acceptance. They

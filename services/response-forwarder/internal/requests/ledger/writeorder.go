@@ -105,7 +105,7 @@ func (l *Ledger) EndWrites(ctx context.Context, ends []WriteEnd, now time.Time) 
 // AbandonWrites ends as unknown the writes whose replica has stopped renewing its claim.
 func (l *Ledger) AbandonWrites(ctx context.Context, now time.Time) error {
 	return l.writeTx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
-		endings, err := selectEndings(ctx, tx, events.OutcomeUnknown, `state = 'sent' AND due_at <= $1 LIMIT $2`, now.UnixMilli(), writeSweepLimit)
+		endings, err := selectEndings(ctx, tx, events.OutcomeUnknown, `state = 'sent' AND due_at <= $1 LIMIT $2`+tx.SkipLocked(), now.UnixMilli(), writeSweepLimit)
 		if err != nil {
 			return err
 		}

@@ -10,13 +10,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
-	"example.com/ncmp/services/response-forwarder/internal/requests/results"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
 // pollInterval is how soon a replica notices work that another has left.
@@ -49,15 +51,29 @@ func (s Settings) WantsPlainCalls(plugin string) bool {
 	return slices.Contains(s.PlainCalls, "all") || slices.Contains(s.PlainCalls, plugin)
 }
 
+// Config is what a Dispatcher works with.
+type Config struct {
+	Settings  Settings
+	Calls     dmi.Settings
+	Leases    lease.Holder
+	Ledger    *ledger.Ledger
+	Plugins   *dmi.Plugins
+	Memory    *budget.Memory
+	Metrics   promauto.Factory
+	Publisher Publisher
+}
+
+// Publisher puts results on the result topic, as results.Publisher does.
+type Publisher interface {
+	Data(ctx context.Context, r *request.Request, position int, answer dmi.Answer) error
+	Fail(ctx context.Context, r *request.Request, positions []int, failure request.Result) error
+}
+
 // Dispatcher claims chunks of reads in one loop, which never waits for a plugin, and
 // gives each a goroutine. The cap on unanswered targets bounds those.
 type Dispatcher struct {
-	settings  Settings
-	calls     dmi.Settings
-	ledger    *ledger.Ledger
-	plugins   *dmi.Plugins
-	publisher *results.Publisher
-
+	Config
+	limits   *limits
 	leases   *leases
 	running  running
 	wake     service.Signal
@@ -66,19 +82,18 @@ type Dispatcher struct {
 	bypassed chan ledger.Work
 
 	mu         sync.Mutex
-	pools      map[string]*pools
 	quotas     map[string]*bypassQuota
 	woken      map[string]bool // plugins to claim for at the next turn
 	backlogged map[string]bool // plugins that are full, with chunks still queued
 }
 
 // New returns a Dispatcher.
-func New(s Settings, calls dmi.Settings, holder lease.Holder, l *ledger.Ledger, plugins *dmi.Plugins, publisher *results.Publisher) *Dispatcher {
+func New(c Config) *Dispatcher {
 	return &Dispatcher{
-		settings: s, calls: calls, ledger: l, plugins: plugins, publisher: publisher,
-		leases: newLeases(holder, l), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
+		Config: c, limits: newLimits(c.Calls, c.Metrics),
+		leases: newLeases(c.Leases, c.Ledger), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
 		bypassed: make(chan ledger.Work, 256), quotas: map[string]*bypassQuota{},
-		pools: map[string]*pools{}, woken: map[string]bool{}, backlogged: map[string]bool{},
+		woken: map[string]bool{}, backlogged: map[string]bool{},
 	}
 }
 
@@ -142,7 +157,7 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 	d.mu.Unlock()
 
 	for plugin := range woken {
-		work, free, more, err := d.ledger.Claim(ctx, plugin, d.settings.MaxUnanswered, d.leases.Next())
+		work, free, more, err := d.Ledger.Claim(ctx, plugin, d.Settings.MaxUnanswered, d.leases.Next())
 		if err != nil {
 			return err // the next poll finds these plugins again
 		}
@@ -164,28 +179,28 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 }
 
 func (d *Dispatcher) poll(ctx context.Context) error {
-	waiting, err := d.ledger.WaitingPlugins(ctx)
+	d.limits.advance(time.Now())
+	waiting, err := d.Ledger.WaitingPlugins(ctx)
 	if err != nil {
 		return err
 	}
 	d.mu.Lock()
-	maps.DeleteFunc(d.pools, func(_ string, p *pools) bool { return p.users.Load() == 0 })
 	maps.DeleteFunc(d.quotas, func(_ string, a *bypassQuota) bool { return time.Since(a.seen) > bypassLife })
 	for _, plugin := range waiting {
 		d.woken[plugin] = true
 	}
 	d.mu.Unlock()
 
-	cancelled, err := d.ledger.Cancelled(ctx, d.running.requestIDs())
+	cancelled, err := d.Ledger.Cancelled(ctx, d.running.requestIDs())
 	if err != nil {
 		return err
 	}
 	d.running.cancel(cancelled)
 
-	due, err := d.ledger.Due(ctx, time.Now())
+	due, err := d.Ledger.Due(ctx, time.Now())
 	for more := due.Calling; more && err == nil; {
 		var orphans []ledger.Work
-		if orphans, err = d.ledger.TakeOver(ctx, d.leases.Next()); len(orphans) > 0 {
+		if orphans, err = d.Ledger.TakeOver(ctx, d.leases.Next()); len(orphans) > 0 {
 			zerolog.Ctx(ctx).Info().Int("chunks", len(orphans)).Msg("taking over")
 		}
 		d.start(ctx, orphans)
@@ -200,12 +215,12 @@ func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 		if len(work.Open) == 0 || !d.leases.hold(work) {
 			continue
 		}
-		p := d.enter(work.Plugin)
+		limits, done := d.limits.use(work.Plugin)
 		d.workers.Go(func() {
-			defer p.users.Add(-1)
+			defer done()
 			ctx := service.WithRequestID(work.Request.Trace.Into(ctx), work.Request.ID)
-			job := &job{Work: work, Dispatcher: d, pools: p}
-			due, err := job.run(ctx)
+			job := &job{Work: work, Config: &d.Config, limits: limits}
+			due, err := job.run(ctx, &d.running)
 			if err != nil && ctx.Err() == nil {
 				zerolog.Ctx(ctx).Error().Err(err).Msg("cannot publish results; the chunk will be sent again")
 				d.leases.drop(work.ChunkID)
@@ -214,15 +229,4 @@ func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 			}
 		})
 	}
-}
-
-// enter returns a plugin's pools, with one more user.
-func (d *Dispatcher) enter(plugin string) *pools {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.pools[plugin] == nil {
-		d.pools[plugin] = newPools(d.calls.MaxCalls)
-	}
-	d.pools[plugin].users.Add(1)
-	return d.pools[plugin]
 }

@@ -1,38 +1,79 @@
 package request
 
-// Waiting is a request's next chunk in a plugin's line.
-type Waiting struct {
-	RequestID string
-	Number    int
-	Size      int
+import "example.com/ncmp/internal/budget"
+
+// answerCopies is how often an answer that fits a record is copied on its way to Kafka.
+const answerCopies = 3
+
+// Claimant is the request as an owner of shared things.
+func (r *Request) Claimant() budget.Owner {
+	return budget.Owner{Client: r.Owner, Request: r.ID}
+}
+
+// NewAnswerBuffer returns the buffer for a plugin's answer to one of the request's reads.
+// A larger answer than fits a record is stored in pieces, with no whole copy.
+func (r *Request) NewAnswerBuffer(memory *budget.Memory) *budget.Buffer {
+	buffer := memory.NewBuffer(r.Claimant())
+	buffer.Cost = func(size int64) int64 { return size + answerCopies*min(size, int64(r.MaxRecordBytes)) }
+	return buffer
+}
+
+// ReadyWrites are a request's writes that wait for nothing but their plugin.
+type ReadyWrites struct {
+	Owner budget.Owner
+	Count int
+	// BodyBytes is the size of the request's largest body.
+	BodyBytes int
+}
+
+// QueuedChunk is a request's next chunk in a plugin's queue.
+type QueuedChunk struct {
+	Owner  budget.Owner
+	Number int
+	Size   int64
 }
 
 // Load is a plugin's unanswered targets.
 type Load struct {
-	Max       int
-	Total     int
-	ByRequest map[string]int
+	max, total          int64
+	byClient, byRequest map[string]int64
 }
 
-// Admit takes from a line, in order, the chunks that the plugin has room for,
-// and adds them to the load.
-//
-// A request that already has targets out gets more only while it leaves as
-// much room as it holds. So one huge batch, even of silent devices, fills half
-// of the plugin at most, and a newcomer does not wait for its timeouts.
-func (l *Load) Admit(line []Waiting) (admitted []Waiting) {
-	for _, next := range line {
-		held, left := l.ByRequest[next.RequestID], l.Max-l.Total-next.Size
-		if held > 0 && held+next.Size > left {
-			continue
+// NewLoad returns an empty Load of up to maxUnanswered targets.
+func NewLoad(maxUnanswered int) *Load {
+	return &Load{max: int64(maxUnanswered), byClient: map[string]int64{}, byRequest: map[string]int64{}}
+}
+
+// Add counts unanswered targets.
+func (l *Load) Add(owner budget.Owner, targets int64) {
+	l.total += targets
+	l.byRequest[owner.Request] += targets
+	if owner.Client != "" {
+		l.byClient[owner.Client] += targets
+	}
+}
+
+// Free is how many more targets the plugin may be sent.
+func (l *Load) Free() int {
+	return int(l.max - l.total)
+}
+
+// Admit takes from a queue, in order, the chunks that budget.Usage admits, and adds them to the load.
+func (l *Load) Admit(queue []QueuedChunk) (admitted []QueuedChunk) {
+	for _, next := range queue {
+		usage := budget.Usage{Capacity: l.max, Total: l.total, Client: l.byClient[next.Owner.Client], Request: l.byRequest[next.Owner.Request]}
+		size := next.Size
+		if usage.Request == 0 {
+			// A request's first chunk needs no headroom of its own and is not overtaken, or small ones would starve it.
+			if l.total > 0 && l.total+size > l.max {
+				break
+			}
+			size = 1
 		}
-		// Nothing overtakes a newcomer, or small requests would starve a large one.
-		if left < 0 && l.Total > 0 {
-			break
+		if usage.Admits(size) {
+			l.Add(next.Owner, next.Size)
+			admitted = append(admitted, next)
 		}
-		l.ByRequest[next.RequestID] += next.Size
-		l.Total += next.Size
-		admitted = append(admitted, next)
 	}
 	return admitted
 }

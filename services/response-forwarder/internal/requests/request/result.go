@@ -82,6 +82,14 @@ func ReadFailure(err *dmi.Error) Result {
 	return failure
 }
 
+// KeptAnswerBytes is the largest answer to a write that its result can hold.
+func KeptAnswerBytes(operation dmiv1.WriteOperation) int64 {
+	if operation == dmiv1.WriteOperation_WRITE_OPERATION_CREATE {
+		return maxOutputBytes
+	}
+	return maxRemarkBytes
+}
+
 // Written is the result of a write that succeeded. Its status is that of the synchronous route.
 func Written(operation dmiv1.WriteOperation, answer dmi.Answer) Result {
 	result := Result{Code: events.Success, Status: http.StatusOK, FromPlugin: true}
@@ -105,10 +113,10 @@ func Written(operation dmiv1.WriteOperation, answer dmi.Answer) Result {
 func output(answer dmi.Answer) Result {
 	result := Result{Code: events.Success, Status: http.StatusOK, FromPlugin: true}
 	switch size := len(answer.Body); {
+	case answer.Discarded, size > maxOutputBytes:
+		result.Data = events.ErrorData(fmt.Sprintf("the RPC ran, but its output is over the %d bytes that a result holds", maxOutputBytes), events.TooLarge)
 	case size == 0:
 		result.Status = http.StatusNoContent
-	case size > maxOutputBytes:
-		result.Data = events.ErrorData(fmt.Sprintf("the RPC ran, but its output of %d bytes is over the %d that a result holds", size, maxOutputBytes), events.TooLarge)
 	default:
 		result.Data = events.Wrap(answer.Body, answer.ContentType, answer.IsJSON() && dmi.ValidJSON(answer.Body))
 	}

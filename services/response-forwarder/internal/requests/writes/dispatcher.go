@@ -3,16 +3,23 @@ package writes
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
@@ -20,152 +27,238 @@ import (
 const (
 	// pollInterval is how soon a replica notices writes that another has accepted or freed.
 	pollInterval = 250 * time.Millisecond
-	// writeGrace is long, since a write that a shutdown cuts short is unknown.
-	writeGrace = 10 * time.Second
+	// shutdownGrace is long, since a write that a shutdown cuts short is unknown.
+	shutdownGrace = 10 * time.Second
 )
 
-// Dispatcher sends writes. One loop claims them and records their ends, in as
-// large groups as have formed, and each call has a goroutine.
-type Dispatcher struct {
-	calls   dmi.Settings
-	holder  lease.Holder
-	ledger  *ledger.Ledger
-	plugins *dmi.Plugins
-	ended   func()
+// Config is what a Dispatcher works with.
+type Config struct {
+	Calls   dmi.Settings
+	Leases  lease.Holder
+	Ledger  *ledger.Ledger
+	Plugins *dmi.Plugins
+	Memory  *budget.Pool
+	Metrics promauto.Factory
+	// Ended is called when there are results to publish.
+	Ended func()
+}
 
-	wake              service.Signal
-	lines             map[string]*ledger.WriteLine
-	out               map[string]*ledger.WriteLine // by the id of each write whose end is not recorded
-	lastPoll, renewed time.Time
+// Dispatcher sends writes. One loop claims them and records their results, in
+// as large groups as have formed, and each call has a goroutine.
+type Dispatcher struct {
+	Config
+	limits  *prometheus.GaugeVec
+	wake    service.Signal
+	callers sync.WaitGroup
+
+	// Only the loop uses these.
+	queues   map[string]*queue
+	lastPoll time.Time
 
 	mu    sync.Mutex
-	woken map[string]bool
+	woken map[string]bool // plugins to claim for at the next turn
+	open  map[string]*openWrite
 	ends  []ledger.WriteEnd
 }
 
-// New returns a Dispatcher, which calls ended when there are results to publish.
-func New(calls dmi.Settings, holder lease.Holder, l *ledger.Ledger, plugins *dmi.Plugins, ended func()) *Dispatcher {
+type queue struct {
+	ledger.WriteQueue
+	scheduler *Scheduler
+	lastUsed  time.Time
+}
+
+// An openWrite is marked as sent, and its result is not recorded yet.
+type openWrite struct {
+	plugin      string
+	permit      Permit
+	leasedUntil time.Time
+}
+
+// New returns a Dispatcher.
+func New(c Config) *Dispatcher {
 	return &Dispatcher{
-		calls: calls, holder: holder, ledger: l, plugins: plugins, ended: ended, wake: service.NewSignal(),
-		lines: map[string]*ledger.WriteLine{}, out: map[string]*ledger.WriteLine{}, woken: map[string]bool{},
+		Config: c, limits: calls.NewLimitGauge(c.Metrics, calls.Writes()), wake: service.NewSignal(),
+		queues: map[string]*queue{}, woken: map[string]bool{}, open: map[string]*openWrite{},
 	}
 }
 
 // Queued says that a plugin may have writes ready.
-func (w *Dispatcher) Queued(plugin string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.woken[plugin] = true
-	w.wake.Wake()
+func (d *Dispatcher) Queued(plugin string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.woken[plugin] = true
+	d.wake.Wake()
 }
 
-// Run sends writes until ctx ends, and then waits for those that are out.
-func (w *Dispatcher) Run(ctx context.Context) {
-	calling, stopCalling := service.WithGrace(ctx, writeGrace)
+// Run sends writes until ctx ends, and then waits for those that are open.
+func (d *Dispatcher) Run(ctx context.Context) {
+	defer d.callers.Wait()
+	calling, stopCalling := service.WithGrace(ctx, shutdownGrace)
 	defer stopCalling()
 	recording, stop := service.WithGrace(calling, 2*time.Second)
 	defer stop()
-	defer context.AfterFunc(ctx, w.wake.Wake)()
+	defer context.AfterFunc(ctx, d.wake.Wake)()
 
-	service.Loop(recording, pollInterval, w.wake, func(recording context.Context) error {
-		if ctx.Err() != nil && len(w.out) == 0 {
+	// Apart from the loop, which can wait long for the ledger's lock on writes.
+	d.callers.Go(func() { d.Leases.Keep(recording, d.renew) })
+	service.Loop(recording, pollInterval, d.wake, func(recording context.Context) error {
+		switch err := d.record(recording); {
+		case err != nil:
+			return err
+		case ctx.Err() == nil:
+			return d.claim(calling)
+		case len(d.openIDs()) == 0:
 			stop()
-			return nil
 		}
-		if err := w.record(recording); err != nil {
-			return err
-		}
-		if err := w.renew(recording); err != nil || ctx.Err() != nil {
-			return err
-		}
-		return w.claim(calling)
+		return nil
 	})
 }
 
-func (w *Dispatcher) record(ctx context.Context) error {
-	w.mu.Lock()
-	ends := slices.Clip(w.ends)
-	w.mu.Unlock()
+func (d *Dispatcher) openIDs() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.open))
+}
+
+func (d *Dispatcher) renew(ctx context.Context, term lease.Term) error {
+	renewed, err := d.Ledger.RenewWrites(ctx, d.openIDs(), term.Until)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, id := range renewed {
+		if write := d.open[id]; write != nil {
+			write.leasedUntil = term.Until
+		}
+	}
+	return err
+}
+
+func (d *Dispatcher) record(ctx context.Context) error {
+	d.mu.Lock()
+	ends := slices.Clip(d.ends)
+	d.mu.Unlock()
 	if len(ends) == 0 {
 		return nil
 	}
-	if err := w.ledger.EndWrites(ctx, ends, time.Now()); err != nil {
+	if err := d.store(ctx, ends); err != nil {
 		return err
 	}
-	w.ended()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.ends = slices.Clone(w.ends[len(ends):])
+	d.Ended()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.ends = slices.Clone(d.ends[len(ends):])
 	for _, end := range ends {
-		line := w.out[end.ID]
-		line.Load.Add(end.Request.ID, -1, end.BodyBytes)
-		w.woken[line.Plugin] = true
-		delete(w.out, end.ID)
+		write := d.open[end.ID]
+		write.permit.Release(time.Now())
+		d.woken[write.plugin] = true
+		delete(d.open, end.ID)
 	}
-	w.wake.Wake()
 	return nil
 }
 
-func (w *Dispatcher) renew(ctx context.Context) error {
-	now := time.Now()
-	if now.Sub(w.renewed) < w.holder.RenewEvery {
+// store drops a result that the database rejects, so that it holds no other up. That write's lease then expires.
+func (d *Dispatcher) store(ctx context.Context, ends []ledger.WriteEnd) error {
+	err := d.Ledger.EndWrites(ctx, ends, time.Now())
+	switch half := len(ends) / 2; {
+	case !errors.Is(err, sqldb.ErrRejected):
+		return err
+	case half > 0:
+		return errors.Join(d.store(ctx, ends[:half]), d.store(ctx, ends[half:]))
+	default:
+		zerolog.Ctx(ctx).Error().Err(err).Str("write", ends[0].ID).Msg("cannot record a result; the write will be unknown")
 		return nil
 	}
-	if len(w.out) > 0 {
-		if err := w.ledger.RenewWrites(ctx, slices.Collect(maps.Keys(w.out)), now.Add(w.holder.Duration)); err != nil {
-			return err
-		}
-	}
-	w.renewed = now
-	return nil
 }
 
-func (w *Dispatcher) claim(ctx context.Context) error {
-	w.mu.Lock()
-	woken := w.woken
-	w.woken = map[string]bool{}
-	w.mu.Unlock()
-	if time.Since(w.lastPoll) >= pollInterval {
-		waiting, err := w.ledger.PluginsWithWrites(ctx)
-		if err != nil {
+func (d *Dispatcher) claim(ctx context.Context) error {
+	if time.Since(d.lastPoll) >= pollInterval {
+		if err := d.poll(ctx); err != nil {
 			return err
 		}
-		for _, plugin := range waiting {
-			woken[plugin] = true
-		}
-		maps.DeleteFunc(w.lines, func(plugin string, line *ledger.WriteLine) bool { return !woken[plugin] && line.Load.Requests() == 0 })
-		w.lastPoll = time.Now()
 	}
+	d.mu.Lock()
+	woken := d.woken
+	d.woken = map[string]bool{}
+	d.mu.Unlock()
 	for plugin := range woken {
-		if err := w.claimFor(ctx, plugin); err != nil {
+		if err := d.claimFor(ctx, plugin); err != nil {
 			return err // the next poll finds these plugins again
 		}
 	}
 	return nil
 }
 
-func (w *Dispatcher) claimFor(ctx context.Context, plugin string) error {
-	line := w.lines[plugin]
-	if line == nil {
-		line = &ledger.WriteLine{Plugin: plugin, Load: request.NewWriteLoad(w.calls.MaxCalls)}
-		w.lines[plugin] = line
+func (d *Dispatcher) poll(ctx context.Context) error {
+	waiting, err := d.Ledger.PluginsWithWrites(ctx)
+	if err != nil {
+		return err
 	}
-	if line.Load.Room() == 0 {
+	d.lastPoll = time.Now()
+	for plugin, q := range d.queues {
+		stats := q.scheduler.Advance(d.lastPoll)
+		d.limits.WithLabelValues(plugin).Set(float64(stats.Capacity))
+		if stats.Used > 0 {
+			q.lastUsed = d.lastPoll
+		} else if d.lastPoll.Sub(q.lastUsed) > calls.ForgetAfter {
+			delete(d.queues, plugin)
+			d.limits.DeleteLabelValues(plugin)
+		}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, plugin := range waiting {
+		d.woken[plugin] = true
+	}
+	return nil
+}
+
+func (d *Dispatcher) claimFor(ctx context.Context, plugin string) error {
+	q := d.queues[plugin]
+	if q == nil {
+		q = &queue{WriteQueue: ledger.WriteQueue{Plugin: plugin}, scheduler: NewScheduler(d.Calls, d.Memory)}
+		d.queues[plugin] = q
+	}
+	term := d.Leases.Next()
+	term.Owner, q.lastUsed = uuid.NewString(), term.Now
+	stats := q.scheduler.Advance(term.Now)
+	if stats.Used >= stats.Capacity {
 		return nil
 	}
-	term := w.holder.Next()
-	term.Owner = uuid.NewString()
-	writes, err := w.ledger.ClaimWrites(ctx, line, term)
+	permits := map[string][]Permit{} // by request
+	writes, err := d.Ledger.ClaimWrites(ctx, &q.WriteQueue, stats, term, func(queue []request.ReadyWrites) (counts []int) {
+		for i, dealt := range q.scheduler.Deal(queue, time.Now()) {
+			id := queue[i].Owner.Request
+			permits[id], counts = append(permits[id], dealt...), append(counts, len(dealt))
+		}
+		return counts
+	})
 	for _, write := range writes {
-		line.Load.Add(write.Request.ID, 1, write.BodyBytes)
-		w.out[write.ID] = line
-		go func() {
-			result := sendWrite(service.WithRequestID(write.Request.Trace.Into(ctx), write.Request.ID), w.plugins, plugin, write, term.Until)
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.ends = append(w.ends, ledger.WriteEnd{Write: write, Result: result})
-			w.wake.Wake()
-		}()
+		id := write.Request.ID
+		d.start(ctx, write, &openWrite{plugin: plugin, permit: permits[id][0], leasedUntil: term.Until})
+		permits[id] = permits[id][1:]
+	}
+	for _, unused := range slices.Concat(slices.Collect(maps.Values(permits))...) {
+		unused.Release(time.Now())
 	}
 	return err
+}
+
+func (d *Dispatcher) start(ctx context.Context, write ledger.Write, open *openWrite) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.open[write.ID] = open
+	isLeased := func() bool {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return time.Now().Before(open.leasedUntil)
+	}
+	d.callers.Go(func() {
+		ctx := service.WithRequestID(write.Request.Trace.Into(ctx), write.Request.ID)
+		open.permit.Begin(time.Now())
+		result, failure := send(ctx, d.Plugins, open.plugin, write, isLeased)
+		open.permit.End(failure, time.Now())
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.ends = append(d.ends, ledger.WriteEnd{Write: write, Result: result})
+		d.wake.Wake()
+	})
 }

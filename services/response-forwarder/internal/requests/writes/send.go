@@ -2,7 +2,6 @@ package writes
 
 import (
 	"context"
-	"time"
 
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
@@ -10,12 +9,12 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
-// sendWrite repeats a write only where it cannot be applied twice: it has not
-// reached the plugin, or the plugin honours its idempotency key.
-func sendWrite(ctx context.Context, plugins *dmi.Plugins, plugin string, write ledger.Write, heldUntil time.Time) request.Result {
+// send repeats a write only where it cannot be applied twice: it has not reached
+// the plugin, or the plugin honours its idempotency key. The failure is that of the last attempt.
+func send(ctx context.Context, plugins *dmi.Plugins, plugin string, write ledger.Write, isLeased func() bool) (request.Result, *dmi.Error) {
 	client, err := plugins.At(plugin)
 	if err != nil {
-		return request.WriteFailure(dmi.AsError(err), false)
+		return request.WriteFailure(dmi.AsError(err), false), dmi.AsError(err)
 	}
 	ctx = plugins.WithSealedToken(ctx, write.Request.SealedToken, write.Request.ID)
 	call := write.Request.WriteCall(write.Position, write.Handle, write.Body)
@@ -23,11 +22,11 @@ func sendWrite(ctx context.Context, plugins *dmi.Plugins, plugin string, write l
 	able, _ := client.Describe(ctx) // a plugin that does not say so is not idempotent
 	failure, mayHaveLanded := dmi.NotSent(), false
 	// A replica that was frozen past its lease must not add to the writes that land late.
-	for attempt := 1; time.Now().Before(heldUntil); attempt++ {
+	for attempt := 1; isLeased(); attempt++ {
 		mayHaveLanded = mayHaveLanded || failure.Kind == dmi.Interrupted
-		answer, err := client.Write(ctx, call)
+		answer, err := client.Write(dmi.DiscardingAbove(ctx, request.KeptAnswerBytes(call.GetOperation())), call)
 		if err == nil {
-			return request.Written(call.GetOperation(), answer)
+			return request.Written(call.GetOperation(), answer), nil
 		}
 		failure = dmi.AsError(err)
 		safe := failure.Kind == dmi.Unreachable || failure.Kind == dmi.Interrupted && able.GetIdempotentWrites()
@@ -36,5 +35,5 @@ func sendWrite(ctx context.Context, plugins *dmi.Plugins, plugin string, write l
 		}
 	}
 	calls.LogFailure(ctx, write.Request, 1).Err(failure).Str("plugin", plugin).Str("handle", write.Handle.GetId()).Msg("write failed")
-	return request.WriteFailure(failure, mayHaveLanded)
+	return request.WriteFailure(failure, mayHaveLanded), failure
 }

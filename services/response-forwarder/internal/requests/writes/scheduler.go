@@ -1,0 +1,103 @@
+package writes
+
+import (
+	"maps"
+	"time"
+
+	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
+	"example.com/ncmp/services/response-forwarder/internal/requests/request"
+)
+
+const (
+	// A body is in memory as it was stored, as text, and encoded for the plugin.
+	bodyCopies = 3
+	// uncountedBodyBytes is a body too small to count: its connection costs as much.
+	uncountedBodyBytes = 8 << 10
+	// claimLife is how long a claim on memory is kept for a request that no longer asks.
+	claimLife = 2 * time.Second
+)
+
+// Scheduler decides which of one plugin's ready writes may go: each needs a
+// call and the memory for its body. It does no I/O, never waits and is given
+// the time, so previews run it on their simulated clock. It is for one goroutine.
+type Scheduler struct {
+	limiter *calls.Limiter
+	memory  *budget.Pool
+	// claims keep the place, in the queue for memory, of the requests that found none free.
+	claims map[string]memoryClaim
+}
+
+type memoryClaim struct {
+	grant    *budget.Grant
+	lastSeen time.Time
+}
+
+// Permit lets one write go.
+type Permit struct {
+	*calls.Slot
+	memory *budget.Grant
+}
+
+// Release gives the call and the memory back.
+func (p Permit) Release(now time.Time) {
+	p.Slot.Release(now)
+	p.memory.Release()
+}
+
+// NewScheduler returns the Scheduler for a plugin of which nothing is known.
+func NewScheduler(s dmi.Settings, memory *budget.Pool) *Scheduler {
+	return &Scheduler{limiter: calls.NewLimiter(calls.Writes(), s), memory: memory, claims: map[string]memoryClaim{}}
+}
+
+// Advance lets time pass, and returns the plugin's limit on writes and how much of it is in use.
+func (s *Scheduler) Advance(now time.Time) budget.Stats {
+	maps.DeleteFunc(s.claims, func(_ string, claim memoryClaim) bool {
+		stale := now.Sub(claim.lastSeen) > claimLife
+		if stale {
+			claim.grant.Release()
+		}
+		return stale
+	})
+	s.limiter.Advance(now)
+	return s.limiter.Stats()
+}
+
+// Deal gives out permits round-robin, one at a time, and returns those of each request.
+func (s *Scheduler) Deal(queue []request.ReadyWrites, now time.Time) [][]Permit {
+	permits, blocked := make([][]Permit, len(queue)), make([]bool, len(queue))
+	for dealt := true; dealt; {
+		dealt = false
+		for i, ready := range queue {
+			if blocked[i] || len(permits[i]) >= ready.Count {
+				continue
+			}
+			permit, ok := s.permit(ready, now)
+			if ok {
+				permits[i], dealt = append(permits[i], permit), true
+			}
+			blocked[i] = !ok
+		}
+	}
+	return permits
+}
+
+func (s *Scheduler) permit(ready request.ReadyWrites, now time.Time) (Permit, bool) {
+	slot := s.limiter.TryAcquire(ready.Owner)
+	if slot == nil || ready.BodyBytes <= uncountedBodyBytes {
+		return Permit{Slot: slot}, slot != nil
+	}
+	id := ready.Owner.Request
+	memory := s.claims[id].grant
+	if memory == nil {
+		memory = s.memory.Enqueue(ready.Owner, bodyCopies*int64(ready.BodyBytes))
+	}
+	if !memory.Admitted() {
+		s.claims[id] = memoryClaim{memory, now}
+		slot.Release(now)
+		return Permit{}, false
+	}
+	delete(s.claims, id)
+	return Permit{slot, memory}, true
+}
