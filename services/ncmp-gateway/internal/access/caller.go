@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // Roles is a set of roles.
@@ -97,7 +97,7 @@ func (c *Caller) Require(roles Roles) error {
 // CheckTopic refuses a topic that the caller is kept from.
 func (c *Caller) CheckTopic(topic string) error {
 	if err := c.client().CheckTopic(topic); err != nil {
-		return problem.OfRefusal(err)
+		return problem.Of(err)
 	}
 	return nil
 }

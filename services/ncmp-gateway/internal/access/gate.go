@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/certs"
 	"example.com/ncmp/pkg/reload"
 	"example.com/ncmp/pkg/service"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // The modes of authentication.

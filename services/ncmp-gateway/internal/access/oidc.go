@@ -7,7 +7,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+	"example.com/ncmp/internal/problem"
 )
 
 // BearerToken is "" for a request without one, or with one that no header could pass on.
@@ -28,7 +28,7 @@ func (g *Gate) byToken(request *http.Request) (*Caller, error) {
 	var claims map[string]any
 	switch _, expired := errors.AsType[*oidc.TokenExpiredError](err); {
 	case errors.Is(err, errNoKeys):
-		return nil, problem.New(http.StatusServiceUnavailable, "The token's issuer is unavailable", "Nothing was done. Send the request again later.")
+		return nil, problem.Unavailable("The token's issuer is unavailable", "Nothing was done. Send the request again later.")
 	case expired:
 		return nil, unauthenticated("The token has expired.")
 	case err != nil || token.Claims(&claims) != nil:

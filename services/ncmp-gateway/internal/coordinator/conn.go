@@ -10,9 +10,9 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/backoff"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 const (
@@ -41,7 +41,7 @@ func (c Conn) Invoke(ctx context.Context, method string, request, response any, 
 		if err == nil {
 			return nil
 		}
-		if refusal := problem.OfRefusal(err); refusal != nil {
+		if refusal := problem.Of(err); refusal != nil {
 			return refusal
 		}
 		if reached.Addr == nil && time.Since(start) < outageTimeout && backoff.Outage().Wait(ctx, min(failures, 3)) {
@@ -51,6 +51,6 @@ func (c Conn) Invoke(ctx context.Context, method string, request, response any, 
 		if reached.Addr != nil && (method == ncmpv1.Subscriptions_CreateSubscription_FullMethodName || method == ncmpv1.Subscriptions_DeleteSubscription_FullMethodName) {
 			return problem.New(http.StatusGatewayTimeout, "The change may have been made", "The subscription coordinator did not confirm it. It is safe to send the request again.")
 		}
-		return problem.New(http.StatusServiceUnavailable, "The subscription coordinator is unavailable", "Nothing was done. Send the request again later.")
+		return problem.Unavailable("The subscription coordinator is unavailable", "Nothing was done. Send the request again later.")
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/kafka"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // List returns a page of letters, newest first. A cursor holds, for each

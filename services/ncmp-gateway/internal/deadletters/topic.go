@@ -12,8 +12,8 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/kafka"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // maxReaders bounds the connections and memory that browsing takes.
@@ -58,7 +58,7 @@ func (d *Topic) browse(ctx context.Context, work func(*kafka.Browser, []kafka.Sp
 	}
 	if errors.Is(err, kafka.ErrUnreachable) || errors.Is(err, kafka.ErrUnknownTopic) {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot read the dead letters")
-		return problem.New(http.StatusServiceUnavailable, "The dead letters are unavailable", "Kafka does not answer for %s.", d.topics.DeadLetters)
+		return problem.Unavailable("The dead letters are unavailable", "Kafka does not answer for %s.", d.topics.DeadLetters)
 	}
 	return err
 }

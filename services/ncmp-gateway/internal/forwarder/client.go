@@ -9,9 +9,9 @@ import (
 	"github.com/rs/zerolog"
 	"google.golang.org/grpc"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/backoff"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 const (
@@ -46,7 +46,7 @@ func Ask[In, Out any](ctx context.Context, call func(context.Context, In, ...grp
 		attempt, cancel := context.WithTimeout(ctx, callTimeout)
 		out, err := call(attempt, in)
 		cancel()
-		refusal := problem.OfRefusal(err)
+		refusal := problem.Of(err)
 		switch {
 		case err == nil:
 			return out, nil
@@ -58,7 +58,7 @@ func Ask[In, Out any](ctx context.Context, call func(context.Context, In, ...grp
 			return out, refusal
 		default:
 			zerolog.Ctx(ctx).Debug().Err(err).Msg("the forwarder does not answer")
-			return out, problem.New(http.StatusServiceUnavailable, "The response forwarder is unavailable", "Send the request again later.")
+			return out, problem.Unavailable("The response forwarder is unavailable", "Send the request again later.")
 		}
 	}
 }

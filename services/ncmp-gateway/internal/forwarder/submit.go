@@ -10,9 +10,9 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 const (
@@ -69,7 +69,7 @@ func (c *Client) attempt(ctx context.Context, submit *ncmpv1.SubmitRequest, limi
 	var reached peer.Peer
 	response, err := c.RequestsClient.Submit(ctx, submit, grpc.Peer(&reached))
 	if err != nil && reached.Addr == nil {
-		return "", problem.New(http.StatusServiceUnavailable, "The response forwarder is unavailable", "The request was not accepted."), err
+		return "", problem.Unavailable("The response forwarder is unavailable", "The request was not accepted."), err
 	}
-	return response.GetRequestId(), problem.OfRefusal(err), err
+	return response.GetRequestId(), problem.Of(err), err
 }

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+	"example.com/ncmp/internal/problem"
 )
 
 // SetDataSync stores the flag. Only a READY handle's can change.

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+	"example.com/ncmp/internal/problem"
 )
 
 // Resolve returns the handles that references name, by id or alternate id. It

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"slices"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/events"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // A Scope is the handles that a caller owns, told by their plugins. Nil is all of them.

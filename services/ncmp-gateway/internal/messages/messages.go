@@ -14,6 +14,8 @@ import (
 	"github.com/rs/zerolog"
 	"go.opentelemetry.io/otel/trace"
 
+	"example.com/ncmp/internal/jsonbody"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
@@ -21,10 +23,8 @@ import (
 	"example.com/ncmp/pkg/tracing"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/audit"
-	"example.com/ncmp/services/ncmp-gateway/internal/jsonbody"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
 	"example.com/ncmp/services/ncmp-gateway/internal/params"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // maxMessageIDBytes bounds what the ledger indexes, and every result repeats.

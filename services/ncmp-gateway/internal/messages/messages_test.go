@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/kafka"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 func FuzzParseMessage(f *testing.F) {

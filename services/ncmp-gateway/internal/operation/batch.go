@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strconv"
 
+	"example.com/ncmp/internal/jsonbody"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
-	"example.com/ncmp/services/ncmp-gateway/internal/jsonbody"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 	"example.com/ncmp/services/ncmp-gateway/internal/search"
 )
 

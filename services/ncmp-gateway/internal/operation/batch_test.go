@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 func batchOf(name, members string) string {

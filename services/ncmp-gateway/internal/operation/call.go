@@ -6,10 +6,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // queueTimeout lets a burst through, and turns callers away from a plugin that is stuck.

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/params"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 const maxTimeout = 24 * time.Hour

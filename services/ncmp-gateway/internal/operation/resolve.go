@@ -6,12 +6,12 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // Finder is the part of the inventory that resolves targets. A preview may mock it.

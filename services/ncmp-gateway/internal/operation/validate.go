@@ -2,15 +2,14 @@ package operation
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"strings"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 const (
@@ -22,8 +21,8 @@ const (
 // validate returns a request's first error. The forwarder checks that its topic exists.
 func (r Request) validate(topics kafka.Topics) error {
 	if r.topicGiven || r.Topic != "" {
-		if invalid, ok := errors.AsType[*kafka.ClientTopicError](topics.CheckClientTopic(r.Topic)); ok {
-			return problem.Invalid(invalid.Error(), "%s", invalid.Reason)
+		if err := problem.CheckTopic(topics, r.Topic); err != nil {
+			return err
 		}
 	}
 	for _, o := range r.Operations {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+	"example.com/ncmp/internal/problem"
 )
 
 // Set holds parameters. Its readers keep the first error for Err, so a caller checks once.

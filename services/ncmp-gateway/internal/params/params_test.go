@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+	"example.com/ncmp/internal/problem"
 )
 
 func TestParseQuery(t *testing.T) {

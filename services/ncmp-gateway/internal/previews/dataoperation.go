@@ -8,6 +8,7 @@ import (
 	"maps"
 	"strings"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
@@ -15,7 +16,6 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
 	"example.com/ncmp/services/ncmp-gateway/internal/params"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // assumedTopic stands in where a preview names none.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -16,13 +15,13 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/pkg/trace"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 const (
@@ -126,7 +125,7 @@ func (r *Runner) admit(ctx context.Context, id string) (running context.Context,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stopping {
-		return nil, nil, problem.New(http.StatusServiceUnavailable, "The gateway is shutting down", "Send the request again.")
+		return nil, nil, problem.Unavailable("The gateway is shutting down", "Send the request again.")
 	}
 	if len(r.cancels) >= r.settings.MaxRuns {
 		return nil, nil, problem.Overloaded("Too many previews are running", "NCMP_PREVIEW_MAX_RUNS")

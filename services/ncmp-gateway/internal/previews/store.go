@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/pkg/trace"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // State is where a preview is in its life.

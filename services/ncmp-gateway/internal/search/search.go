@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"strings"
 
+	"example.com/ncmp/internal/jsonbody"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/services/ncmp-gateway/internal/cpspath"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
-	"example.com/ncmp/services/ncmp-gateway/internal/jsonbody"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // maxSearchParameters bounds what a search costs for each handle.

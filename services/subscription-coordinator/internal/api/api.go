@@ -4,13 +4,13 @@ package api
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
@@ -44,7 +44,7 @@ func New(c *coordinator.Coordinator, s *store.Store) *Server {
 // CreateSubscription implements ncmpv1.SubscriptionsServer.
 func (s *Server) CreateSubscription(ctx context.Context, call *ncmpv1.CreateSubscriptionRequest) (response *ncmpv1.CreateSubscriptionResponse, err error) {
 	err = s.change(ctx, func() error {
-		r, err := request.FromBody(call.GetBody())
+		r, err := request.FromBody(call.GetBody(), s.coordinator.Limits)
 		if err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (s *Server) DeleteSubscription(ctx context.Context, call *ncmpv1.DeleteSubs
 
 func (s *Server) change(ctx context.Context, act func() error) error {
 	if !s.waiting.TryAcquire(1) {
-		return failed(ctx, request.Refuse(request.Full, "%d changes to subscriptions are waiting; send the request again later", maxWaiting))
+		return failed(ctx, request.Full("%d changes to subscriptions are waiting; send the request again later", maxWaiting))
 	}
 	defer s.waiting.Release(1)
 	if err := s.active.Acquire(ctx, 1); err != nil {
@@ -110,10 +110,10 @@ func (s *Server) GetSubscription(ctx context.Context, call *ncmpv1.GetSubscripti
 func (s *Server) ListSubscriptions(ctx context.Context, call *ncmpv1.ListSubscriptionsRequest) (*ncmpv1.ListSubscriptionsResponse, error) {
 	limit := int(call.GetLimit())
 	if limit < 1 || limit > maxPage {
-		return nil, failed(ctx, request.Refuse(request.Invalid, "limit must be from 1 to %d", maxPage))
+		return nil, failed(ctx, request.Invalid("limit must be from 1 to %d", maxPage))
 	}
 	if call.GetAfter() != "" && !request.LegalID(call.GetAfter()) {
-		return nil, failed(ctx, request.Refuse(request.Invalid, "cursor is not one that a page gave"))
+		return nil, failed(ctx, request.Invalid("cursor is not one that a page gave"))
 	}
 	page, err := s.store.Summaries(ctx, service.ClientOf(ctx).OnlyOwner(), call.GetAfter(), limit+1)
 	if err != nil {
@@ -131,14 +131,10 @@ func (s *Server) ListRoutes(ctx context.Context, call *ncmpv1.ListRoutesRequest)
 	return page, nil
 }
 
-// failed gives a Refusal to every error after which nothing can have changed.
+// failed gives a Problem for every error after which nothing can have changed.
 func failed(ctx context.Context, err error) error {
-	if refusal, ok := errors.AsType[*request.Refusal](err); ok {
-		code, message := headline(refusal.Fault)
-		return service.Refuse(code, message, strings.TrimSuffix(refusal.Reason, ".")+".")
-	}
-	if status.Code(err) == codes.PermissionDenied {
-		return err // a refusal already
+	if refusal := problem.Of(err); refusal != nil && !errors.Is(err, coordinator.ErrInventory) {
+		return refusal
 	}
 	zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot serve a call")
 	const nothingDone = "Nothing was done. Send the request again later."
@@ -146,27 +142,12 @@ func failed(ctx context.Context, err error) error {
 	case errors.Is(err, sqldb.ErrCommitUnknown):
 		return status.Error(codes.Unavailable, "the commit was not confirmed")
 	case errors.Is(err, sqldb.ErrUnavailable):
-		return service.Refuse(codes.Unavailable, "The subscription store is unavailable", nothingDone)
+		return problem.Unavailable("The subscription store is unavailable", nothingDone)
 	case errors.Is(err, coordinator.ErrInventory):
-		return service.Refuse(codes.Unavailable, "The inventory is unavailable", nothingDone)
+		return problem.Unavailable("The inventory is unavailable", nothingDone)
 	case errors.Is(err, kafka.ErrUnreachable):
-		return service.Refuse(codes.Unavailable, "Kafka is unavailable", nothingDone)
+		return problem.Unavailable("Kafka is unavailable", nothingDone)
 	default:
 		return status.Error(codes.Internal, "the coordinator's log has the cause")
-	}
-}
-
-func headline(fault request.Fault) (codes.Code, string) {
-	switch fault {
-	case request.TooLarge:
-		return codes.OutOfRange, "The subscription is too large"
-	case request.Conflict:
-		return codes.FailedPrecondition, "The subscription id is in use"
-	case request.Unknown:
-		return codes.NotFound, "Subscription not found"
-	case request.Full:
-		return codes.ResourceExhausted, "Too many subscriptions"
-	default:
-		return codes.InvalidArgument, "Invalid subscription request"
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/sqldb"
@@ -49,7 +50,7 @@ func (c *Coordinator) HandleRequests(ctx context.Context, records []kafka.Record
 }
 
 func (c *Coordinator) handleRequest(ctx context.Context, record kafka.Record) error {
-	r, err := request.FromRecord(record)
+	r, err := request.FromRecord(record, c.Limits)
 	switch {
 	case err != nil:
 	case r.Delete:
@@ -57,16 +58,16 @@ func (c *Coordinator) handleRequest(ctx context.Context, record kafka.Record) er
 	default:
 		_, _, err = c.Create(ctx, r)
 	}
-	refusal, refused := errors.AsType[*request.Refusal](err)
+	refusal, refused := errors.AsType[*problem.Problem](err)
 	switch {
 	case !refused:
 		return err
 	case r.ID == "":
-		return c.DeadLetters.Write(ctx, kafka.DeadLetter{Origin: record, Reason: kafka.Unreadable, Details: refusal.Reason})
+		return c.DeadLetters.Write(ctx, kafka.DeadLetter{Origin: record, Reason: kafka.Unreadable, Details: request.Reason(refusal)})
 	}
 	// Through the outbox too, so that it keeps its place among the id's other outcomes.
 	return c.commit(ctx, func(subscription.Source) (subscription.Effects, error) {
-		return subscription.Effects{Outcomes: []subscription.Outcome{subscription.Refused(r, refusal.Reason, time.Now())}}, nil
+		return subscription.Effects{Outcomes: []subscription.Outcome{subscription.Refused(r, request.Reason(refusal), time.Now())}}, nil
 	})
 }
 

@@ -79,7 +79,7 @@ func New(config Config) *Coordinator {
 	return c
 }
 
-// Create returns once a subscription is stored. A *request.Refusal means that nothing was.
+// Create returns once a subscription is stored. A *problem.Problem means that nothing was.
 func (c *Coordinator) Create(ctx context.Context, r request.Request) (s *subscription.Subscription, repeated bool, err error) {
 	if err := request.Validate(r, c.Limits); err != nil {
 		return nil, false, err
@@ -125,10 +125,10 @@ func (c *Coordinator) checkTopic(ctx context.Context, r request.Request, create 
 		return nil
 	}
 	if invalid, ok := errors.AsType[*kafka.ClientTopicError](c.Topics.CheckClientTopic(r.Topic)); ok {
-		return request.Refuse(request.Invalid, "the topic %.250q cannot be used: %s", r.Topic, invalid.Reason)
+		return request.Invalid("the topic %.250q cannot be used: %s", r.Topic, invalid.Reason)
 	}
 	if slices.Contains([]string{c.Topics.SubscriptionOutcomes, c.Topics.ChangesOut, c.Topics.GraphOut}, r.Topic) {
-		return request.Refuse(request.Invalid, "the topic %q cannot be used: all clients read it, and would get the changes too", r.Topic)
+		return request.Invalid("the topic %q cannot be used: all clients read it, and would get the changes too", r.Topic)
 	}
 	// A request that is redelivered gets its outcome again, even if its topic has gone since.
 	if s, err := c.Store.Read(ctx).Subscription(r.ID); err != nil || s != nil && !s.Deleting && s.Topic == r.Topic {
@@ -141,7 +141,7 @@ func (c *Coordinator) checkTopic(ctx context.Context, r request.Request, create 
 		_, err = create(ctx, kafka.TopicSpec{Name: r.Topic})
 	}
 	if err != nil && !errors.Is(err, kafka.ErrUnreachable) {
-		return request.Refuse(request.Invalid, "the topic %q cannot be used: %v", r.Topic, err)
+		return request.Invalid("the topic %q cannot be used: %v", r.Topic, err)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -14,9 +15,11 @@ import (
 )
 
 const (
-	// describePatience is the longest that a request waits for a plugin's description.
-	describePatience = 500 * time.Millisecond
-	describeTimeout  = 5 * time.Second
+	// describeWait is the longest that a request waits for a plugin's description.
+	describeWait    = 500 * time.Millisecond
+	describeTimeout = 5 * time.Second
+	// descriptionKept is how long the last word of a plugin that no request has named is remembered.
+	descriptionKept = 24 * time.Hour
 )
 
 // FormSettings say which forms plugins read.
@@ -74,7 +77,7 @@ func (f *Forms) Of(ctx context.Context, handles []subscription.Handle) map[strin
 			}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, describePatience)
+	ctx, cancel := context.WithTimeout(ctx, describeWait)
 	defer cancel()
 	for url, call := range calls {
 		if call != nil {
@@ -94,6 +97,7 @@ func (f *Forms) ask(url string) <-chan struct{} {
 	defer f.mu.Unlock()
 	d := f.known[url]
 	if d == nil {
+		maps.DeleteFunc(f.known, func(_ string, other *description) bool { return time.Since(other.since) > descriptionKept })
 		d = &description{}
 		f.known[url] = d
 	}
@@ -101,7 +105,7 @@ func (f *Forms) ask(url string) <-chan struct{} {
 		d.asking, d.since = make(chan struct{}), time.Now()
 		go f.describe(url, d)
 	}
-	if d.slow || time.Since(d.since) > describePatience {
+	if d.slow || time.Since(d.since) > describeWait {
 		return nil
 	}
 	return d.asking
@@ -118,7 +122,7 @@ func (f *Forms) describe(url string, d *description) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	close(d.asking)
-	if d.asking, d.slow = nil, time.Since(d.since) > describePatience; err != nil {
+	if d.asking, d.slow = nil, time.Since(d.since) > describeWait; err != nil {
 		return
 	}
 	d.forms = nil

@@ -8,12 +8,15 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/pkg/backoff"
+	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
 
 const (
 	timerInterval = 200 * time.Millisecond
+	// markerInterval is how long a backlog stands still before it is looked into. Offsets are committed more often.
+	markerInterval = 2 * time.Second
 	// removalsKept is how long a follower of the routes may be away and still catch up without starting over.
 	removalsKept = 24 * time.Hour
 )
@@ -54,8 +57,8 @@ func (c *Coordinator) RunTimers(ctx context.Context, patience time.Duration) {
 // so that a restart or a backlog does not turn a timely reply into a timeout.
 func (c *Coordinator) awaitReplies(ctx context.Context, patience time.Duration) error {
 	goal, err := c.Catalog.Backlog(ctx, RepliesGroup, c.Topics.PluginReplies)
+	nextLook := markerInterval
 	for latest, moved := goal, time.Now(); err == nil && !latest.Passed(goal); {
-		// A group never commits past the marker that ends a producer's transaction.
 		if time.Since(moved) > patience {
 			zerolog.Ctx(ctx).Warn().Msg("the replies' offsets do not move; firing the timers all the same")
 			return nil
@@ -66,6 +69,10 @@ func (c *Coordinator) awaitReplies(ctx context.Context, patience time.Duration) 
 		before := latest
 		latest, err = c.Catalog.Backlog(ctx, RepliesGroup, c.Topics.PluginReplies)
 		maps.DeleteFunc(goal.Ends, func(partition int32, end int64) bool { return latest.Handled[partition] >= end })
+		if err == nil && time.Since(moved) > nextLook {
+			nextLook += markerInterval
+			c.dropMarkers(ctx, goal, latest)
+		}
 		for partition := range goal.Ends {
 			if latest.Handled[partition] != before.Handled[partition] {
 				moved = time.Now()
@@ -73,6 +80,21 @@ func (c *Coordinator) awaitReplies(ctx context.Context, patience time.Duration) 
 		}
 	}
 	return err
+}
+
+// dropMarkers takes from the goal each partition with no record left, but only
+// the markers that end a producer's transactions. A group never commits past those.
+func (c *Coordinator) dropMarkers(ctx context.Context, goal, latest kafka.Backlog) {
+	replies, err := c.Cluster.Browse(c.Topics.PluginReplies)
+	if err != nil {
+		return // the wait has its own end
+	}
+	defer replies.Close()
+	maps.DeleteFunc(goal.Ends, func(partition int32, end int64) bool {
+		reading, found := context.WithCancel(ctx)
+		defer found()
+		return replies.Read(reading, kafka.Span{Partition: partition, First: latest.Handled[partition], End: end}, func(kafka.Record) { found() }) == nil
+	})
 }
 
 // RunPurge forgets old removals of routes until ctx ends.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"time"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/preview"
@@ -63,8 +64,8 @@ func (s Subscriptions) run(ctx context.Context, run *preview.Run) error {
 }
 
 func refusalOf(log *trace.Logger, err error) error {
-	if refusal, ok := errors.AsType[*request.Refusal](err); ok {
-		return preview.Refuse(log, "Invalid subscription request", refusal.Reason)
+	if refusal, ok := errors.AsType[*problem.Problem](err); ok {
+		return preview.Refuse(log, "Invalid subscription request", request.Reason(refusal))
 	}
 	return preview.OfRefusal(log, err)
 }
@@ -78,7 +79,7 @@ func (s Subscriptions) validate(ctx context.Context, run *preview.Run) (r reques
 		return r, preview.Faultf("outputs.validate.data has %d requests, and takes one.", len(mocks))
 	}
 	log.Time(func() {
-		if r, err = request.FromBody(body); err == nil {
+		if r, err = request.FromBody(body, s.Limits); err == nil {
 			err = request.Validate(r, s.Limits)
 		}
 		if r.Client = service.ClientOf(ctx); err == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -72,35 +73,35 @@ func (i *id) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// FromRecord reads a request from Kafka. Beside a *Refusal it returns what it
+// FromRecord reads a request from Kafka. Beside a *problem.Problem it returns what it
 // could read, so that the client can be told.
-func FromRecord(record kafka.Record) (Request, error) {
+func FromRecord(record kafka.Record, limits Limits) (Request, error) {
 	record, err := events.InBinaryModeWrapped(record)
 	if err != nil {
-		return Request{}, Refuse(Invalid, "%v", err)
+		return Request{}, Invalid("%v", err)
 	}
-	b, unreadable := parse(record.Value)
+	b, unreadable := parse(record.Value, limits)
 	r, err := b.event()
 	r.Topic, r.Mode = record.Header(events.HeaderDestination), record.Header(headerMode)
 	if kind := record.Header(events.HeaderType); r.Form == Merging {
 		if r.Delete = kind == events.SubscriptionDeleteRequest; !r.Delete && kind != events.SubscriptionCreateRequest {
-			err = Refuse(Invalid, "ce_type is %.80q; %s", kind, supportedForms)
+			err = Invalid("ce_type is %.80q; %s", kind, supportedForms)
 		}
 	}
 	return r, cmp.Or(unreadable, err)
 }
 
 // FromBody reads a create from REST: the flat form, or the value of either form's record.
-func FromBody(value []byte) (r Request, err error) {
-	b, err := parse(value)
+func FromBody(value []byte, limits Limits) (r Request, err error) {
+	b, err := parse(value, limits)
 	switch {
 	case err != nil:
 	case b.Data != nil || b.Event != nil:
 		if r, err = b.event(); r.Delete {
-			err = Refuse(Invalid, "a subscription is deleted with DELETE, not POST")
+			err = Invalid("a subscription is deleted with DELETE, not POST")
 		}
 	case b.Selectors != nil && b.Predicates != nil:
-		err = Refuse(Invalid, "a subscription has predicates or a dataNodeSelector, not both")
+		err = Invalid("a subscription has predicates or a dataNodeSelector, not both")
 	case b.Selectors != nil:
 		r = Request{ID: string(b.ID), Wish: Wish{Form: DataJob, Selectors: selector.Split(*b.Selectors), Data: b.DataSelector}}
 	default:
@@ -110,24 +111,52 @@ func FromBody(value []byte) (r Request, err error) {
 	return r, err
 }
 
-func parse(value []byte) (b body, err error) {
+// parse leaves the predicates out of a body that has too many values.
+func parse(value []byte, limits Limits) (b body, err error) {
 	value, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), value)
 	unfit := decode("", value, &b)
 	if err != nil || !utf8.Valid(value) {
-		return b, Refuse(Invalid, "the request is not UTF-8")
+		return b, Invalid("the request is not UTF-8")
+	}
+	// Decoded, a value can take 50 times the size of its text. A pair of target and path needs at most eight.
+	if most := 8*limits.Units + 1000; hasMoreValues(value, most) {
+		if b.Predicates = nil; b.Data != nil {
+			b.Data.Predicates = nil
+		}
+		if b.Event != nil {
+			b.Event.Predicates = nil
+		}
+		return b, TooLarge("the request has over %d JSON values, and NCMP_SUBSCRIPTION_MAX_UNITS is %d", most, limits.Units)
 	}
 	return b, unfit
+}
+
+// hasMoreValues counts the elements of arrays, and each object twice more.
+func hasMoreValues(value []byte, most int) bool {
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for count := 0; count <= most; {
+		token, err := tokens.ReadToken()
+		if err != nil {
+			return false
+		}
+		if within, _ := tokens.StackIndex(tokens.StackDepth()); token.Kind() == '{' {
+			count += 2
+		} else if within == '[' && token.Kind() != '[' {
+			count++
+		}
+	}
+	return true
 }
 
 // decode words a decoder's error without naming our own types. After a wrong type, the other members are filled in.
 func decode(within string, value []byte, into any) error {
 	err := json.Unmarshal(value, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return Refuse(Invalid, "%s cannot be a JSON %.40s", cmp.Or(strings.Trim(within+"."+mismatch.Field, "."), "the request"), mismatch.Value)
+		return Invalid("%s cannot be a JSON %.40s", cmp.Or(strings.Trim(within+"."+mismatch.Field, "."), "the request"), mismatch.Value)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(value[:min(int(syntax.Offset), len(value))], []byte("\n"))
-		return Refuse(Invalid, "the request is not JSON at line %d: %v", line, syntax)
+		return Invalid("the request is not JSON at line %d: %v", line, syntax)
 	}
 	return err
 }
@@ -139,7 +168,7 @@ func (b body) event() (Request, error) {
 	case b.Data != nil:
 		return merging(b.Data.ID, b.Data.Predicates)
 	case b.Event == nil:
-		return Request{ID: string(b.ID)}, Refuse(Invalid, "the request has neither data nor event; %s", supportedForms)
+		return Request{ID: string(b.ID)}, Invalid("the request has neither data nor event; %s", supportedForms)
 	case b.Event.Older != nil && b.Event.Job.ID == "":
 		return b.Event.Older.refuse(b.Event.Predicates)
 	}
@@ -147,7 +176,7 @@ func (b body) event() (Request, error) {
 	r := Request{ID: string(job.ID), Delete: b.EventType == jobDeleted}
 	r.Wish = Wish{Form: DataJob, Selectors: selector.Split(job.Definition.Target.Selectors), Data: job.Definition.Data}
 	if !r.Delete && b.EventType != jobCreated {
-		return r, Refuse(Invalid, "eventType is %.80q; %s", b.EventType, supportedForms)
+		return r, Invalid("eventType is %.80q; %s", b.EventType, supportedForms)
 	}
 	return r, nil
 }
@@ -170,5 +199,5 @@ func (o olderName) refuse(predicates json.RawMessage) (Request, error) {
 	var named struct{ Targets []string }
 	_ = json.Unmarshal(predicates, &named) // they are only for the refusal to list
 	r := Request{ID: o.Client + o.Name, Wish: Wish{Predicates: []events.Predicate{{Targets: named.Targets}}}}
-	return r, Refuse(Invalid, "the form of ONAP's London and Montreal releases is not supported; %s", supportedForms)
+	return r, Invalid("the form of ONAP's London and Montreal releases is not supported; %s", supportedForms)
 }

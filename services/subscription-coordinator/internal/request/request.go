@@ -82,36 +82,6 @@ func distinct(texts []string) []string {
 	})
 }
 
-// Fault is a kind of Refusal.
-type Fault int
-
-// The faults.
-const (
-	Invalid Fault = iota
-	TooLarge
-	Conflict
-	Unknown
-	Full
-)
-
-// Refusal turns a whole request down, in words fit for the client.
-type Refusal struct {
-	Fault  Fault
-	Reason string
-}
-
-// ErrUnknownID refuses a request for a subscription that does not exist.
-var ErrUnknownID = Refuse(Unknown, "no subscription has this id")
-
-// Refuse returns a *Refusal with a formatted reason.
-func Refuse(fault Fault, reason string, args ...any) error {
-	return &Refusal{fault, fmt.Sprintf(reason, args...)}
-}
-
-func (r *Refusal) Error() string {
-	return r.Reason
-}
-
 // Limits bound one request.
 type Limits struct {
 	Targets int `envconfig:"NCMP_MAX_TARGETS" default:"100000"`
@@ -123,21 +93,21 @@ func LegalID(id string) bool {
 	return strings.TrimSpace(id) != "" && len(id) <= maxIDBytes && utf8.ValidString(id) && !strings.ContainsFunc(id, unicode.IsControl)
 }
 
-// Validate returns a *Refusal unless the request can be acted on.
+// Validate returns a *problem.Problem unless the request can be acted on.
 func Validate(r Request, limits Limits) error {
 	switch {
 	case r.ID == "":
-		return Refuse(Invalid, "the request has no subscription id")
+		return Invalid("the request has no subscription id")
 	case !LegalID(r.ID):
-		return Refuse(Invalid, "a subscription id is not blank, has at most %d bytes and holds no control character", maxIDBytes)
+		return Invalid("a subscription id is not blank, has at most %d bytes and holds no control character", maxIDBytes)
 	case r.Mode != "" && r.Mode != OneStep && r.Mode != TwoStep:
-		return Refuse(Invalid, "the response mode %.80q is neither %s nor %s", r.Mode, OneStep, TwoStep)
+		return Invalid("the response mode %.80q is neither %s nor %s", r.Mode, OneStep, TwoStep)
 	case r.Delete:
 		return nil
 	case r.Form == DataJob && len(r.Selectors) == 0:
-		return Refuse(Invalid, "dataNodeSelector holds no selector")
+		return Invalid("dataNodeSelector holds no selector")
 	case r.Form == Merging && len(r.Predicates) == 0:
-		return Refuse(Invalid, "predicates is missing or empty")
+		return Invalid("predicates is missing or empty")
 	}
 	if err := validatePaths("dataNodeSelector", r.Selectors); err != nil {
 		return err
@@ -150,10 +120,10 @@ func Validate(r Request, limits Limits) error {
 		units += len(p.Targets) * len(p.Scope.Paths)
 	}
 	if units > limits.Units {
-		return Refuse(TooLarge, "the request has %d pairs of target and path, and NCMP_SUBSCRIPTION_MAX_UNITS is %d", units, limits.Units)
+		return TooLarge("the request has %d pairs of target and path, and NCMP_SUBSCRIPTION_MAX_UNITS is %d", units, limits.Units)
 	}
 	if targets := len(r.Targets()); targets > limits.Targets {
-		return Refuse(TooLarge, "the request has %d targets, and NCMP_MAX_TARGETS is %d", targets, limits.Targets)
+		return TooLarge("the request has %d targets, and NCMP_MAX_TARGETS is %d", targets, limits.Targets)
 	}
 	return nil
 }
@@ -161,11 +131,11 @@ func Validate(r Request, limits Limits) error {
 func validatePredicate(place string, p events.Predicate) error {
 	switch {
 	case len(p.Targets) == 0:
-		return Refuse(Invalid, "%s.targetFilter is missing or empty", place)
+		return Invalid("%s.targetFilter is missing or empty", place)
 	case p.Scope.Datastore != dmi.Running && p.Scope.Datastore != dmi.Operational:
-		return Refuse(Invalid, "%s.scopeFilter.datastore is %.80q, not %s or %s", place, p.Scope.Datastore, dmi.Running, dmi.Operational)
+		return Invalid("%s.scopeFilter.datastore is %.80q, not %s or %s", place, p.Scope.Datastore, dmi.Running, dmi.Operational)
 	case len(p.Scope.Paths) == 0:
-		return Refuse(Invalid, `%s.scopeFilter.xpathFilter is missing or empty; ["/"] is the whole device`, place)
+		return Invalid(`%s.scopeFilter.xpathFilter is missing or empty; ["/"] is the whole device`, place)
 	}
 	return validatePaths(place+".scopeFilter.xpathFilter", p.Scope.Paths)
 }
@@ -173,10 +143,10 @@ func validatePredicate(place string, p events.Predicate) error {
 func validatePaths(place string, paths []string) error {
 	for _, path := range paths {
 		if strings.TrimSpace(path) == "" {
-			return Refuse(Invalid, "%s has a blank entry", place)
+			return Invalid("%s has a blank entry", place)
 		}
 		if len(path) > maxPathBytes {
-			return Refuse(TooLarge, "%s has an entry of %d bytes, and the limit is %d", place, len(path), maxPathBytes)
+			return TooLarge("%s has an entry of %d bytes, and the limit is %d", place, len(path), maxPathBytes)
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
 )
@@ -22,7 +23,7 @@ const (
 var limits = Limits{Targets: 2, Units: 4}
 
 func read(kind, value string) (Request, error) {
-	r, err := FromRecord(kafka.Record{Value: []byte(value), Headers: []kafka.Header{{Key: events.HeaderType, Value: kind}}})
+	r, err := FromRecord(kafka.Record{Value: []byte(value), Headers: []kafka.Header{{Key: events.HeaderType, Value: kind}}}, limits)
 	if err == nil {
 		err = Validate(r, limits)
 	}
@@ -45,7 +46,7 @@ func TestOneRequestWrittenInManyWays(t *testing.T) {
 		assert.Equal(t, want, got, value)
 	}
 	for _, body := range []string{create, `{"subscriptionId":"7",` + predicates + `}`} {
-		got, err := FromBody([]byte(body))
+		got, err := FromBody([]byte(body), limits)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
@@ -53,7 +54,7 @@ func TestOneRequestWrittenInManyWays(t *testing.T) {
 	got, err := FromRecord(kafka.Record{
 		Headers: []kafka.Header{{Key: "content-type", Value: "application/cloudevents+json"}},
 		Value:   []byte(`{"specversion":"1.0","id":"1","source":"app","type":"subscriptionCreateRequest","responsemode":"two-step","data":` + create + `}`),
-	})
+	}, limits)
 	require.NoError(t, err)
 	want.Mode = TwoStep
 	assert.Equal(t, want, got)
@@ -75,6 +76,8 @@ func TestRefusalsNameTheirCauseAndKeepTheID(t *testing.T) {
 		{strings.Replace(create, "/å", " ", 1), "7", "blank"},
 		{strings.Replace(create, `"ch-1"`, `"1","2","3"`, 1), "7", "NCMP_MAX_TARGETS"},
 		{strings.Replace(create, `"/å"`, `"1","2","3","4","5"`, 1), "7", "NCMP_SUBSCRIPTION_MAX_UNITS"},
+		{`{"data":{"subscriptionId":"7","predicates":[{}` + strings.Repeat(",{}", 1000) + `]}}`, "7", "JSON values"},
+		{strings.Replace(create, `"ch-1"`, `""`+strings.Repeat(`,""`, 2000), 1), "7", "JSON values"},
 		{strings.Replace(job, "Created", "Paused", 1), "7", "dataJobCreated"},
 		{strings.Replace(job, `"/a"`, `"&& nothing"`, 1), "7", "no selector"},
 		{`{"eventType":"CREATE","event":{"subscription":{"clientID":"app","name":"1"}}}`, "app1", "London"},
@@ -93,10 +96,10 @@ func FuzzRequest(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, value string) {
 		fromKafka, kafkaErr := read(events.SubscriptionCreateRequest, value)
-		fromREST, restErr := FromBody([]byte(value))
+		fromREST, restErr := FromBody([]byte(value), limits)
 		// Any other error would be taken for an outage, and block the partition.
 		for _, err := range []error{kafkaErr, restErr} {
-			_, refused := errors.AsType[*Refusal](err)
+			_, refused := errors.AsType[*problem.Problem](err)
 			require.Equal(t, err != nil, refused, "%v", err)
 		}
 		if kafkaErr == nil && !fromKafka.Delete {

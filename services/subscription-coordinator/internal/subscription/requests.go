@@ -9,7 +9,7 @@ import (
 )
 
 // Create adds a subscription, or reports again on one that the same request
-// made. It fails only with a *request.Refusal, and has then changed nothing.
+// made. It fails only with a *problem.Problem, and has then changed nothing.
 // The subscription that it returns is complete after Finish.
 func (d *Draft) Create(resolved Resolved) (s *Subscription, repeated bool, err error) {
 	r, digest := resolved.Request, resolved.Request.Digest()
@@ -17,15 +17,15 @@ func (d *Draft) Create(resolved Resolved) (s *Subscription, repeated bool, err e
 	switch {
 	case e == nil:
 		if limit := d.policy.MaxSubscriptions; read(d, d.source.Count) >= limit {
-			return nil, false, request.Refuse(request.Full, "NCMP_MAX_SUBSCRIPTIONS (%d) is reached", limit)
+			return nil, false, request.Full("NCMP_MAX_SUBSCRIPTIONS (%d) is reached", limit)
 		}
 		e = d.track(&edit{Subscription: &Subscription{ID: r.ID}})
 	case !r.Client.Sees(e.Owner):
-		return nil, false, request.Refuse(request.Conflict, "another client has a subscription with this id; choose another id")
+		return nil, false, request.Conflict("another client has a subscription with this id; choose another id")
 	case e.Deleting:
 		d.cutShort(e)
 	case e.Digest != digest:
-		return nil, false, request.Refuse(request.Conflict, "another subscription has this id; delete it first, or choose another id")
+		return nil, false, request.Conflict("another subscription has this id; delete it first, or choose another id")
 	default:
 		d.repeat(e)
 		return e.Subscription, true, nil

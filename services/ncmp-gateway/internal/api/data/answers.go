@@ -8,10 +8,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // writeAnswer ends a synchronous operation with the status and body that ONAP gives for its method.

@@ -9,13 +9,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/internal/jsonbody"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
-	"example.com/ncmp/services/ncmp-gateway/internal/jsonbody"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // API holds the handlers' collaborators.

@@ -9,10 +9,10 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/ncmp/internal/jsonbody"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/settings"
-	"example.com/ncmp/services/ncmp-gateway/internal/jsonbody"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // LimitBodies caps each body, and all that are in memory at once.

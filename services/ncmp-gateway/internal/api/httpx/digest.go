@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
+	"example.com/ncmp/internal/problem"
 )
 
 // checkDigests holds a body against Content-MD5, and against Content-Digest as RFC 9530 has it.

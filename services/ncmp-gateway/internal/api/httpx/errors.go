@@ -6,9 +6,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // writeError is the one place where a failure becomes a response. The access log has the cause.
@@ -36,7 +36,7 @@ func problemOf(c echo.Context, err error) *problem.Problem {
 	case errors.Is(err, sqldb.ErrCommitUnknown):
 		return problem.New(http.StatusGatewayTimeout, "The change may have been made", "The inventory store did not confirm it.")
 	case errors.Is(err, sqldb.ErrUnavailable):
-		return problem.New(http.StatusServiceUnavailable, "The inventory store is unavailable", "Nothing was done. Send the request again later.")
+		return problem.Unavailable("The inventory store is unavailable", "Nothing was done. Send the request again later.")
 	default:
 		return problem.New(http.StatusInternalServerError, "Internal error", "The gateway's log has the cause, under request_id %s.", service.RequestID(request.Context()))
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/audit"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // A Rule says who may call a route. What depends on the request itself, such as

@@ -8,13 +8,13 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/jsonbody"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	"example.com/ncmp/services/ncmp-gateway/internal/audit"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
-	"example.com/ncmp/services/ncmp-gateway/internal/jsonbody"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 const maxPluginURLBytes = 2048

@@ -9,13 +9,13 @@ import (
 	"github.com/google/uuid"
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/internal/jsonbody"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
-	"example.com/ncmp/services/ncmp-gateway/internal/jsonbody"
 	"example.com/ncmp/services/ncmp-gateway/internal/previews"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 var legalNamespace = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,100}$`)

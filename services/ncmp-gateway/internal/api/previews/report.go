@@ -12,11 +12,11 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/trace"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	"example.com/ncmp/services/ncmp-gateway/internal/previews"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 func (a API) report(c echo.Context) (previews.Preview, trace.Trace, error) {

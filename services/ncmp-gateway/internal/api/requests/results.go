@@ -11,10 +11,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"example.com/ncmp/internal/problem"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // streamOutage is how long a stream that has begun waits for the forwarder to come back.

@@ -9,12 +9,12 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	"example.com/ncmp/services/ncmp-gateway/internal/audit"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // API holds the handlers' collaborators.

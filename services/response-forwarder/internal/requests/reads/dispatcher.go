@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
@@ -73,7 +74,7 @@ type Publisher interface {
 // gives each a goroutine. The cap on unanswered targets bounds those.
 type Dispatcher struct {
 	Config
-	limits   *limits
+	limits   *calls.Plugins
 	leases   *leases
 	running  running
 	wake     service.Signal
@@ -90,7 +91,7 @@ type Dispatcher struct {
 // New returns a Dispatcher.
 func New(c Config) *Dispatcher {
 	return &Dispatcher{
-		Config: c, limits: newLimits(c.Calls, c.Metrics),
+		Config: c, limits: calls.NewPlugins(c.Calls, c.Metrics, calls.BatchReads(), calls.SingleReads()),
 		leases: newLeases(c.Leases, c.Ledger), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
 		bypassed: make(chan ledger.Work, 256), quotas: map[string]*bypassQuota{},
 		woken: map[string]bool{}, backlogged: map[string]bool{},
@@ -123,6 +124,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
 	var keeper sync.WaitGroup
 	keeper.Go(func() { d.leases.keep(keeping) })
+	keeper.Go(func() { d.limits.Run(keeping) })
 
 	// Most calls end within this, and then need not be made again.
 	working, stopWorking := service.WithGrace(ctx, 2*time.Second)
@@ -179,7 +181,6 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 }
 
 func (d *Dispatcher) poll(ctx context.Context) error {
-	d.limits.advance(time.Now())
 	waiting, err := d.Ledger.WaitingPlugins(ctx)
 	if err != nil {
 		return err
@@ -215,7 +216,7 @@ func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 		if len(work.Open) == 0 || !d.leases.hold(work) {
 			continue
 		}
-		limits, done := d.limits.use(work.Plugin)
+		limits, done := d.limits.Use(work.Plugin)
 		d.workers.Go(func() {
 			defer done()
 			ctx := service.WithRequestID(work.Request.Trace.Into(ctx), work.Request.ID)

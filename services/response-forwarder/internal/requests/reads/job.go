@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"time"
 
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
-	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
@@ -21,7 +21,7 @@ const settleWithin = 30 * time.Second
 type job struct {
 	ledger.Work
 	*Config
-	limits *pluginLimits
+	limits *calls.Limits
 	client dmi.Client
 	// wanted ends with the request's deadline or cancellation. No call starts after that.
 	wanted context.Context
@@ -59,7 +59,8 @@ func published(err error) (due time.Time, _ error) {
 
 // startAsync asks the plugin to publish the results itself.
 func (j *job) startAsync(ctx, inTime context.Context) (due time.Time, supported bool, err error) {
-	call, err := j.limits.starts.Acquire(j.wanted, j.Request.Claimant(), 1)
+	// A plugin answers this call without asking a device, so the limit need not adapt.
+	call, err := j.limits.Fixed.Acquire(j.wanted, j.Request.Claimant(), 1)
 	if err != nil {
 		due, err = published(j.expire(ctx, j.Open))
 		return due, true, err
@@ -123,7 +124,7 @@ func (j *job) fail(ctx context.Context, positions []int, failure *dmi.Error) err
 	if ctx.Err() != nil {
 		return ctx.Err() // our own shutdown is not the plugin's failure
 	}
-	calls.LogFailure(ctx, j.Request, len(positions)).Err(failure).Str("plugin", j.Plugin).Int("targets", len(positions)).Msg("plugin call failed")
+	j.Request.LogFailure(ctx, len(positions)).Err(failure).Str("plugin", j.Plugin).Int("targets", len(positions)).Msg("plugin call failed")
 	return j.Publisher.Fail(ctx, j.Request, positions, request.ReadFailure(failure))
 }
 

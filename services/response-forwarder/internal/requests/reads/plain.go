@@ -9,16 +9,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/pkg/dmi"
-	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
 )
 
 // readEach fetches the results by plain calls. Each has the whole plugin
 // timeout from its own start, however long it waited for its turn.
 func (j *job) readEach(ctx, inTime context.Context) error {
-	limiter := j.limits.batches
+	limiter := j.limits.Adaptive[calls.BatchReads()]
 	if j.Request.Single {
-		limiter = j.limits.singles
+		limiter = j.limits.Adaptive[calls.SingleReads()]
 	}
 	var group errgroup.Group
 	var unreachable atomic.Pointer[dmi.Error]

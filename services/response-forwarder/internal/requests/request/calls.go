@@ -1,6 +1,10 @@
 package request
 
 import (
+	"context"
+
+	"github.com/rs/zerolog"
+
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
 
@@ -37,4 +41,12 @@ func (r *Request) PluginsTopic() string {
 		return "none"
 	}
 	return r.Topic
+}
+
+// LogFailure warns, but not of one target among a batch's 100,000.
+func (r *Request) LogFailure(ctx context.Context, targets int) *zerolog.Event {
+	if targets <= 1 && !r.Single {
+		return zerolog.Ctx(ctx).Debug()
+	}
+	return zerolog.Ctx(ctx).Warn()
 }

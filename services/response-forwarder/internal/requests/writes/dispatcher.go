@@ -15,11 +15,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
-	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/pkg/dmi"
-	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 

@@ -3,8 +3,8 @@ package writes
 import (
 	"context"
 
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/pkg/dmi"
-	"example.com/ncmp/services/response-forwarder/internal/requests/calls"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
@@ -34,6 +34,6 @@ func send(ctx context.Context, plugins *dmi.Plugins, plugin string, write ledger
 			break
 		}
 	}
-	calls.LogFailure(ctx, write.Request, 1).Err(failure).Str("plugin", plugin).Str("handle", write.Handle.GetId()).Msg("write failed")
+	write.Request.LogFailure(ctx, 1).Err(failure).Str("plugin", plugin).Str("handle", write.Handle.GetId()).Msg("write failed")
 	return request.WriteFailure(failure, mayHaveLanded), failure
 }

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/settings"
-	"example.com/ncmp/services/ncmp-gateway/internal/problem"
 )
 
 // Invalid is the 400 for a body.

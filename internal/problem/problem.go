@@ -1,4 +1,4 @@
-// Package problem is the error that the gateway shows to a client.
+// Package problem is the one error that is shown to a client. Any service can return it: it passes through gRPC.
 package problem
 
 import (
@@ -33,6 +33,11 @@ func Invalid(message, details string, args ...any) *Problem {
 // TooLarge is a 413.
 func TooLarge(message, details string, args ...any) *Problem {
 	return New(http.StatusRequestEntityTooLarge, message, details, args...)
+}
+
+// Unavailable is a 503, which says that nothing was done.
+func Unavailable(message, details string, args ...any) *Problem {
+	return New(http.StatusServiceUnavailable, message, details, args...)
 }
 
 // Overloaded is a 429.
