@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/rs/zerolog"
 )
@@ -37,7 +38,12 @@ type Buffer struct {
 
 // NewBuffer returns a Buffer that holds nothing yet.
 func (m *Memory) NewBuffer(owner Owner) *Buffer {
-	return &Buffer{Cost: func(size int64) int64 { return size }, memory: m, owner: owner}
+	return &Buffer{Cost: Times(1), memory: m, owner: owner}
+}
+
+// Times is the Cost of a body that is in memory that many times.
+func Times(copies int64) func(size int64) int64 {
+	return func(size int64) int64 { return copies * size }
 }
 
 // Release ends the use of the body. The Buffer can then receive another.
@@ -54,10 +60,27 @@ func (b *Buffer) Reserve(ctx context.Context, size int64) (err error) {
 	return err
 }
 
+// Grow adds n bytes, for what the caller builds from the body. A few are not counted. If it must wait,
+// it gives back what it holds meanwhile, and waits up to timeout for the sum.
+func (b *Buffer) Grow(ctx context.Context, n int64, timeout time.Duration) (err error) {
+	if n <= uncountedBytes || b.held != nil && b.held.TryGrow(n) {
+		return nil
+	}
+	n += b.held.Size()
+	b.held.Release()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	b.held, err = b.memory.Acquire(ctx, b.owner, n)
+	return err
+}
+
 // Receive reads r to its end, in place of any earlier body. The caller sees to
 // it that r gives no more than atMost bytes. Should Receive have to wait before
-// r has ended, it calls pause, and what that returns when it goes on reading.
+// r has ended, it calls pause, unless that is nil, and what that returns when it goes on reading.
 func (b *Buffer) Receive(ctx context.Context, r io.Reader, atMost int64, pause func() (resume func())) (body []byte, err error) {
+	if pause == nil {
+		pause = func() func() { return func() {} }
+	}
 	b.Release()
 	defer b.closeFile()
 	body, ended, err := readUpTo(r, nil, min(atMost, uncountedBytes))
@@ -116,12 +139,13 @@ func (b *Buffer) receiveInMemory(ctx context.Context, r io.Reader, start []byte,
 	return body, err
 }
 
-// Offload moves a large body to disk and releases its memory, for a reader that
-// may be slow. Without space on disk, the body stays in memory and counted.
+// Offload moves a body to disk and releases its memory, for a reader that may be slow. It does so if
+// the body is large, or memory is scarce. Otherwise, or without space on disk, the body stays in memory and counted.
 // The caller must drop its own reference to body, and Release when it has read all.
 func (b *Buffer) Offload(body []byte) io.Reader {
 	b.closeFile()
-	if len(body) <= spillAboveBytes {
+	b.held.Shrink(int64(cap(body)))
+	if stats := b.memory.Stats(); len(body) <= uncountedBytes || len(body) <= spillAboveBytes && stats.Used < stats.Capacity/4 {
 		return bytes.NewReader(body)
 	}
 	var ok bool

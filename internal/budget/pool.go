@@ -153,6 +153,16 @@ func (g *Grant) Release() {
 	p.admitWaiting()
 }
 
+// Size is what the Grant holds.
+func (g *Grant) Size() int64 {
+	if g == nil {
+		return 0
+	}
+	g.pool.mu.Lock()
+	defer g.pool.mu.Unlock()
+	return g.size
+}
+
 // Shrink gives back all but n.
 func (g *Grant) Shrink(n int64) {
 	if g == nil {

@@ -36,3 +36,8 @@ func (u Usage) Admits(n int64) bool {
 	headroom := u.Request + max(0, u.Client-u.Request)/clientHeadroom + n/2
 	return u.Total == 0 || u.Capacity-u.Total-n >= headroom
 }
+
+// Available is the most that the claimant's client may add in many small claims, or less than 1.
+func (u Usage) Available() int64 {
+	return (u.Capacity - u.Total - u.Client/clientHeadroom) / (clientHeadroom + 1) * clientHeadroom
+}

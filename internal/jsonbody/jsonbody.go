@@ -131,13 +131,19 @@ func (t Text) Trimmed() string {
 	return strings.TrimSpace(string(t))
 }
 
-// OnlyMembers refuses an object with any other member. It decodes no value, and leaves other errors to Decode.
+// OnlyMembers refuses an object with any other member, or with one of them twice. It decodes no value, and leaves other errors to Decode.
 func OnlyMembers(object []byte, names ...string) error {
-	members := scan(object)
+	members, seen := scan(object), make([]bool, len(names))
 	opening, _ := members.ReadToken()
 	for isObject := opening.Kind() == '{'; isObject && members.PeekKind() == '"'; _ = members.SkipValue() {
-		if name, _ := members.ReadToken(); !slices.Contains(names, name.String()) {
+		name, _ := members.ReadToken()
+		switch i := slices.Index(names, name.String()); {
+		case i < 0:
 			return Invalid("It has %.100q, and takes only %s.", name.String(), strings.Join(names, ", "))
+		case seen[i]:
+			return Invalid("It has %s twice.", names[i])
+		default:
+			seen[i] = true
 		}
 	}
 	return nil

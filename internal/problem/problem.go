@@ -45,6 +45,11 @@ func Overloaded(message, setting string) *Problem {
 	return New(http.StatusTooManyRequests, message, "%s is reached. Send the request again later.", setting)
 }
 
+// NoMemory is the 429 of a request that has waited in vain for memory.
+func NoMemory() *Problem {
+	return Overloaded("Too many large requests are under way", "NCMP_MEMORY_BUDGET")
+}
+
 func (p *Problem) Error() string {
 	return p.Message + ": " + p.Details
 }

@@ -142,12 +142,24 @@ func (p *Plugins) connect(pluginURL string) (Client, error) {
 	defer p.mu.Unlock()
 	client, ok := p.grpc[pluginURL]
 	if !ok {
+		p.closeUnused(time.Now())
 		if client, err = p.newGRPCClient(u); err != nil {
 			return nil, &Error{Kind: Unreachable, cause: err}
 		}
 		p.grpc[pluginURL] = client
 	}
+	client.noteUse()
 	return client, nil
+}
+
+// closeUnused keeps plugins that come and go from adding up. Nobody holds a Client for that long without a call.
+func (p *Plugins) closeUnused(now time.Time) {
+	for url, client := range p.grpc {
+		if now.Sub(time.Unix(client.lastUsed.Load(), 0)) > time.Hour+p.settings.Timeout {
+			_ = client.conn.Close() // it fails only if it is closed
+			delete(p.grpc, url)
+		}
+	}
 }
 
 // Close ends all connections.

@@ -33,6 +33,12 @@ type grpcClient struct {
 	settings Settings
 
 	description atomic.Pointer[description]
+	// lastUsed is in Unix seconds.
+	lastUsed atomic.Int64
+}
+
+func (c *grpcClient) noteUse() {
+	c.lastUsed.Store(time.Now().Unix())
 }
 
 func (p *Plugins) newGRPCClient(u *url.URL) (*grpcClient, error) {
@@ -61,6 +67,7 @@ func (c *grpcClient) intercept(ctx context.Context, method string, request, repl
 
 // call gives every method its timeout, credentials and *Error.
 func (c *grpcClient) call(ctx context.Context, invoke func(context.Context, grpc.CallOption) error) error {
+	c.noteUse()
 	ctx, cancel := context.WithTimeout(ctx, c.settings.Timeout)
 	defer cancel()
 	if login := c.settings.authorization(ctx); login != "" {

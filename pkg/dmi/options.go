@@ -20,14 +20,14 @@ const (
 )
 
 // restraintPattern is loose, so that options with a slip in their syntax still hold a write back.
-var restraintPattern = regexp.MustCompile(`(?i)(?:^|[^\w/:=-])(validate[-_]?only|confirmed)\b`)
+var restraintPattern = regexp.MustCompile(`(?i)(?:^|[^\w/:=-])(validate[-_]?only|confirmed|dry[-_]?run)\b`)
 
 // UnhonouredRestraint names an option that restrains a write and is not among honoured, or is empty.
 func UnhonouredRestraint(options string, honoured []string) string {
 	for _, match := range restraintPattern.FindAllStringSubmatch(options, -1) {
-		name := ValidateOnly
-		if strings.EqualFold(match[1], Confirmed) {
-			name = Confirmed
+		name := strings.ToLower(match[1])
+		if strings.HasPrefix(name, "validate") {
+			name = ValidateOnly
 		}
 		if !slices.Contains(honoured, name) {
 			return name

@@ -15,8 +15,11 @@ import (
 func TestNothingIsKeptForATopicThatIsNoLongerUsed(t *testing.T) {
 	broker := sarama.NewMockBroker(t, 1)
 	defer broker.Close()
+	versions := sarama.NewMockApiVersionsResponse(t).SetApiKeys([]sarama.ApiVersionsResponseKey{
+		{ApiKey: 0, MaxVersion: 7}, {ApiKey: 3, MaxVersion: 7}, {ApiKey: 22, MaxVersion: 1}, {ApiKey: 32, MaxVersion: 1},
+	})
 	broker.SetHandlerByMap(map[string]sarama.MockResponse{
-		"ApiVersionsRequest":     sarama.NewMockApiVersionsResponse(t),
+		"ApiVersionsRequest":     versions,
 		"MetadataRequest":        sarama.NewMockMetadataResponse(t).SetBroker(broker.Addr(), 1).SetController(1).SetLeader("used", 0, 1),
 		"DescribeConfigsRequest": sarama.NewMockDescribeConfigsResponse(t),
 		"InitProducerIDRequest":  sarama.NewMockInitProducerIDResponse(t),

@@ -28,6 +28,8 @@ type Topics struct {
 	DeadLetters          string `envconfig:"NCMP_TOPIC_DEAD_LETTERS" default:"ncmp-dead-letters"`
 	// OfPlugins take the place of PluginSubscriptions, for the plugins that have one.
 	OfPlugins settings.ByURL `envconfig:"NCMP_PLUGIN_TOPICS"`
+	// ReserveOutgoing keeps clients from naming the topics that NCMP writes for all of them.
+	ReserveOutgoing bool `envconfig:"NCMP_RESERVE_OUTGOING_TOPICS"`
 }
 
 // ForPlugin is the topic from which a plugin reads subscription requests.
@@ -101,7 +103,7 @@ func (t Topics) CheckClientTopic(name string) error {
 	switch {
 	case !legalTopic(name):
 		return &ClientTopicError{name, "invalid topic name, allowed: alphanumeric, '.', '_', '-'"}
-	case slices.Contains(t.reserved(), name), slices.Contains(brokersOwn, name):
+	case slices.Contains(t.reserved(), name), slices.Contains(brokersOwn, name), t.ReserveOutgoing && slices.Contains(t.all(), name):
 		return &ClientTopicError{name, fmt.Sprintf("Topic %s is reserved for internal use", name)}
 	}
 	return nil

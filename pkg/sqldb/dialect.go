@@ -42,6 +42,14 @@ func (d Dialect) List(values []string) any {
 	return string(list)
 }
 
+// Contains is the condition that a BYTEA column holds the bytes bound to $placeholder.
+func (d Dialect) Contains(column string, placeholder int) string {
+	if d.postgres {
+		return fmt.Sprintf("POSITION($%d::bytea IN %s) > 0", placeholder, column)
+	}
+	return fmt.Sprintf("INSTR(%s, $%d) > 0", column, placeholder)
+}
+
 // ForUpdate ends a SELECT that locks its rows. Order them by key, or two such
 // queries can deadlock. SQLite has one writer, and needs no row locks.
 func (d Dialect) ForUpdate() string {

@@ -391,6 +391,7 @@ components:
           ce_keep: {enum: ["true", "false"]}
           ce_completion: {enum: ["true", "false"]}
           ce_timeout: {type: string, examples: [90s]}
+          ce_comment: {type: string}
       payload:
         type: object
         description: It may also stand inside {"data":...}.

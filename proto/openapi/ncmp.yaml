@@ -24,6 +24,7 @@ security:
 x-responses-of-every-route:
   "401": Unauthenticated
   "403": Forbidden
+  "412": Conditional
   "429": Overloaded
   "503": Unavailable
 
@@ -41,6 +42,7 @@ paths:
       - $ref: '#/components/parameters/keep'
       - $ref: '#/components/parameters/completion'
       - $ref: '#/components/parameters/timeout'
+      - $ref: '#/components/parameters/comment'
       - $ref: '#/components/parameters/idempotencyKey'
     get:
       tags: [data]
@@ -144,6 +146,7 @@ paths:
       - $ref: '#/components/parameters/keep'
       - $ref: '#/components/parameters/completion'
       - $ref: '#/components/parameters/timeout'
+      - $ref: '#/components/parameters/comment'
       - $ref: '#/components/parameters/idempotencyKey'
     get:
       tags: [data]
@@ -163,6 +166,7 @@ paths:
         - $ref: '#/components/parameters/keep'
         - $ref: '#/components/parameters/completion'
         - $ref: '#/components/parameters/timeout'
+        - $ref: '#/components/parameters/comment'
         - $ref: '#/components/parameters/idempotencyKey'
       requestBody:
         required: true
@@ -189,6 +193,8 @@ paths:
         - {name: state, in: query, schema: {$ref: '#/components/schemas/RequestState'}}
         - {name: topic, in: query, schema: {type: string}}
         - {name: correlationId, in: query, description: The ce_id of a request by message., schema: {type: string}}
+        - {name: cmHandle, in: query, description: "Only those that name this device. A page can then be short, though more follow.", schema: {type: string}}
+        - {name: client, in: query, description: Only those of this client. Only an admin sees another's., schema: {type: string}}
         - {name: since, in: query, description: Accepted at or after this time., schema: {type: string, format: date-time}}
         - {name: until, in: query, description: Accepted before this time., schema: {type: string, format: date-time}}
         - $ref: '#/components/parameters/pageLimit'
@@ -225,6 +231,15 @@ paths:
           "400": {$ref: '#/components/responses/Invalid'}
           "404": {$ref: '#/components/responses/NotFound'}
           "503": {$ref: '#/components/responses/Unavailable'}
+    delete:
+      tags: [requests]
+      operationId: deleteRequest
+      summary: Delete a finished request's stored results
+      description: A request that only read is then not found. One that wrote keeps its status and targets. The idempotency key stays in use.
+      responses:
+        "204": {description: Its storage is free.}
+        "409": {$ref: '#/components/responses/Conflict'}
+        <<: *lookupFailures
   /ncmp/v1/requests/{id}/cancel:
     parameters: [$ref: '#/components/parameters/requestId']
     post:
@@ -1131,6 +1146,11 @@ components:
       in: query
       description: Follows the last result on the topic with a summary event.
       schema: {type: boolean}
+    comment:
+      name: comment
+      in: query
+      description: Why the request was sent, in up to 1,024 bytes. Its status shows it.
+      schema: {type: string}
     idempotencyKey:
       name: Idempotency-Key
       in: header
@@ -1189,6 +1209,7 @@ components:
           schema: {$ref: '#/components/schemas/Error'}
     NotFound: {description: Nothing has that reference., content: *error}
     Conflict: {description: "It cannot be done, for the reason given.", content: *error}
+    Conditional: {description: "A call that changes something has If-Match, If-None-Match or If-Unmodified-Since. Nothing was done.", content: *error}
     KeyReused: {description: The idempotency key belongs to another request., content: *error}
     Stalled: {description: The body did not arrive within NCMP_HTTP_CLIENT_TIMEOUT., content: *error}
     TooLarge: {description: The request is past the limit that the error names., content: *error}
@@ -1286,6 +1307,25 @@ components:
         cancelledAt: {type: string, format: date-time}
         cancelledBy: {type: string, enum: [client, maxFailures]}
         finishedAt: {type: string, format: date-time}
+        deletedAt: {type: string, format: date-time, description: When its results were deleted.}
+        client: {type: string, description: "Who sent it. Absent without authentication, and for a request by message."}
+        comment: {type: string}
+        synchronous: {type: boolean, description: It is the record of a synchronous write.}
+        operationCount: {type: integer}
+        operations:
+          type: array
+          description: The first of them, as many as fit in 4 KiB.
+          items:
+            type: object
+            additionalProperties: false
+            required: [operation, datastore]
+            properties:
+              operationId: {type: string}
+              operation: &operationKind {type: string, enum: [read, create, update, patch, delete]}
+              datastore: {type: string}
+              resourceIdentifier: {type: string}
+              dataBytes: {type: integer, description: The size of a write's body.}
+              dataSha256: {type: string, description: "Its digest, as it was sent to the plugin."}
         counts:
           type: object
           description: total is the sum of pending, succeeded and failed.
@@ -1309,6 +1349,8 @@ components:
           reference: {type: string, description: As the client wrote it.}
           cmHandle: {type: string, description: Absent if the reference names nothing.}
           statusCode: {type: string, example: "0"}
+        operation: *operationKind
+        resourceIdentifier: {type: string}
         state: {type: string, enum: [pending, succeeded, failed]}
         undeliverable: {type: boolean}
     Result:

@@ -24,11 +24,11 @@ func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.
 	if s.Plugins.TokenKey != "" {
 		rt.HTTP.Use(httpx.PassToken)
 	}
-	rt.HTTP.Use(httpx.LimitBodies(s.Requests.BodyBytes, s.Requests.BufferedBytes))
+	rt.HTTP.Use(httpx.LimitBodies(s.Requests.BodyBytes, s.Requests.BufferedBytes, ops.Memory))
 	poller := httpx.Poller{Draining: rt.Draining()}
 	data.API{Operations: ops}.Mount(r)
 	inventoryapi.API{Inventory: ops.Inventory, PluginCalls: s.Plugins, MaxHandles: s.Requests.Targets}.Mount(r)
-	requests.API{Forwarder: ops.Forwarder, Poller: poller}.Mount(r)
+	requests.API{Forwarder: ops.Forwarder, Inventory: ops.Inventory, Memory: ops.Memory, Poller: poller}.Mount(r)
 	subscriptions.API{Coordinator: ncmpv1.NewSubscriptionsClient(coordinator.Conn{ClientConnInterface: coordinators})}.Mount(r)
 	previewsapi.API{Runner: runner, Poller: poller}.Mount(r)
 	deadlettersapi.API{Topic: deadletters.NewTopic(link.cluster, link.producer, s.Topics)}.Mount(r)

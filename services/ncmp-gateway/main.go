@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/internal/readhistory"
 	"example.com/ncmp/pkg/dmi"
@@ -38,6 +40,7 @@ type settings struct {
 	Topics      kafka.Topics
 	Coordinator coordinator.Settings
 	Plugins     dmi.Settings
+	Memory      budget.Settings
 	Forwarder   forwarder.Settings
 	Requests    operation.Limits
 	Handles     inventory.Limits
@@ -67,7 +70,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	if err != nil {
 		return err
 	}
-	db, err := sqldb.Attach(rt, s.Database, "gateway", schema.Migrations)
+	db, err := sqldb.AttachTolerant(rt, s.Database, "gateway", schema.Migrations)
 	if err != nil {
 		return err
 	}
@@ -100,10 +103,15 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Close("producer", producer)
 	link := kafkaLink{cluster, catalog, producer, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics)}
 
+	requests := forwarder.NewClient(forwarderConn)
 	ops := &operation.Service{
 		Limits: s.Requests, Topics: s.Topics, Inventory: s.wireInventory(rt, db, plugins, link),
-		Plugins: plugins, PluginCalls: s.Plugins, Forwarder: forwarder.NewClient(forwarderConn),
+		Plugins: plugins, PluginCalls: s.Plugins, Calls: calls.NewPlugins(s.Plugins, rt.Metrics, calls.Writes()),
+		Memory: budget.NewMemory(s.Memory), Forwarder: requests, Records: forwarder.NewRecords(requests, rt.Metrics),
 	}
+	ops.Memory.Measure(rt.Metrics)
+	rt.Go("call limits", ops.Calls.Run)
+	rt.Go("write records", ops.Records.Run)
 	ncmpv1.RegisterInventoryServer(rt.GRPC, &resolver.Server{Inventory: ops.Inventory})
 	s.wireAPI(rt, router, ops, s.wirePreviews(rt, db, ops, forwarderConn, coordinatorConn), coordinatorConn, link)
 

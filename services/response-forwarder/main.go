@@ -12,7 +12,6 @@ import (
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
-	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/requests/expiry"
 	"example.com/ncmp/services/response-forwarder/internal/requests/intake"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
@@ -72,39 +71,39 @@ func (s *settings) wire(rt *service.Runtime) error {
 	memory := budget.NewMemory(s.Memory)
 	memory.Measure(rt.Metrics)
 
-	book := ledger.New(db, s.Ledger)
-	book.Measure(rt)
-	publisher := results.NewPublisher(ownProducer, s.Topics.Results, book)
+	store := ledger.New(db, s.Ledger)
+	store.Measure(rt)
+	publisher := results.NewPublisher(ownProducer, s.Topics.Results, store)
 	reporter := results.NewReporter(publisher, s.Leases)
 	writer := writes.New(writes.Config{
-		Calls: s.Plugins, Leases: s.Leases.Strict(), Ledger: book, Plugins: plugins, Memory: memory.Pool, Metrics: rt.Metrics, Ended: reporter.Wake,
+		Calls: s.Plugins, Leases: s.Leases.Strict(), Ledger: store, Plugins: plugins, Memory: memory.Pool, Metrics: rt.Metrics, Ended: reporter.Wake,
 	})
 	dispatcher := reads.New(reads.Config{
-		Settings: s.Dispatch, Calls: s.Plugins, Leases: s.Leases.Standard(), Ledger: book, Plugins: plugins, Memory: memory, Metrics: rt.Metrics, Publisher: publisher,
+		Settings: s.Dispatch, Calls: s.Plugins, Leases: s.Leases.Standard(), Ledger: store, Plugins: plugins, Memory: memory, Metrics: rt.Metrics, Publisher: publisher,
 	})
-	sweeper := expiry.NewSweeper(book, publisher, catalog, s.Topics.Results, s.Leases, reporter.Wake)
+	sweeper := expiry.NewSweeper(store, publisher, catalog, s.Topics.Results, s.Leases, reporter.Wake)
 	settler := settle.New(settle.Config{
-		Ledger:      book,
-		Clients:     clientProducer,
-		Patience:    kafka.NewPatience(catalog.RequireWritable(s.Topics.Results, s.Topics.DeadLetters)),
-		DeadLetters: deadLetters,
-		Leases:      s.Leases,
-		Metrics:     rt.Metrics,
-		Answered:    dispatcher.Answered,
-		Marked:      sweeper.Wake,
+		Ledger: store,
+		TopicSink: settle.TopicSink{
+			Clients: clientProducer, DeadLetters: deadLetters, Patience: kafka.NewPatience(catalog.RequireWritable(s.Topics.Results, s.Topics.DeadLetters)),
+		},
+		Leases:   s.Leases,
+		Metrics:  rt.Metrics,
+		Answered: dispatcher.Answered,
+		Marked:   sweeper.Wake,
 	})
 	requests := intake.New(intake.Config{
 		Settings: s.Intake, Limits: s.Ledger, Topics: s.Topics, ChunkSize: s.Dispatch.ChunkSize(),
-		Ledger: book, Catalog: catalog, Metrics: rt.Metrics,
+		Ledger: store, Catalog: catalog, Metrics: rt.Metrics,
 		Dispatcher: dispatcher,
-		Queued: func(chunk request.Chunk) {
+		Queued: func(chunk request.Chunk, queue string) {
 			switch {
 			case chunk.Refused:
 				sweeper.Wake()
 			case chunk.Writes:
-				writer.Queued(chunk.Plugin)
+				writer.Queued(queue)
 			default:
-				dispatcher.Queued(chunk.Plugin)
+				dispatcher.Queued(queue)
 			}
 		},
 	})
@@ -113,11 +112,11 @@ func (s *settings) wire(rt *service.Runtime) error {
 	rt.Go("completions", settler.Announce)
 	rt.Go("write results", reporter.Run)
 	rt.Go("deadlines", sweeper.Run)
-	rt.Go("purge", book.PurgeForever)
+	rt.Go("purge", store.PurgeForever)
 	rt.Go("reads", dispatcher.Run)
 	rt.Go("writes", writer.Run)
 	rt.Go("intake", requests.Run)
-	ncmpv1.RegisterRequestsServer(rt.GRPC, progress.Server{Intake: requests, Cancelled: sweeper.Wake})
+	rt.GRPC.RegisterService(intake.Service(memory), progress.Server{Intake: requests, Cancelled: sweeper.Wake})
 	if err := s.wirePreviews(rt, requests, plugins, memory); err != nil {
 		return err
 	}

@@ -26,3 +26,11 @@ func (k *Kafka) AwaitStarted(t testing.TB, purpose, topic string) {
 		}
 	})
 }
+
+// DeleteGroup loses the offsets of the group with a purpose, once its members have left.
+func (k *Kafka) DeleteGroup(t testing.TB, purpose string) {
+	t.Helper()
+	k.Admin(t, func(_ sarama.Client, admin sarama.ClusterAdmin) {
+		Await(t, "the "+purpose+" group to be deleted", func() bool { return admin.DeleteConsumerGroup(k.Group(purpose)) == nil })
+	})
+}

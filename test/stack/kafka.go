@@ -80,6 +80,14 @@ func (k *Kafka) NewTopicLike(t testing.TB, spec kafka.TopicSpec) *Topic {
 	return k.Follow(t, spec.Name)
 }
 
+// NewUnreadTopic is NewTopic for results that are too large for a test to hold. It goes when the test ends.
+func (k *Kafka) NewUnreadTopic(t testing.TB) *Topic {
+	name := k.prefix + ".unread-" + strings.ToLower(rand.Text()[:8])
+	k.ensure(t, kafka.TopicSpec{Name: name})
+	t.Cleanup(func() { k.Delete(t, name) })
+	return &Topic{Name: name}
+}
+
 // Publish writes records, and waits for the broker to take them.
 func (k *Kafka) Publish(t testing.TB, records ...kafka.Record) {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -108,9 +109,11 @@ func (a Answer) String() string {
 }
 
 // LoadPlugin is a REST plugin that answers plain calls only, each as its resource says: see Answer.
-// It keeps neither requests nor answers in memory.
+// It keeps no answer in memory.
 type LoadPlugin struct {
 	URL string
+	// Needs is a text without which a call's body is refused. Set it before the first call.
+	Needs string
 	// Arrived counts the calls to devices, and Active those that have not ended.
 	Arrived, Active atomic.Int64
 
@@ -142,7 +145,7 @@ func (p *LoadPlugin) AwaitActive(t testing.TB, count int) {
 }
 
 func (p *LoadPlugin) serve(w http.ResponseWriter, r *http.Request) {
-	_, _ = io.Copy(io.Discard, r.Body)
+	body, _ := io.ReadAll(r.Body)
 	w.Header().Set("Content-Type", "application/json")
 	switch {
 	case strings.HasPrefix(r.URL.Path, "/actuator/"):
@@ -150,6 +153,9 @@ func (p *LoadPlugin) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	case r.URL.Query().Has("topic") || !strings.Contains(r.URL.Path, "/data/ds/"):
 		w.WriteHeader(http.StatusNotImplemented)
+		return
+	case !bytes.Contains(body, []byte(p.Needs)):
+		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
 	p.Arrived.Add(1)

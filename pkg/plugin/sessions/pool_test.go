@@ -175,6 +175,7 @@ func TestCapsHoldUnderRandomUse(t *testing.T) {
 		}
 		callers.Wait()
 		time.Sleep(time.Second)
+		synctest.Wait()
 		assert.Zero(t, open["all"])
 		assert.Empty(t, p.devices)
 	})

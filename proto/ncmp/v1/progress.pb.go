@@ -42,7 +42,7 @@ type RequestStatus struct {
 	// The client that sent it. Empty without authentication, and for a request by message.
 	Owner   string `protobuf:"bytes,12,opt,name=owner,proto3" json:"owner,omitempty"`
 	Comment string `protobuf:"bytes,13,opt,name=comment,proto3" json:"comment,omitempty"`
-	// The first operations, as many as fit in 16 KiB and at least one. ListTargets shows those of all targets.
+	// The first operations, as many as fit in 4 KiB and at least one. ListTargets shows those of all targets.
 	Operations []*OperationSummary `protobuf:"bytes,14,rep,name=operations,proto3" json:"operations,omitempty"`
 	// How many it has in all. Zero if the forwarder that accepted it did not record them.
 	OperationCount int32 `protobuf:"varint,15,opt,name=operation_count,json=operationCount,proto3" json:"operation_count,omitempty"`

@@ -160,7 +160,10 @@ type SubmitRequest struct {
 	// The caller's bearer token for plugins, encrypted. May be empty.
 	SealedToken []byte `protobuf:"bytes,15,opt,name=sealed_token,json=sealedToken,proto3" json:"sealed_token,omitempty"`
 	// The client's note on why it sent the request: at most 1,024 bytes, without NUL.
-	Comment       string `protobuf:"bytes,16,opt,name=comment,proto3" json:"comment,omitempty"`
+	Comment string `protobuf:"bytes,16,opt,name=comment,proto3" json:"comment,omitempty"`
+	// The time of a request by message. One that is so old that its key may have been
+	// forgotten is refused with INVALID_ARGUMENT, since it may have run before.
+	Sent          *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=sent,proto3" json:"sent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +308,13 @@ func (x *SubmitRequest) GetComment() string {
 		return x.Comment
 	}
 	return ""
+}
+
+func (x *SubmitRequest) GetSent() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Sent
+	}
+	return nil
 }
 
 type RecordWritesRequest struct {
@@ -1034,7 +1044,7 @@ var File_ncmp_v1_requests_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\n" +
-	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16ncmp/v1/progress.proto\"\xc3\x04\n" +
+	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16ncmp/v1/progress.proto\"\xf3\x04\n" +
 	"\rSubmitRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12!\n" +
@@ -1058,7 +1068,8 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"gatewayUrl\x12\x14\n" +
 	"\x05owner\x18\x0e \x01(\tR\x05owner\x12!\n" +
 	"\fsealed_token\x18\x0f \x01(\fR\vsealedToken\x12\x18\n" +
-	"\acomment\x18\x10 \x01(\tR\acomment\"H\n" +
+	"\acomment\x18\x10 \x01(\tR\acomment\x12.\n" +
+	"\x04sent\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\x04sent\"H\n" +
 	"\x13RecordWritesRequest\x121\n" +
 	"\x06writes\x18\x01 \x03(\v2\x19.ncmp.v1.SynchronousWriteR\x06writes\"\x16\n" +
 	"\x14RecordWritesResponse\"\xc2\x03\n" +
@@ -1169,9 +1180,9 @@ var file_ncmp_v1_requests_proto_goTypes = []any{
 	(*RoutedHandle)(nil),            // 13: ncmp.v1.RoutedHandle
 	(*Refusal)(nil),                 // 14: ncmp.v1.Refusal
 	(*durationpb.Duration)(nil),     // 15: google.protobuf.Duration
-	(v1.WriteOperation)(0),          // 16: dmi.v1.WriteOperation
-	(*v1.Resource)(nil),             // 17: dmi.v1.Resource
-	(*timestamppb.Timestamp)(nil),   // 18: google.protobuf.Timestamp
+	(*timestamppb.Timestamp)(nil),   // 16: google.protobuf.Timestamp
+	(v1.WriteOperation)(0),          // 17: dmi.v1.WriteOperation
+	(*v1.Resource)(nil),             // 18: dmi.v1.Resource
 	(*v1.Handle)(nil),               // 19: dmi.v1.Handle
 	(*GetRequestRequest)(nil),       // 20: ncmp.v1.GetRequestRequest
 	(*ListRequestsRequest)(nil),     // 21: ncmp.v1.ListRequestsRequest
@@ -1196,45 +1207,46 @@ var file_ncmp_v1_requests_proto_depIdxs = []int32{
 	10, // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
 	13, // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
 	6,  // 4: ncmp.v1.SubmitRequest.idempotency:type_name -> ncmp.v1.Idempotency
-	5,  // 5: ncmp.v1.RecordWritesRequest.writes:type_name -> ncmp.v1.SynchronousWrite
-	16, // 6: ncmp.v1.SynchronousWrite.operation:type_name -> dmi.v1.WriteOperation
-	17, // 7: ncmp.v1.SynchronousWrite.resource:type_name -> dmi.v1.Resource
-	18, // 8: ncmp.v1.SynchronousWrite.started:type_name -> google.protobuf.Timestamp
-	18, // 9: ncmp.v1.SynchronousWrite.finished:type_name -> google.protobuf.Timestamp
-	6,  // 10: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
-	17, // 11: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
-	12, // 12: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
-	11, // 13: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
-	16, // 14: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
-	1,  // 15: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
-	19, // 16: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
-	2,  // 17: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
-	8,  // 18: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
-	20, // 19: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
-	21, // 20: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
-	22, // 21: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
-	23, // 22: ncmp.v1.Requests.DeleteRequest:input_type -> ncmp.v1.DeleteRequestRequest
-	3,  // 23: ncmp.v1.Requests.RecordWrites:input_type -> ncmp.v1.RecordWritesRequest
-	24, // 24: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
-	25, // 25: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
-	26, // 26: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
-	27, // 27: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
-	7,  // 28: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
-	9,  // 29: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
-	28, // 30: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
-	29, // 31: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
-	30, // 32: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
-	31, // 33: ncmp.v1.Requests.DeleteRequest:output_type -> ncmp.v1.DeleteRequestResponse
-	4,  // 34: ncmp.v1.Requests.RecordWrites:output_type -> ncmp.v1.RecordWritesResponse
-	32, // 35: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
-	33, // 36: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
-	34, // 37: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
-	35, // 38: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
-	28, // [28:39] is the sub-list for method output_type
-	17, // [17:28] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	16, // 5: ncmp.v1.SubmitRequest.sent:type_name -> google.protobuf.Timestamp
+	5,  // 6: ncmp.v1.RecordWritesRequest.writes:type_name -> ncmp.v1.SynchronousWrite
+	17, // 7: ncmp.v1.SynchronousWrite.operation:type_name -> dmi.v1.WriteOperation
+	18, // 8: ncmp.v1.SynchronousWrite.resource:type_name -> dmi.v1.Resource
+	16, // 9: ncmp.v1.SynchronousWrite.started:type_name -> google.protobuf.Timestamp
+	16, // 10: ncmp.v1.SynchronousWrite.finished:type_name -> google.protobuf.Timestamp
+	6,  // 11: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	18, // 12: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
+	12, // 13: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
+	11, // 14: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
+	17, // 15: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
+	1,  // 16: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
+	19, // 17: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
+	2,  // 18: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
+	8,  // 19: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
+	20, // 20: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
+	21, // 21: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
+	22, // 22: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
+	23, // 23: ncmp.v1.Requests.DeleteRequest:input_type -> ncmp.v1.DeleteRequestRequest
+	3,  // 24: ncmp.v1.Requests.RecordWrites:input_type -> ncmp.v1.RecordWritesRequest
+	24, // 25: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
+	25, // 26: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
+	26, // 27: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
+	27, // 28: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
+	7,  // 29: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
+	9,  // 30: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
+	28, // 31: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
+	29, // 32: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
+	30, // 33: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
+	31, // 34: ncmp.v1.Requests.DeleteRequest:output_type -> ncmp.v1.DeleteRequestResponse
+	4,  // 35: ncmp.v1.Requests.RecordWrites:output_type -> ncmp.v1.RecordWritesResponse
+	32, // 36: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
+	33, // 37: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
+	34, // 38: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
+	35, // 39: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
+	29, // [29:40] is the sub-list for method output_type
+	18, // [18:29] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_requests_proto_init() }

@@ -99,7 +99,7 @@ func (c registerHandles) Run(s Session) error {
 }
 
 func (c registerHandles) sendBody(s Session, file input.File) error {
-	body, err := file.Body()
+	body, err := file.Registration()
 	if err != nil {
 		return err
 	}
@@ -117,11 +117,12 @@ func (c registerHandles) sendBody(s Session, file input.File) error {
 }
 
 type removeHandles struct {
-	Named
+	IDs []string `arg:"" optional:"" name:"id" sep:"none" help:"Ids. An alternate id removes nothing."`
+	TargetsFile
 }
 
 func (c removeHandles) Run(s Session) error {
-	ids, err := c.references(s.ctx)
+	ids, err := c.after(s.ctx, c.IDs)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type RunOptions struct {
 	MaxFailures uint          `help:"Cancel the rest once this many targets have failed."`
 	Timeout     time.Duration `help:"The deadline of the request. The default is the gateway's."`
 	Topic       string        `help:"Send the results to this Kafka topic too."`
+	Comment     string        `help:"Why you send it. The request's status shows it."`
 	Key         string        `help:"An idempotency key: the same command under the same key does not run again."`
 	Detach      bool          `help:"Print the request's id, and do not wait."`
 }
@@ -33,6 +34,9 @@ func (o RunOptions) run(s Session, batch object) error {
 	options := map[string]string{"keep": "true"}
 	if o.Topic != "" {
 		options["topic"] = o.Topic
+	}
+	if o.Comment != "" {
+		options["comment"] = o.Comment
 	}
 	if o.Timeout != 0 {
 		options["timeout"] = o.Timeout.String()
@@ -129,10 +133,12 @@ func (c *Batch) Run(s Session) error {
 	}
 	batch, filled, used := widen(members), make([]object, len(operations)), false
 	for i, operation := range operations {
-		if filled[i] = widen(operation); operation["targetIds"] != nil || operation["targetQuery"] != nil {
+		filled[i] = widen(operation)
+		if operation["targetIds"] != nil || operation["targetQuery"] != nil {
 			continue
 		}
-		if used = true; !selected {
+		used = true
+		if !selected {
 			return exit.Refusal("operation %d of %s has no targetIds or targetQuery; name the devices, or give --targets, a filter or --all", i+1, c.File)
 		}
 		maps.Copy(filled[i], targets)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -21,10 +22,11 @@ const requestsPath = "/ncmp/v1/requests"
 // Requests is `ncmpctl requests`.
 type Requests struct {
 	Flags
-	List   listRequests  `cmd:"" help:"List async requests, newest first." example:"requests list --state running"`
+	List   listRequests  `cmd:"" help:"List async requests and synchronous writes, newest first." example:"requests list --device device-1"`
 	Show   showRequest   `cmd:"" help:"Show how far a request has come, or its targets." example:"requests show <id> --targets failed -o csv > retry.csv"`
 	Watch  watchRequest  `cmd:"" help:"Wait for a request to end, and print its results." example:"requests watch <id>"`
 	Cancel cancelRequest `cmd:"" help:"Cancel the targets that have not been sent." example:"requests cancel <id>"`
+	Delete deleteRequest `cmd:"" help:"Delete the stored results of a finished request." example:"requests delete <id>"`
 }
 
 // RequestID is the argument of a command on one request.
@@ -44,22 +46,31 @@ func statusColumns(counts ...string) []output.Column {
 	return all
 }
 
+// purposeColumns name the first operation.
+func purposeColumns() []output.Column {
+	return append([]output.Column{column("operation", "operations.0.operation"), column("resource", "operations.0.resourceIdentifier")}, columns("client", "comment")...)
+}
+
 func (s Session) printStatus(status json.RawMessage) error {
-	return s.Object(status, append(statusColumns("cancelled", "unknown", "undeliverable"), columns("cancelledBy", "finishedAt", "deadline", "topic")...)...)
+	return s.Object(status, slices.Concat(statusColumns("cancelled", "unknown", "undeliverable"),
+		columns("cancelledBy", "finishedAt", "deadline", "topic", "operationCount"), purposeColumns())...)
 }
 
 type listRequests struct {
-	State string `enum:",running,completed,cancelled" default:"" help:"Only those that are running, completed or cancelled."`
-	Topic string `help:"Only those with this topic."`
-	Limit int    `default:"20" help:"At most this many; 0 is all."`
+	State  string `enum:",running,completed,cancelled" default:"" help:"Only those that are running, completed or cancelled."`
+	Topic  string `help:"Only those with this topic."`
+	Device string `help:"Only those that name this device."`
+	Client string `help:"Only those of this client."`
+	Limit  int    `default:"20" help:"At most this many; 0 is all."`
 }
 
 func (c listRequests) Run(s Session) error {
-	requests, err := s.gateway.List(s.ctx, requestsPath, "requests", url.Values{"state": {c.State}, "topic": {c.Topic}}, c.Limit)
+	filter := url.Values{"state": {c.State}, "topic": {c.Topic}, "cmHandle": {c.Device}, "client": {c.Client}}
+	requests, err := s.gateway.List(s.ctx, requestsPath, "requests", filter, c.Limit)
 	if err != nil {
 		return err
 	}
-	return s.List(requests, statusColumns()...)
+	return s.List(requests, append(statusColumns(), purposeColumns()...)...)
 }
 
 type showRequest struct {
@@ -94,6 +105,12 @@ func (c cancelRequest) Run(s Session) error {
 		return err
 	}
 	return s.printStatus(status)
+}
+
+type deleteRequest struct{ RequestID }
+
+func (c deleteRequest) Run(s Session) error {
+	return s.gateway.Do(s.ctx, api.Call{Method: http.MethodDelete, Path: requestPath(c.ID)})
 }
 
 type watchRequest struct{ RequestID }

@@ -8,6 +8,7 @@ import (
 
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/input"
+	"example.com/ncmp/cmd/ncmpctl/internal/output"
 )
 
 type object = map[string]any
@@ -51,19 +52,35 @@ func (f Filter) search() object {
 // Named are devices that the user lists.
 type Named struct {
 	Devices []string `arg:"" optional:"" name:"device" sep:"none" help:"Ids or alternate ids."`
-	Targets string   `placeholder:"FILE" help:"A CSV file of devices, or - for standard input."`
+	TargetsFile
 }
 
 func (n Named) references(ctx context.Context) ([]string, error) {
-	if n.Targets == "" {
-		return n.Devices, nil
+	return n.after(ctx, n.Devices)
+}
+
+// TargetsFile is a file of devices.
+type TargetsFile struct {
+	Targets string `placeholder:"FILE" help:"A CSV file of devices, or - for standard input."`
+	Column  string `placeholder:"NAME" help:"The column of that file that names the devices."`
+}
+
+// after returns the devices of the arguments, and then those of the file.
+func (t TargetsFile) after(ctx context.Context, arguments []string) ([]string, error) {
+	if t.Targets == "" && t.Column != "" {
+		return nil, exit.Refusal("--column needs --targets")
+	} else if t.Targets == "" {
+		return arguments, nil
 	}
-	file, err := input.Read(ctx, n.Targets)
+	file, err := input.Read(ctx, t.Targets)
 	if err != nil {
 		return nil, err
 	}
-	listed, err := file.Targets()
-	return append(n.Devices, listed...), err
+	listed, err := file.Targets(t.Column)
+	if err == nil {
+		output.Note("%s: %s", file.Name, listed.Summary())
+	}
+	return append(arguments, listed.Devices...), err
 }
 
 // Selection is the targets of an operation: named, filtered, or all.

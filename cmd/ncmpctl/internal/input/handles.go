@@ -2,67 +2,9 @@ package input
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 )
-
-const commentOrDevice = "%q could be a device or a comment; put a space after the # of a comment"
-
-var sumLabel = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum)($|[: ])`)
-
-// Targets returns the references in a CSV file's column of ids or else of
-// alternate ids, or in a file with one on each line.
-func (f File) Targets() (targets []string, err error) {
-	header, rows, err := f.sheet(func(header string) bool { return isIDColumn(header) || isAlternateColumn(header) })
-	if err != nil {
-		return nil, err
-	}
-	columns, err := f.targetColumns(header)
-	if err != nil {
-		return nil, err
-	}
-	for _, r := range rows {
-		target := ""
-		for _, column := range columns {
-			target = cmp.Or(target, r.cell(column))
-		}
-		switch {
-		case header.cells == nil && (len(r.cells) > 1 || strings.ContainsAny(target, ";\t")):
-			return nil, f.fault(r.line, "it has several columns, but no header that names one cmHandle; a name with a comma needs quotes")
-		case target == "":
-			return nil, f.fault(r.line, "it names no device")
-		case len(r.cells) > 1 && r.cell(0) == target && target[0] == '#':
-			return nil, f.fault(r.line, commentOrDevice, target)
-		}
-		targets = append(targets, target)
-	}
-	if len(targets) == 0 {
-		return nil, f.fault(0, "it names no device")
-	}
-	return targets, nil
-}
-
-// targetColumns are tried in order. Beside cmHandle, a column such as id may well count rows.
-func (f File) targetColumns(header row) ([]int, error) {
-	if header.cells == nil {
-		return []int{0}, nil
-	}
-	ids := slices.DeleteFunc(slices.Clone(header.cells), func(name string) bool { return !isIDColumn(name) })
-	alternate := slices.IndexFunc(header.cells, isAlternateColumn)
-	if len(ids) < 2 {
-		return []int{slices.IndexFunc(header.cells, isIDColumn), alternate}, nil
-	}
-	named := func(names ...string) int {
-		return slices.IndexFunc(header.cells, func(name string) bool { return slices.Contains(names, columnName(name)) })
-	}
-	handle := named("cmhandle", "cmhandleid")
-	if handle < 0 {
-		return nil, f.fault(header.line, "both %q and %q could name the devices; call the one that does cmHandle", ids[0], ids[1])
-	}
-	// An export of targets has only the reference of a device that was not found.
-	return []int{handle, alternate, named("reference")}, nil
-}
 
 // Handle is a device to register.
 type Handle struct {
@@ -78,10 +20,11 @@ type Handle struct {
 
 // Handles returns the devices of a CSV file. Those without a plugin get defaultPlugin.
 func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
-	header, rows, err := f.sheet(isIDColumn)
+	s, err := f.sheet(isIDColumn)
 	if err != nil {
 		return nil, err
 	}
+	header, rows := s.header, s.rows
 	if header.cells == nil || len(rows) == 0 {
 		return nil, f.fault(0, "it needs a header with the column cmHandle, and a row for each device")
 	}
@@ -90,7 +33,11 @@ func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
 		return nil, err
 	}
 	lines := map[string]int{}
+	references := []int{slices.IndexFunc(header.cells, isIDColumn), slices.IndexFunc(header.cells, isAlternateColumn)}
 	for n, r := range rows {
+		if err := cmp.Or(s.checkReference(n, references[0]), s.checkReference(n, references[1])); err != nil {
+			return nil, err
+		}
 		h := Handle{Plugin: defaultPlugin, Public: map[string]string{}, Private: map[string]string{}}
 		for i, cell := range r.cells {
 			if cell != "" {
@@ -100,12 +47,6 @@ func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
 		switch {
 		case h.ID == "":
 			return nil, f.fault(r.line, "it has no cmHandle")
-		case r.cell(0) == h.ID && h.ID[0] == '#':
-			return nil, f.fault(r.line, commentOrDevice, h.ID)
-		case n > 0 && n == len(rows)-1 && sumLabel.MatchString(h.ID):
-			return nil, f.fault(r.line, "%q looks like a sum; remove the row, or move it up if it is a device", h.ID)
-		case isIDColumn(h.ID) && slices.Equal(r.cells, header.cells):
-			continue // two files that were joined
 		case lines[h.ID] != 0:
 			return nil, f.fault(r.line, "%s is on line %d too", h.ID, lines[h.ID])
 		case h.Plugin == "":

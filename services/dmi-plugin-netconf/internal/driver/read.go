@@ -77,14 +77,14 @@ func acceptsJSON(accept string) bool {
 
 func (d *Driver) newBuffer(device plugin.Device) *budget.Buffer {
 	buffer := d.memory.NewBuffer(budget.Owner{Request: device.ID})
-	buffer.Cost = func(size int64) int64 { return size * copiesOfReply }
+	buffer.Cost = budget.Times(copiesOfReply)
 	return buffer
 }
 
 // call keeps the reply's memory in buffer.
 func (d *Driver) call(ctx context.Context, s *session, operation string, buffer *budget.Buffer) ([]byte, error) {
 	return s.CallWith(ctx, operation, func(message io.Reader) ([]byte, error) {
-		return buffer.Receive(ctx, message, int64(d.settings.MaxMessageBytes), func() func() { return func() {} })
+		return buffer.Receive(ctx, message, int64(d.settings.MaxMessageBytes), nil)
 	})
 }
 

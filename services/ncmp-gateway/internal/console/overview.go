@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"example.com/ncmp/pkg/events"
+	requestsapi "example.com/ncmp/services/ncmp-gateway/internal/api/requests"
 )
 
 type summary struct {
@@ -26,7 +26,7 @@ func overview(v visit) (page, error) {
 		Plot plot
 		// Cut says that the hour had more requests than are plotted.
 		Cut    bool
-		Recent []events.RequestStatus
+		Recent []requestsapi.Status
 		// NoRequests says why there are none to show, such as the user's role.
 		NoRequests *failure
 	}

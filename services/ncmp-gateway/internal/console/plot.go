@@ -3,7 +3,7 @@ package console
 import (
 	"time"
 
-	"example.com/ncmp/pkg/events"
+	requestsapi "example.com/ncmp/services/ncmp-gateway/internal/api/requests"
 )
 
 const (
@@ -31,7 +31,7 @@ type bar struct {
 }
 
 // plotOf takes requests newest first, and picks the finest step at which all fit.
-func plotOf(requests []events.RequestStatus, now time.Time) plot {
+func plotOf(requests []requestsapi.Status, now time.Time) plot {
 	var p plot
 	for _, p.Step = range []time.Duration{time.Second, 2 * time.Second, 5 * time.Second, 10 * time.Second, 30 * time.Second, time.Minute} {
 		p.Until = now.Truncate(p.Step).Add(p.Step)

@@ -7,14 +7,15 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/ncmp/pkg/events"
+	requestsapi "example.com/ncmp/services/ncmp-gateway/internal/api/requests"
 )
 
 func TestThePlotHoldsEveryResult(t *testing.T) {
 	now := time.Date(2026, 3, 1, 10, 0, 30, 0, time.UTC)
-	ago := func(age time.Duration, counts events.Counts) events.RequestStatus {
-		return events.RequestStatus{AcceptedAt: now.Add(-age), Counts: counts}
+	ago := func(age time.Duration, counts events.Counts) requestsapi.Status {
+		return requestsapi.Status{RequestStatus: events.RequestStatus{AcceptedAt: now.Add(-age), Counts: counts}}
 	}
-	requests := []events.RequestStatus{
+	requests := []requestsapi.Status{
 		ago(-time.Hour, events.Counts{Succeeded: 1}), // from a clock that is ahead
 		ago(0, events.Counts{Succeeded: 9999}),
 		ago(45*time.Second, events.Counts{Failed: 8, Cancelled: 7}),

@@ -1,27 +1,30 @@
 package console
 
-import "example.com/ncmp/pkg/events"
+import (
+	"example.com/ncmp/pkg/events"
+	requestsapi "example.com/ncmp/services/ncmp-gateway/internal/api/requests"
+)
 
 const requestsPath = "/ncmp/v1/requests"
 
 type requestList struct {
-	Requests []events.RequestStatus
+	Requests []requestsapi.Status
 	Next     string
 }
 
 func requests(v visit) (page, error) {
 	data := struct {
 		requestList
-		State, Topic string
-	}{State: v.QueryParam("state"), Topic: v.QueryParam("topic")}
-	err := v.get(requestsPath+v.pageQuery("state", "topic"), &data.requestList)
+		State, Topic, Device, Client string
+	}{State: v.QueryParam("state"), Topic: v.QueryParam("topic"), Device: v.QueryParam("cmHandle"), Client: v.QueryParam("client")}
+	err := v.get(requestsPath+v.pageQuery("state", "topic", "cmHandle", "client"), &data.requestList)
 	data.Next = v.nextPage(data.Next)
 	return page{Template: "requests", Title: "Requests", Data: data, Live: true}, err
 }
 
 func request(v visit) (page, error) {
 	var data struct {
-		events.RequestStatus
+		requestsapi.Status
 		Failures []struct {
 			StatusCode, StatusMessage string
 			Count                     int
@@ -29,7 +32,7 @@ func request(v visit) (page, error) {
 		}
 	}
 	path := requestsPath + "/" + v.param("id")
-	err := v.get(path, &data.RequestStatus)
+	err := v.get(path, &data.Status)
 	if err == nil && data.Counts.Failed > 0 {
 		err = v.get(path+"/failures", &data)
 	}
@@ -52,7 +55,7 @@ func targets(v visit) (page, error) {
 }
 
 func cancelRequest(v visit) (string, error) {
-	var status events.RequestStatus
+	var status requestsapi.Status
 	err := v.post(requestsPath+"/"+v.param("id")+"/cancel", &status)
 	return "/ui/requests/" + status.RequestID, err
 }

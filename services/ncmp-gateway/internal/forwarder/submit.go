@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
@@ -22,21 +23,18 @@ const (
 	timePerTarget = 300 * time.Microsecond
 )
 
-func timeForTargets(submit *ncmpv1.SubmitRequest) (extra time.Duration) {
-	for _, operation := range submit.GetOperations() {
-		extra += time.Duration(len(operation.GetTargets())) * timePerTarget
-	}
-	return extra
-}
-
 // Submit returns the id under which the ledger holds the request. A 504 means
 // that nobody knows whether it does; any other error, that it certainly does not.
 func (c *Client) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (string, error) {
-	if proto.Size(submit) > service.MaxMessageBytes {
+	size, targets := proto.Size(submit), 0
+	for _, operation := range submit.GetOperations() {
+		targets += len(operation.GetTargets())
+	}
+	if size > service.MaxMessageBytes {
 		return "", problem.TooLarge("Request is too large", "With their private properties, its targets take over %d MiB. Split it.", service.MaxMessageBytes>>20)
 	}
-	start, extra, inDoubt := time.Now(), timeForTargets(submit), false
-	ctx, cancel := context.WithTimeout(ctx, confirmTimeout+extra)
+	start, extra, inDoubt := time.Now(), time.Duration(targets)*timePerTarget, false
+	ctx, cancel := context.WithTimeout(budget.AnnounceSubmit(ctx, size, targets), confirmTimeout+extra)
 	defer cancel()
 	for failures := 1; ; failures++ {
 		id, refusal, err := c.attempt(ctx, submit, callTimeout+extra)

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"example.com/ncmp/internal/invisible"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/settings"
 )
@@ -58,6 +59,16 @@ func (l Limits) check(h *Handle) *Failure {
 		return &Failure{h.ID, events.UnknownError, fmt.Sprintf("moduleSetTag and dataProducerIdentifier take at most %d bytes, and no NUL", maxKeyBytes)}
 	case propertyBytes > int(l.PropertyBytes):
 		return &Failure{h.ID, events.UnknownError, fmt.Sprintf("the properties are over %s (NCMP_MAX_PROPERTY_BYTES)", l.PropertyBytes)}
+	}
+	return nil
+}
+
+// checkNew refuses a new id or alternate id that nobody could type from seeing it. Those that are stored stay usable.
+func checkNew(handleID string, references ...string) *Failure {
+	for _, reference := range references {
+		if found, has := invisible.Find(reference); has {
+			return &Failure{handleID, events.InvalidID, fmt.Sprintf("%+.300q has the invisible character %U", reference, found)}
+		}
 	}
 	return nil
 }

@@ -43,12 +43,12 @@ func (s *Store) Latest(ctx context.Context, reference string) (*Handle, error) {
 }
 
 // Nearest is Latest for the handle that holds a managed object: the one whose
-// reference is the longest prefix, in whole segments, of its distinguished name.
+// reference is the longest prefix, in whole segments, of its distinguished name. Slashes or commas part those.
 func (s *Store) Nearest(ctx context.Context, name string) (*Handle, error) {
 	if err := s.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	for prefix, _, _ := strings.Cut(name, "#"); prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '/'))] {
+	for prefix, _, _ := strings.Cut(name, "#"); prefix != ""; prefix = prefix[:max(0, strings.LastIndexAny(prefix, "/,"))] {
 		if len(prefix) > maxKeyBytes {
 			continue
 		}

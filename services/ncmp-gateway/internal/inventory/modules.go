@@ -70,15 +70,20 @@ func keysOf(modules []Module) []string {
 
 // MissingSources returns the modules of a set whose text is not stored.
 func (s *Store) MissingSources(ctx context.Context, set ModuleSet) ([]Module, error) {
-	if known, err := s.setIsStored(ctx, s.db, set); err != nil || known {
-		return nil, err
+	// A stored set can lack texts, since version 0.1.0 did not check that a plugin gave them all.
+	if _, known := s.completeSets.Load(set.id); known && s.mirror.usesSet(set.id) {
+		return nil, nil
 	}
 	stored, err := sqldb.Column[string](ctx, s.db, `SELECT id FROM module_sources WHERE `+s.db.In("id", 1), s.db.List(keysOf(set.modules)))
 	slices.Sort(stored)
-	return slices.DeleteFunc(slices.Clone(set.modules), func(m Module) bool {
+	missing := slices.DeleteFunc(slices.Clone(set.modules), func(m Module) bool {
 		_, found := slices.BinarySearch(stored, m.Key())
 		return found
-	}), err
+	})
+	if err == nil && len(missing) == 0 && s.mirror.usesSet(set.id) {
+		s.completeSets.Store(set.id, nil)
+	}
+	return missing, err
 }
 
 // storeModules replaces stored text only for a refresh.

@@ -104,7 +104,7 @@ func (c *change) create(entry Entry, plugins Plugins) *Failure {
 		ownTrust: cmp.Or(entry.TrustLevel, TrustComplete), Plugins: plugins,
 		Public: noProperties.with(entry.Public), Private: noProperties.with(entry.Private), State: Advised, StateChanged: c.now,
 	}
-	if failure := c.limits.check(h); failure != nil {
+	if failure := cmp.Or(c.limits.check(h), checkNew(h.ID, h.ID, h.AlternateID)); failure != nil {
 		return failure
 	}
 	if c.find(h.ID) != nil || c.find(h.AlternateID) != nil {
@@ -127,6 +127,9 @@ func (c *change) update(entry Entry) *Failure {
 	if wanted := entry.AlternateID; wanted != "" && wanted != h.AlternateID {
 		if h.AlternateID != "" || c.find(wanted) != nil {
 			return fail(h.ID, events.AlreadyExists)
+		}
+		if failure := checkNew(h.ID, wanted); failure != nil {
+			return failure
 		}
 		h.AlternateID = wanted
 	}

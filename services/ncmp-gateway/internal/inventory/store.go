@@ -33,6 +33,8 @@ type Store struct {
 	writing  chan struct{}
 	watchers []service.Signal
 	removals atomic.Int64
+	// completeSets has the ids of the module sets whose texts have all been seen stored.
+	completeSets sync.Map
 }
 
 // NewStore returns a Store.

@@ -82,7 +82,8 @@ func (c *change) setPluginHealth(plugin string, up bool) (changed bool) {
 		return false
 	}
 	c.trust, c.trustChanged = Trust{maps.Clone(before.down)}, true
-	if c.trust.down[plugin] = true; up {
+	c.trust.down[plugin] = true
+	if up {
 		delete(c.trust.down, plugin)
 	}
 	for _, h := range c.stored() {

@@ -2,6 +2,7 @@
 package messages
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,8 +15,12 @@ import (
 	"github.com/rs/zerolog"
 	"go.opentelemetry.io/otel/trace"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"example.com/ncmp/internal/jsonbody"
 	"example.com/ncmp/internal/problem"
+
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
@@ -41,6 +46,9 @@ type message struct {
 	events.CloudEvent
 	options *params.Set
 	body    []byte
+	sent    time.Time
+	// unhonoured is as in operation.Request.
+	unhonoured error
 }
 
 // Handle is a kafka.Handler. It takes one request at a time, so writes keep the order of their partition.
@@ -86,7 +94,9 @@ func (m Consumer) handle(ctx context.Context, record kafka.Record) (err error) {
 func (m Consumer) accept(ctx context.Context, request message) (err error) {
 	r := operation.Request{
 		ID: service.RequestID(ctx), Form: ncmpv1.Form_FORM_BATCH, CorrelationID: request.ID, Key: []string{"message", request.Source, request.ID},
+		Sent: timestamppb.New(request.sent), Unhonoured: request.unhonoured, Memory: m.Operations.Memory.NewBuffer(budget.Owner{}),
 	}
+	defer r.Memory.Release()
 	if r.Options, err = operation.ParseOptions(request.options, r.Form); err != nil {
 		return err
 	}
@@ -119,12 +129,15 @@ func parseMessage(record kafka.Record) (message, error) {
 	if len(members) == 1 && members["data"] != nil {
 		body = members["data"]
 	}
-	m := message{body: body, options: &params.Set{Values: map[string]string{}}}
+	m := message{body: body, sent: record.Time, options: &params.Set{Values: map[string]string{}}}
 	m.Source, m.Destination = attribute("source"), attribute("destination")
-	for name, value := range map[string]string{"topic": m.Destination, "timeout": attribute("timeout"), "keep": attribute("keep"), "completion": attribute("completion")} {
-		if value != "" {
-			m.options.Values[name] = value
+	for option, name := range map[string]string{"topic": "destination", "timeout": "timeout", "keep": "keep", "completion": "completion", "comment": "comment"} {
+		if value := attribute(name); value != "" {
+			m.options.Values[option] = value
 		}
+	}
+	for _, header := range record.Headers {
+		m.unhonoured = cmp.Or(m.unhonoured, params.RefuseRestraint(strings.TrimPrefix(header.Key, "ce_"), header.Value))
 	}
 	id := attribute("id")
 	if id == "" || len(id) > maxMessageIDBytes || !utf8.ValidString(id) || strings.ContainsRune(id, 0) {

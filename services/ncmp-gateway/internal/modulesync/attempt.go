@@ -3,6 +3,7 @@ package modulesync
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -75,5 +76,13 @@ func (s *Syncer) fetch(ctx context.Context, job inventory.SyncJob, h *inventory.
 	for _, source := range fetched {
 		sources[inventory.Module{Name: source.GetName(), Revision: source.GetRevision()}.Key()] = source.GetYang()
 	}
-	return set, sources, err
+	if err != nil {
+		return set, nil, err
+	}
+	for _, m := range missing {
+		if _, given := sources[m.Key()]; !given {
+			return set, nil, fmt.Errorf("the dmi plugin lists the module %.100s@%.20s, but did not give its text", m.Name, m.Revision)
+		}
+	}
+	return set, sources, nil
 }

@@ -103,7 +103,8 @@ func (p *batchParser) add(written batchOperation, text []byte) (err error) {
 }
 
 func (p *batchParser) addTarget(o *Operation, reference string) error {
-	if p.targets++; p.targets > p.limits.Targets {
+	p.targets++
+	if p.targets > p.limits.Targets {
 		return p.limits.tooManyTargets(*o)
 	}
 	if len(reference) > maxReferenceBytes {
@@ -114,10 +115,14 @@ func (p *batchParser) addTarget(o *Operation, reference string) error {
 }
 
 func (p *batchParser) addQuery(o *Operation, text json.RawMessage) error {
-	if p.queries++; p.queries > maxQueries {
+	p.queries++
+	if p.queries > maxQueries {
 		return problem.TooLarge("Request has too many target queries", "It takes at most %d.", maxQueries)
 	}
 	query, err := search.ParseTargets(text)
+	if err == nil && o.IsWrite() {
+		err = search.CheckForWrite(text)
+	}
 	o.Query, o.QueryText = &query, text
 	return err
 }

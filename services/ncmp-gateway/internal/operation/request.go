@@ -7,9 +7,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"example.com/ncmp/internal/problem"
+
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/dmi"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
@@ -17,7 +23,10 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/params"
 )
 
-const maxTimeout = 24 * time.Hour
+const (
+	maxTimeout      = 24 * time.Hour
+	maxCommentBytes = 1024
+)
 
 // Request is what a client asks for. In the single form it has one operation with one target.
 type Request struct {
@@ -31,6 +40,12 @@ type Request struct {
 	ID, CorrelationID, GatewayURL string
 	// Key is the parts of the client's idempotency key, or nil.
 	Key []string
+	// Sent is the time of a request by message, and nil for any other.
+	Sent *timestamppb.Timestamp
+	// Unhonoured, if set, refuses a request that writes: the client has asked for a restraint that NCMP lacks.
+	Unhonoured error
+	// Memory holds the request's body, and takes what is built from it. Its owner releases it.
+	Memory *budget.Buffer
 }
 
 // Options say how a request's results are delivered.
@@ -40,12 +55,14 @@ type Options struct {
 	Keep, Completion bool
 	// Timeout is zero for the default.
 	Timeout time.Duration
+	// Comment is the client's note on why it sent the request.
+	Comment string
 
 	// topicGiven tells an empty topic, which is invalid, from none.
 	topicGiven bool
 }
 
-// ParseOptions reads topic, keep, completion and timeout. A single operation with none of the first three is synchronous.
+// ParseOptions reads topic, keep, completion, timeout and comment. A single operation with none of the first three is synchronous.
 func ParseOptions(p *params.Set, form ncmpv1.Form) (o Options, err error) {
 	o = Options{Topic: p.Values["topic"], topicGiven: p.Has("topic"), Keep: p.Flag("keep"), Completion: p.Flag("completion")}
 	o.Async = form == ncmpv1.Form_FORM_BATCH || o.topicGiven || o.Keep || o.Completion
@@ -57,6 +74,10 @@ func ParseOptions(p *params.Set, form ncmpv1.Form) (o Options, err error) {
 		if err != nil || o.Timeout <= 0 || o.Timeout > maxTimeout {
 			err = problem.Invalid("Timeout "+text+" is invalid", "Give a duration such as 90s or 2h, up to 24h.")
 		}
+	}
+	o.Comment = p.Values["comment"]
+	if len(o.Comment) > maxCommentBytes || !utf8.ValidString(o.Comment) || strings.ContainsRune(o.Comment, 0) {
+		p.Failf("comment takes at most %d bytes of UTF-8, and no NUL.", maxCommentBytes)
 	}
 	return o, cmp.Or(p.Err(), err)
 }

@@ -3,9 +3,11 @@ package operation
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
@@ -13,6 +15,9 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
+
+// memoryTimeout lets large requests that come together take turns.
+const memoryTimeout = 30 * time.Second
 
 // Finder is the part of the inventory that resolves targets. A preview may mock it.
 type Finder interface {
@@ -25,6 +30,9 @@ func (s *Service) Resolve(ctx context.Context, r Request, finder Finder) (*ncmpv
 	handles, err := s.findHandles(ctx, r, finder)
 	if err != nil {
 		return nil, err
+	}
+	if r.Memory.Grow(ctx, r.cost(handles), memoryTimeout) != nil {
+		return nil, problem.NoMemory()
 	}
 	submit := r.route(handles)
 	submit.Owner, submit.SealedToken = access.From(ctx).Name(), s.PluginCalls.SealToken(ctx, r.ID)
@@ -66,11 +74,23 @@ func (s *Service) readyHandle(ctx context.Context, r Request) (*inventory.Handle
 	return h, err
 }
 
+// cost is the memory that the request will take once it is routed, beside its body.
+func (r Request) cost(handles inventory.Index) int64 {
+	bytes, targets := 0, 0
+	for _, o := range r.Operations {
+		targets += len(o.Targets)
+	}
+	for _, h := range handles {
+		bytes += len(h.ID) + len(h.Private)
+	}
+	return budget.SubmitCost(bytes, targets)
+}
+
 // route says of each target which handle it names, and lists each READY handle once, with its plugin.
 func (r Request) route(handles inventory.Index) *ncmpv1.SubmitRequest {
 	submit := &ncmpv1.SubmitRequest{
 		RequestId: r.ID, Form: r.Form, Topic: r.Topic, Accept: r.Accept, Keep: r.Keep, Completion: r.Completion,
-		MaxFailures: uint32(r.MaxFailures), CorrelationId: r.CorrelationID, GatewayUrl: r.GatewayURL,
+		MaxFailures: uint32(r.MaxFailures), CorrelationId: r.CorrelationID, GatewayUrl: r.GatewayURL, Comment: r.Comment, Sent: r.Sent,
 	}
 	if r.Timeout > 0 {
 		submit.Timeout = durationpb.New(r.Timeout)

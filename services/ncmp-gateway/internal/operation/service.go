@@ -6,17 +6,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"sync"
 
-	"github.com/rs/zerolog"
-
+	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/settings"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
-	"example.com/ncmp/services/ncmp-gateway/internal/audit"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
@@ -43,14 +40,15 @@ type Service struct {
 	Inventory   *inventory.Store
 	Plugins     *dmi.Plugins
 	PluginCalls dmi.Settings
+	Calls       *calls.Plugins
+	Memory      *budget.Memory
 	Forwarder   *forwarder.Client
-
-	slots sync.Map // plugin URL to *semaphore.Weighted
+	Records     *forwarder.Records
 }
 
 // Do runs a single operation, and returns the plugin's answer. A plugin's failure is a *dmi.Error.
 func (s *Service) Do(ctx context.Context, r Request) (dmi.Answer, error) {
-	defer record(ctx, r, "")
+	defer auditWrites(ctx, r, "")
 	if err := s.Check(ctx, r); err != nil {
 		return dmi.Answer{}, err
 	}
@@ -63,7 +61,7 @@ func (s *Service) Do(ctx context.Context, r Request) (dmi.Answer, error) {
 
 // Submit hands an async request to the forwarder, and returns the id under which the ledger holds it.
 func (s *Service) Submit(ctx context.Context, r Request) (id string, err error) {
-	defer func() { record(ctx, r, id) }()
+	defer func() { auditWrites(ctx, r, id) }()
 	if err := s.Check(ctx, r); err != nil {
 		return "", err
 	}
@@ -95,19 +93,4 @@ func (s *Service) Check(ctx context.Context, r Request) error {
 // Location is the REST path of a request.
 func Location(id string) string {
 	return "/ncmp/v1/requests/" + id
-}
-
-// record audits a request that writes. id is empty unless the ledger holds it.
-func record(ctx context.Context, r Request, id string) {
-	if !r.Writes() {
-		return
-	}
-	audit.Note(ctx, func(line *zerolog.Event) {
-		writes := slices.DeleteFunc(slices.Clone(r.Operations), func(o Operation) bool { return !o.IsWrite() })
-		if id != "" {
-			line.Str("location", Location(id))
-		}
-		line.Dict("writes", audit.List(writes, func(o Operation) string { return o.Name + " " + o.Identifier })).
-			Dict("targets", audit.List(Batch{Operations: writes}.References(), audit.Text))
-	})
 }

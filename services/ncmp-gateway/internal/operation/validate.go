@@ -25,6 +25,9 @@ func (r Request) validate(topics kafka.Topics) error {
 			return err
 		}
 	}
+	if r.Writes() && r.Unhonoured != nil {
+		return r.Unhonoured
+	}
 	for _, o := range r.Operations {
 		err := o.validate()
 		if r.Form == ncmpv1.Form_FORM_BATCH {
@@ -43,6 +46,8 @@ func (o Operation) validate() error {
 		return problem.Invalid(o.Datastore+" is an invalid datastore name", "Use %s or %s.", dmi.Running, dmi.Operational)
 	case o.IsWrite() && o.Datastore != dmi.Running:
 		return problem.Invalid(o.Datastore+" is not supported", "Only %s can be written.", dmi.Running)
+	case o.IsWrite() && strings.TrimSpace(o.Identifier) == "":
+		return problem.Invalid("An operation is incomplete", "A write needs a resourceIdentifier; the root is /.")
 	case o.Datastore == cachedDatastore:
 		return problem.New(http.StatusNotImplemented, cachedDatastore+" is not implemented",
 			"This NCMP keeps no copy of device data. Read %s.", dmi.Operational)
@@ -65,8 +70,6 @@ func (o Operation) validateInBatch() error {
 		return problem.Invalid(o.Datastore+" datastore is not supported", "Use %s or %s.", dmi.Running, dmi.Operational)
 	case !o.IsWrite():
 		return nil
-	case strings.TrimSpace(o.Identifier) == "":
-		return problem.Invalid("An operation is incomplete", "A write needs a resourceIdentifier; the root is /.")
 	case isDelete && len(o.Data) > 0:
 		return problem.Invalid("A delete takes no data", "It removes all of its resourceIdentifier.")
 	case !isDelete && len(o.Data) == 0:

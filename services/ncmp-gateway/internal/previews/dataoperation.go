@@ -8,6 +8,7 @@ import (
 	"maps"
 	"strings"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
@@ -34,6 +35,8 @@ func (d DataOperation) Run(ctx context.Context, run *preview.Run) error {
 	if err != nil || !run.Reaches(preview.Resolve) {
 		return err
 	}
+	r.Memory = d.Operations.Memory.NewBuffer(budget.Owner{Client: access.From(ctx).Name()})
+	defer r.Memory.Release()
 	if run.Submit, err = d.resolve(ctx, run, r); err != nil || !run.Reaches(preview.Plan) {
 		return err
 	}

@@ -3,6 +3,7 @@ package search
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 
 	"example.com/ncmp/internal/jsonbody"
@@ -39,6 +40,26 @@ type conditionBody struct {
 func ParseTargets(body []byte) (inventory.Query, error) {
 	query, err := Parse(body, ForClients)
 	return query, cmp.Or(jsonbody.OnlyMembers(body, "cmHandleQueryParameters", "conditions"), err)
+}
+
+// CheckForWrite refuses a search that picks more devices than it seems to. Conditions that are all commented out in YAML leave a null.
+func CheckForWrite(body []byte) error {
+	var written searchBody
+	_ = json.Unmarshal(body, &written) // ParseTargets has read it
+	hasConditions := func(list jsonbody.List[conditionBody]) (found bool) {
+		_ = list.Each("", func(conditionBody) error { found = true; return nil })
+		return found
+	}
+	current, old := hasConditions(written.Conditions), hasConditions(written.OldConditions)
+	switch isNull := string(written.Conditions.RawMessage) == "null" || string(written.OldConditions.RawMessage) == "null"; {
+	case isNull && !current && !old:
+		return invalidSearch("The conditions of a write's targetQuery are null. For every device, give {} or an empty list.")
+	case current && old:
+		return invalidSearch("A write's targetQuery has both cmHandleQueryParameters and conditions, of which only the first would count.")
+	}
+	return written.Conditions.EachWithText("", func(_ conditionBody, text []byte) error {
+		return jsonbody.OnlyMembers(text, "conditionName", "name", "conditionParameters")
+	})
 }
 
 // Parse reads a search, and ignores members that it does not know.

@@ -14,10 +14,10 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/requests/settle"
 )
 
-// A client is the stage forward: it settles results in a book of its own, and logs what a client would get.
+// A client is the stage forward: it settles results in memory, and logs what a client would get.
 type client struct {
 	plan    request.Plan
-	book    *request.ChunkStates
+	states  *request.ChunkStates
 	log     *trace.Logger
 	offset  int64
 	elapsed time.Duration
@@ -25,13 +25,13 @@ type client struct {
 }
 
 func newClient(plan request.Plan, storage int64, log *trace.Logger) *client {
-	r, book := plan.Request, request.NewChunkStates()
-	book.FreeBytes[r], book.SharedFreeBytes = storage, storage
+	r, states := plan.Request, request.NewChunkStates()
+	states.FreeBytes[r], states.SharedFreeBytes = storage, storage
 	for number := range plan.Chunks {
 		first, end := r.ChunkRange(number)
-		book.Chunks[r.Key(first)] = &request.ChunkState{Sent: true, Outcomes: make(request.Outcomes, end-first)}
+		states.Chunks[r.Key(first)] = &request.ChunkState{Sent: true, Outcomes: make(request.Outcomes, end-first)}
 	}
-	return &client{plan: plan, book: book, log: log}
+	return &client{plan: plan, states: states, log: log}
 }
 
 // take gives a read's data a record of its own, as plugins do, and NCMP's own results one together.
@@ -66,27 +66,27 @@ func (c *client) settle(placed []request.Placed, now time.Duration) {
 	record := results.Record("", r, placed, r.Accepted.Add(now))
 	record.Offset, c.offset = c.offset, c.offset+1
 	answer, err := settle.Decode(record)
-	var claim settle.Match
+	var match settle.Match
 	if err == nil {
-		claim, err = settle.MatchTargets(answer, r)
+		match, err = settle.MatchTargets(answer, r)
 	}
 	if err != nil {
 		c.err = fmt.Errorf("settling a result: %w", err)
 		return
 	}
-	for i, part := range claim.Parts {
-		claim.Parts[i].Stored = part.Large != nil && c.book.Reserve(r, len(part.Large.Body))
+	for i, part := range match.Parts {
+		match.Parts[i].Stored = part.Large != nil && c.states.Reserve(r, len(part.Large.Body))
 	}
 	c.log.Reach(now)
-	for _, delivery := range settle.Decide(claim, c.book, r.Accepted.Add(now)).Deliveries {
+	for _, delivery := range settle.Decide(match, c.states, r.Accepted.Add(now)).Deliveries {
 		c.log.Info(trace.Out, func() any { return preview.EventOf(delivery.Record, preview.Delay(now)) })
 	}
-	for _, kept := range c.book.Kept[r] {
+	for _, kept := range c.states.Kept[r] {
 		for _, position := range kept.Positions {
 			c.log.Info("kept", func() any { return keptRecord(r, position, kept) })
 		}
 	}
-	delete(c.book.Kept, r)
+	delete(c.states.Kept, r)
 }
 
 // complete logs the last status. stopped is when maxFailures was reached, or zero.
@@ -94,7 +94,7 @@ func (c *client) complete(now time.Duration, stopped time.Time) {
 	r := c.plan.Request
 	var tally request.Tally
 	for position, target := range r.Targets[:min(len(r.Targets), r.Expected)] {
-		tally.Add(*c.book.Outcome(r, position), target.Mentions())
+		tally.Add(*c.states.Outcome(r, position), target.Mentions())
 	}
 	stamp := func(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 	status := events.RequestStatus{

@@ -22,14 +22,18 @@ func writeAnswer(c echo.Context, answer dmi.Answer, accept string) error {
 	case method == http.MethodDelete, method == http.MethodPost && len(answer.Body) == 0:
 		return c.NoContent(http.StatusNoContent)
 	case method == http.MethodPatch:
-		return c.JSON(http.StatusOK, patchBodyOf(answer))
+		body, err := json.Marshal(patchBodyOf(answer))
+		if err != nil {
+			return err
+		}
+		return httpx.Send(c, echo.MIMEApplicationJSON, append(body, '\n'))
 	case method == http.MethodPut || len(answer.Body) == 0:
 		return c.NoContent(http.StatusOK)
 	case answer.IsJSON() && (mediaType == "" || !strings.Contains(accept, mediaType)):
-		return c.JSONBlob(http.StatusOK, answer.Body)
+		return httpx.Send(c, echo.MIMEApplicationJSON, answer.Body)
 	}
 	httpx.Sandbox(c.Response().Header())
-	return c.Blob(http.StatusOK, answer.ContentType, answer.Body)
+	return httpx.Send(c, answer.ContentType, answer.Body)
 }
 
 // patchBody is the Spring response object that ONAP gives for a patch.

@@ -39,8 +39,7 @@ func (a API) Mount(r *httpx.Router) {
 
 	// ONAP's clients would take a 404 on these for "no such device".
 	r.Add("GET "+resource+"/query", httpx.Rule{Roles: access.Read}, unimplemented("a cache of device data to query"))
-	for _, method := range []string{"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"} {
-		rule := httpx.Rule{Roles: access.Read}
+	for method, rule := range map[string]httpx.Rule{"GET": read, "HEAD": read, "OPTIONS": read, "POST": write, "PUT": write, "PATCH": write, "DELETE": write} {
 		r.Add(method+" /ProvMnS/*", rule, unimplemented("ProvMnS"))
 		r.Add(method+" /prov-mns-extensions/*", rule, unimplemented("ProvMnS"))
 		r.Add(method+" /do-not-use/dataJobs/*", rule, unimplemented("data jobs that read or write"))
@@ -119,13 +118,14 @@ func (a API) batch(c echo.Context) (err error) {
 	if r.Batch, err = a.Operations.Limits.ParseBatch(body); err != nil {
 		return err
 	}
+	r.Unhonoured = httpx.Unhonoured(c)
 	return a.submit(c, r)
 }
 
 // requestOf reads what the headers say of a request.
 func requestOf(c echo.Context, form ncmpv1.Form) operation.Request {
 	ctx := c.Request().Context()
-	r := operation.Request{ID: service.RequestID(ctx), Form: form}
+	r := operation.Request{ID: service.RequestID(ctx), Form: form, Memory: httpx.Memory(c)}
 	// Without one, plugins are asked for JSON.
 	if accept := httpx.Header(c, echo.HeaderAccept); accept != "*/*" {
 		r.Accept = accept

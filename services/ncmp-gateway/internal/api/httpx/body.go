@@ -5,40 +5,64 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strconv"
 
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/jsonbody"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/settings"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 )
 
-// LimitBodies caps each body, and all that are in memory at once.
-func LimitBodies(limit, total settings.Bytes) echo.MiddlewareFunc {
-	buffer := semaphore.NewWeighted(int64(total))
+const (
+	// A body is in memory as it came, compacted, and encoded for the next service.
+	bodyCopies = 3
+	memoryKey  = "memory"
+)
+
+// LimitBodies caps each body, and all that are under way at once. It gives each call a buffer in the memory budget.
+func LimitBodies(limit, total settings.Bytes, memory *budget.Memory) echo.MiddlewareFunc {
+	underWay := semaphore.NewWeighted(int64(total))
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			request := *c.Request() // net/http looks at the original's body once the handler returns
-			body := &limitedBody{ReadCloser: request.Body, limit: limit, buffer: buffer}
+			body := &limitedBody{ReadCloser: request.Body, limit: limit, underWay: underWay}
 			if request.ContentLength > int64(limit) {
 				return jsonbody.TooLarge(limit)
 			}
-			defer func() { buffer.Release(body.held) }()
+			buffer := memory.NewBuffer(budget.Owner{Client: access.From(request.Context()).Name()})
+			buffer.Cost = budget.Times(bodyCopies)
+			defer buffer.Release()
+			defer func() { underWay.Release(body.held) }()
 			request.Body = body
 			c.SetRequest(&request)
+			c.Set(memoryKey, buffer)
 			return next(c)
 		}
 	}
 }
 
-// A limitedBody takes its share of the buffer as bytes arrive, so a mere Content-Length holds nothing.
+// Memory is the call's buffer. It holds the body that has been read, and is released when the handler returns.
+func Memory(c echo.Context) *budget.Buffer {
+	return c.Get(memoryKey).(*budget.Buffer)
+}
+
+// Send writes a body, which the caller must not use again. A client that is slow to read it holds disk, not memory.
+func Send(c echo.Context, contentType string, body []byte) error {
+	c.Response().Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body)))
+	return c.Stream(http.StatusOK, contentType, Memory(c).Offload(body))
+}
+
+// A limitedBody takes its share of the cap as bytes arrive, so a mere Content-Length holds nothing.
 type limitedBody struct {
 	io.ReadCloser
-	limit  settings.Bytes
-	buffer *semaphore.Weighted
-	held   int64
+	limit    settings.Bytes
+	underWay *semaphore.Weighted
+	held     int64
 }
 
 func (b *limitedBody) Read(into []byte) (int, error) {
@@ -46,7 +70,7 @@ func (b *limitedBody) Read(into []byte) (int, error) {
 	if b.held+int64(n) > int64(b.limit) {
 		return 0, jsonbody.TooLarge(b.limit)
 	}
-	if !b.buffer.TryAcquire(int64(n)) {
+	if !b.underWay.TryAcquire(int64(n)) {
 		return 0, problem.Overloaded("Too many large requests are under way", "NCMP_MAX_BUFFERED_BYTES")
 	}
 	b.held += int64(n)
@@ -74,7 +98,12 @@ func ReadText(c echo.Context) ([]byte, error) {
 
 // ReadBytes returns a body that matches its digests.
 func ReadBytes(c echo.Context) ([]byte, error) {
-	body, err := io.ReadAll(c.Request().Body)
+	request := c.Request()
+	atMost := request.ContentLength
+	if atMost < 0 {
+		atMost = int64(request.Body.(*limitedBody).limit)
+	}
+	body, err := Memory(c).Receive(request.Context(), request.Body, atMost, nil)
 	switch _, refused := errors.AsType[*problem.Problem](err); {
 	case refused:
 		return nil, err

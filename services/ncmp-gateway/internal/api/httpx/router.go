@@ -84,6 +84,9 @@ func (r *Router) guard(next echo.HandlerFunc) echo.HandlerFunc {
 		if err == nil && r.gate != nil && (rule.Roles != 0 || !known) {
 			err = r.admit(c, rule, known)
 		}
+		if err == nil && rule.Changes {
+			err = Unhonoured(c)
+		}
 		if err == nil {
 			err = next(c)
 		}

@@ -9,26 +9,31 @@ import (
 	"github.com/labstack/echo/v4"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
+	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
 
 // API holds the handlers' collaborators.
 type API struct {
 	Forwarder *forwarder.Client
+	Inventory *inventory.Store
+	Memory    *budget.Memory
 	Poller    httpx.Poller
 }
 
 // Mount adds the routes. The forwarder shows a client only its own requests.
 func (a API) Mount(r *httpx.Router) {
-	read := httpx.Rule{Roles: access.Read}
+	read, change := httpx.Rule{Roles: access.Read}, httpx.Rule{Roles: access.Read, Changes: true}
 	r.Add("GET /ncmp/v1/requests", read, a.list)
 	r.Add("GET /ncmp/v1/requests/:id", read, a.status)
-	r.Add("POST /ncmp/v1/requests/:id/cancel", httpx.Rule{Roles: access.Read, Changes: true}, a.cancel)
+	r.Add("DELETE /ncmp/v1/requests/:id", change, a.delete)
+	r.Add("POST /ncmp/v1/requests/:id/cancel", change, a.cancel)
 	r.Add("GET /ncmp/v1/requests/:id/targets", read, a.targets)
 	r.Add("GET /ncmp/v1/requests/:id/failures", read, a.failures)
 	r.Add("GET /ncmp/v1/requests/:id/results", read, a.results)
@@ -49,7 +54,7 @@ func (a API) status(c echo.Context) error {
 	}); err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, events.StatusOf(got.GetStatus()))
+	return c.JSON(http.StatusOK, statusOf(got.GetStatus()))
 }
 
 func (a API) cancel(c echo.Context) error {
@@ -57,7 +62,14 @@ func (a API) cancel(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, events.StatusOf(got.GetStatus()))
+	return c.JSON(http.StatusOK, statusOf(got.GetStatus()))
+}
+
+func (a API) delete(c echo.Context) error {
+	if _, err := forwarder.Ask(c.Request().Context(), a.Forwarder.DeleteRequest, &ncmpv1.DeleteRequestRequest{RequestId: pathText(c, "id")}); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
 }
 
 func (a API) list(c echo.Context) error {
@@ -65,15 +77,25 @@ func (a API) list(c echo.Context) error {
 	list := &ncmpv1.ListRequestsRequest{
 		State: page.Choice("state", "running", "completed", "cancelled"), Topic: page.Values["topic"], CorrelationId: page.Values["correlationId"],
 		Since: timeOf(page, "since"), Until: timeOf(page, "until"), Limit: int32(page.Limit), After: page.Cursor,
+		HandleId: page.Values["cmHandle"], Owner: page.Values["client"],
 	}
 	if err := page.Err(); err != nil {
 		return err
+	}
+	// A handle that has been removed is still found by its id.
+	if list.GetHandleId() != "" {
+		if h, err := a.Inventory.Get(c.Request().Context(), list.GetHandleId()); err == nil {
+			list.HandleId = h.ID
+		}
 	}
 	got, err := forwarder.Ask(c.Request().Context(), a.Forwarder.ListRequests, list)
 	if err != nil {
 		return err
 	}
-	return httpx.WritePage(c, page, "requests", got.GetRequests(), events.StatusOf, got.GetNext())
+	if list.GetHandleId()+list.GetOwner() != "" && !got.GetFiltersByHandleAndOwner() {
+		return problem.Unavailable("The response forwarder cannot filter by cmHandle or client", "It is of an earlier release.")
+	}
+	return httpx.WritePage(c, page, "requests", got.GetRequests(), statusOf, got.GetNext())
 }
 
 func timeOf(page httpx.Page, name string) *timestamppb.Timestamp {

@@ -1,6 +1,8 @@
 package requests
 
 import (
+	"bytes"
+	"context"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -11,14 +13,25 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"google.golang.org/grpc"
+
 	"example.com/ncmp/internal/problem"
+
+	"example.com/ncmp/internal/budget"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 )
 
-// streamOutage is how long a stream that has begun waits for the forwarder to come back.
-const streamOutage = time.Minute
+const (
+	// streamOutage is how long a stream that has begun waits for the forwarder to come back.
+	streamOutage = time.Minute
+	// pageCost is the memory for a page of results, as a message and as lines, and pieceCost that for a piece of a large one.
+	pageCost, pieceCost = 8 << 20, 1 << 20
+	// downloadTimeout is how long a download waits for others to end.
+	downloadTimeout = 2 * time.Second
+)
 
 var errStreamCut = errors.New("the stream ended before its request")
 
@@ -45,10 +58,9 @@ func (a API) results(c echo.Context) error {
 }
 
 func (a API) streamResults(c echo.Context, list *ncmpv1.ListResultsRequest) error {
-	lines := json.NewEncoder(c.Response())
-	lines.SetEscapeHTML(false)
 	for idle, answered := 0, time.Now(); ; idle++ {
-		page, err := forwarder.Ask(c.Request().Context(), a.Forwarder.ListResults, list)
+		before := list.GetAfter()
+		lines, finished, err := a.nextLines(c.Request().Context(), list, httpx.Memory(c))
 		if err == nil {
 			answered = time.Now()
 		} else if !c.Response().Committed || !problem.IsTemporary(err) || time.Since(answered) > streamOutage {
@@ -59,24 +71,56 @@ func (a API) streamResults(c echo.Context, list *ncmpv1.ListResultsRequest) erro
 			c.Response().Header().Set("X-Accel-Buffering", "no") // or nginx holds the lines back
 			c.Response().WriteHeader(http.StatusOK)
 		}
-		for _, result := range page.GetResults() {
-			list.After, idle = list.After+1, 0
-			if err := lines.Encode(resultLine{list.After, targetBodyOf(result.GetTarget()), result.GetMessage(), result.GetResult()}); err != nil {
-				return err
-			}
+		if _, err := io.Copy(c.Response(), httpx.Memory(c).Offload(lines)); err != nil {
+			return err
 		}
-		if page.GetFinished() {
+		httpx.Memory(c).Release()
+		if finished {
 			_, err := c.Response().Write(nil) // renews the write deadline, for the stream's end
 			return err
 		}
 		c.Response().Flush()
+		if list.GetAfter() > before {
+			idle = 0
+		}
 		if !a.Poller.Pause(c, idle, time.Duration(idle)*time.Second) {
 			return errStreamCut
 		}
 	}
 }
 
+// nextLines moves list past the results that it returns.
+func (a API) nextLines(ctx context.Context, list *ncmpv1.ListResultsRequest, memory *budget.Buffer) (_ []byte, finished bool, err error) {
+	// The memory is taken for one attempt at a time, so that streams do not hold it through an outage.
+	page, err := forwarder.Ask(ctx, func(attempt context.Context, list *ncmpv1.ListResultsRequest, _ ...grpc.CallOption) (*ncmpv1.ListResultsResponse, error) {
+		if memory.Grow(attempt, pageCost, streamOutage) != nil {
+			return nil, problem.NoMemory()
+		}
+		page, err := a.Forwarder.ListResults(attempt, list)
+		if err != nil {
+			memory.Release()
+		}
+		return page, err
+	}, list)
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false)
+	for _, result := range page.GetResults() {
+		list.After++
+		if err := encoder.Encode(resultLine{list.After, targetBodyOf(result.GetTarget()), result.GetMessage(), result.GetResult()}); err != nil {
+			return nil, false, problem.New(http.StatusInternalServerError, "A kept result cannot be read", "It is number %d.", list.GetAfter())
+		}
+	}
+	return lines.Bytes(), page.GetFinished(), err
+}
+
 func (a API) largeResult(c echo.Context) error {
+	// A client's downloads count as one request, so that stalled ones leave half of the memory to others.
+	memory := a.Memory.NewBuffer(budget.Owner{Client: access.From(c.Request().Context()).Name(), Request: "downloads"})
+	defer memory.Release()
+	if memory.Grow(c.Request().Context(), pieceCost, downloadTimeout) != nil {
+		return problem.NoMemory()
+	}
 	result, err := a.Forwarder.OpenLarge(c.Request().Context(), pathText(c, "id"), pathText(c, "sha256"))
 	if err != nil {
 		return err

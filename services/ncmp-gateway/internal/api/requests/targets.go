@@ -13,6 +13,8 @@ import (
 
 type targetBody struct {
 	OperationID   string `json:"operationId,omitempty"`
+	Kind          string `json:"operation,omitempty"`
+	Resource      string `json:"resourceIdentifier,omitempty"`
 	Reference     string `json:"reference"`
 	HandleID      string `json:"cmHandle,omitempty"`
 	State         string `json:"state,omitempty"`
@@ -21,7 +23,7 @@ type targetBody struct {
 }
 
 func targetBodyOf(t *ncmpv1.TargetStatus) targetBody {
-	return targetBody{t.GetOperationId(), t.GetReference(), t.GetHandleId(), t.GetState(), t.GetCode(), t.GetUndeliverable()}
+	return targetBody{t.GetOperationId(), t.GetKind(), t.GetResource(), t.GetReference(), t.GetHandleId(), t.GetState(), t.GetCode(), t.GetUndeliverable()}
 }
 
 func (a API) targets(c echo.Context) error {

@@ -36,7 +36,7 @@ func (l *Ledger) Cancelled(ctx context.Context, ids []string) ([]string, error) 
 	return sqldb.Column[string](ctx, l.db, `SELECT id FROM requests WHERE cancelled_by <> '' AND `+l.db.In("id", 1), l.db.List(ids))
 }
 
-// spending is a change to the budget of a request with maxFailures.
+// spending is a change to the Allowance of a request with maxFailures.
 type spending struct {
 	credit, failures int
 }

@@ -33,7 +33,7 @@ type Work struct {
 	Handles []*dmiv1.Handle
 }
 
-// WaitingPlugins lists the plugins that have chunks queued.
+// WaitingPlugins lists the plugins that have chunks queued, each by the name of its queue.
 func (l *Ledger) WaitingPlugins(ctx context.Context) ([]string, error) {
 	return sqldb.Column[string](ctx, l.db, sqldb.DistinctQuery("chunks", "plugin", "turn IS NOT NULL"))
 }
@@ -171,12 +171,29 @@ func (l *Ledger) take(ctx context.Context, choose func(context.Context, *sqldb.T
 		if work[i], err = row.work(requests[row.requestID]); err != nil {
 			return nil, fmt.Errorf("reading chunk %s: %w", row.id, err)
 		}
+		if err := l.addSharedHandles(ctx, &work[i]); err != nil {
+			return nil, err
+		}
 	}
 	return work, nil
 }
 
+func (l *Ledger) addSharedHandles(ctx context.Context, work *Work) error {
+	if len(work.Open) == 0 || !work.Request.SharedHandles {
+		return nil
+	}
+	handles, err := l.sharedHandles(ctx, l.db, work.Request)
+	if len(handles) == 0 {
+		work.Open = nil // the request has finished since the chunk was taken
+	}
+	for _, position := range work.Open {
+		work.Handles = append(work.Handles, handles[work.Request.Targets[position].Name])
+	}
+	return err
+}
+
 func (row workRow) work(r *request.Request) (Work, error) {
-	work := Work{ChunkID: row.id, Request: r, Plugin: row.plugin, Verdict: events.Code(row.verdict), Refetch: row.refetch, Cancelled: row.cancelled}
+	work := Work{ChunkID: row.id, Request: r, Plugin: request.PluginOf(row.plugin), Verdict: events.Code(row.verdict), Refetch: row.refetch, Cancelled: row.cancelled}
 	if r == nil {
 		return work, nil // finished and purged since it was taken
 	}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -24,16 +25,21 @@ type Entry struct {
 	// Work is the only chunk of an entry that was made with a lease.
 	Work Work
 
-	idempotency            *ncmpv1.Idempotency
-	row                    []any
-	plan                   []byte
-	chunks, inputs, bodies [][]any
-	writes                 []newWrite
+	idempotency                     *ncmpv1.Idempotency
+	row, plan                       []any
+	chunks, inputs, handles, bodies [][]any
+	writes                          []newWrite
+}
+
+// StoredBytes is what the request takes of the storage from the start.
+func (e *Entry) StoredBytes() int64 {
+	return e.BodyBytes + e.Request.HandleBytes
 }
 
 const (
 	requestColumns = `id, owner, topic, correlation_id, keep, completion, idempotency_key, fingerprint, accepted_at, deadline, open_chunks,
-		total, failures_left, write_credit, largest_body, body_bytes, close_at, cancelled_at, cancelled_by`
+		total, failures_left, write_credit, largest_body, body_bytes, close_at, cancelled_at, cancelled_by, handle_id, sent_at, result_bytes`
+	planColumns  = `request_id, plan, summary`
 	chunkColumns = `id, request_id, number, plugin, size, state, turn, due_at, owner, unanswered`
 )
 
@@ -49,11 +55,14 @@ func writeID(requestID string, position int) string {
 
 // NewEntry encodes a plan. With a lease, which suits one chunk of reads, that chunk does not queue.
 func NewEntry(plan request.Plan, lease *Lease) (*Entry, error) {
-	encoded, err := json.Marshal(plan.Request)
-	if err != nil {
+	entry := &Entry{Request: plan.Request, idempotency: plan.Idempotency}
+	var err error
+	if entry.plan, err = planRow(plan.Request, plan.Summary()); err != nil {
 		return nil, err
 	}
-	entry := &Entry{Request: plan.Request, plan: encoded, idempotency: plan.Idempotency}
+	if entry.handles, err = handleRows(plan); err != nil {
+		return nil, err
+	}
 	for number := range plan.Chunks {
 		if err := entry.addChunk(plan.Chunks, number, lease); err != nil {
 			return nil, err
@@ -66,13 +75,22 @@ func NewEntry(plan request.Plan, lease *Lease) (*Entry, error) {
 			entry.BodyBytes, largestBody = entry.BodyBytes+int64(len(body)), max(largestBody, len(body))
 		}
 	}
-	entry.row = entry.requestRow(largestBody)
+	entry.row = entry.requestRow(largestBody, plan.Sent)
 	return entry, nil
 }
 
-func (e *Entry) addChunk(chunks []request.Chunk, number int, lease *Lease) error {
+func planRow(r *request.Request, summary *ncmpv1.RequestStatus) ([]any, error) {
+	plan, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := proto.Marshal(summary)
+	return []any{r.ID, plan, encoded}, err
+}
+
+func (e *Entry) addChunk(chunks []request.Chunk, number int, lease *Lease) (err error) {
 	r, chunk := e.Request, chunks[number]
-	id := request.ChunkID(r.ID, number)
+	id, queue := request.ChunkID(r.ID, number), r.Queue(chunk.Plugin)
 	first, end := r.ChunkRange(number)
 	var state string
 	var turn, due, owner any
@@ -82,11 +100,13 @@ func (e *Entry) addChunk(chunks []request.Chunk, number int, lease *Lease) error
 	case chunk.Writes:
 		state = stateWriting
 		for i, handle := range chunk.Handles {
-			input, err := proto.Marshal(handle)
-			if err != nil {
-				return err
+			write := newWrite{position: first + i, handleID: handle.GetId(), plugin: queue}
+			if !r.SharedHandles {
+				if write.input, err = proto.Marshal(handle); err != nil {
+					return err
+				}
 			}
-			e.writes = append(e.writes, newWrite{first + i, handle.GetId(), chunk.Plugin, input})
+			e.writes = append(e.writes, write)
 		}
 	default:
 		state, due = stateQueued, r.Deadline.UnixMilli()
@@ -100,17 +120,19 @@ func (e *Entry) addChunk(chunks []request.Chunk, number int, lease *Lease) error
 				e.Work.Open = append(e.Work.Open, position)
 			}
 		}
-		input, err := proto.Marshal(&ncmpv1.ChunkInput{Handles: chunk.Handles})
-		if err != nil {
-			return err
+		if !r.SharedHandles {
+			input, err := proto.Marshal(&ncmpv1.ChunkInput{Handles: chunk.Handles})
+			if err != nil {
+				return err
+			}
+			e.inputs = append(e.inputs, []any{id, input})
 		}
-		e.inputs = append(e.inputs, []any{id, input})
 	}
-	e.chunks = append(e.chunks, []any{id, r.ID, number, chunk.Plugin, end - first, state, turn, due, owner, end - first})
+	e.chunks = append(e.chunks, []any{id, r.ID, number, queue, end - first, state, turn, due, owner, end - first})
 	return nil
 }
 
-func (e *Entry) requestRow(largestBody int) []any {
+func (e *Entry) requestRow(largestBody int, sent time.Time) []any {
 	r := e.Request
 	var key, fingerprint, failuresLeft, credit, closeAt, cancelledAt any
 	cancelledBy := ""
@@ -121,13 +143,14 @@ func (e *Entry) requestRow(largestBody int) []any {
 		closeAt = r.Deadline.UnixMilli()
 	}
 	if r.MaxFailures > 0 {
-		budget := r.Allowance()
-		if failuresLeft, credit = budget.Failures, budget.Credit; budget.Spent() {
+		allowance := r.Allowance()
+		failuresLeft, credit = allowance.Failures, allowance.Credit
+		if allowance.Spent() {
 			closeAt, cancelledAt, cancelledBy = 0, r.Accepted.UnixMilli(), byMaxFailures
 		}
 	}
 	return []any{
 		r.ID, r.Owner, r.Topic, r.CorrelationID, r.Keep, r.Completion, key, fingerprint, r.Accepted.UnixMilli(), r.Deadline.UnixMilli(), len(e.chunks),
-		r.Expected, failuresLeft, credit, largestBody, e.BodyBytes, closeAt, cancelledAt, cancelledBy,
+		r.Expected, failuresLeft, credit, largestBody, e.BodyBytes, closeAt, cancelledAt, cancelledBy, r.OnlyHandle(), sent.UnixMilli(), r.HandleBytes,
 	}
 }

@@ -11,13 +11,13 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
-// shelves holds, for each request that keeps its results, how many it has.
-type shelves map[*request.Request]int
+// keptCounts holds, for each request that keeps its results, how many it has.
+type keptCounts map[*request.Request]int
 
-// openShelves locks the requests, so that results are numbered in the order of their commits.
-func (l *Ledger) openShelves(ctx context.Context, tx *sqldb.Tx, pages request.ChunkKeys, book *request.ChunkStates) (shelves, error) {
+// lockForKeeping locks the requests, so that results are numbered in the order of their commits.
+func (l *Ledger) lockForKeeping(ctx context.Context, tx *sqldb.Tx, keys request.ChunkKeys, states *request.ChunkStates) (keptCounts, error) {
 	requests, anyKeeps := map[string]*request.Request{}, false
-	for key := range pages {
+	for key := range keys {
 		requests[key.Request.ID], anyKeeps = key.Request, anyKeeps || key.Request.Keep
 	}
 	if !anyKeeps {
@@ -34,20 +34,23 @@ func (l *Ledger) openShelves(ctx context.Context, tx *sqldb.Tx, pages request.Ch
 	if err != nil {
 		return nil, err
 	}
-	open := shelves{}
+	storage, err := l.storageForResults(ctx, tx)
+	counts := keptCounts{}
 	for _, row := range rows {
-		r := requests[row.id]
-		open[r], book.FreeBytes[r] = row.results, int64(l.limits.RequestBytes)-row.bytes
+		if r := requests[row.id]; r.Keep && err == nil {
+			counts[r] = row.results
+			states.FreeBytes[r], err = storage.freeFor(ctx, r.Owner, int64(l.limits.RequestBytes)-row.bytes)
+		}
 	}
-	book.SharedFreeBytes, err = l.sharedRoom(ctx, tx)
-	return open, err
+	states.SharedFreeBytes = storage.free()
+	return counts, err
 }
 
 // store returns the bytes that it has added.
-func (s shelves) store(ctx context.Context, tx *sqldb.Tx, kept map[*request.Request][]request.Kept) (total int64, err error) {
+func (c keptCounts) store(ctx context.Context, tx *sqldb.Tx, kept map[*request.Request][]request.Kept) (total int64, err error) {
 	var rows, sizes [][]any
 	for r, results := range kept {
-		number, bytes := s[r], 0
+		number, bytes := c[r], 0
 		for _, k := range results {
 			for _, position := range k.Positions {
 				number += r.Targets[position].Mentions()

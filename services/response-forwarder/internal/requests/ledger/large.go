@@ -14,8 +14,8 @@ const (
 	piecesPerCommit = 4
 )
 
-// StoreLarge stores a result, and reports false if there is no room for it, or
-// its request has ended. Storing one again takes no more room, and mends a half-stored one.
+// StoreLarge stores a result, and reports false if no storage is free for it, or
+// its request has ended. Storing one again takes no more, and mends a half-stored one.
 func (l *Ledger) StoreLarge(ctx context.Context, requestID string, large request.Large) (stored bool, err error) {
 	err = l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) (err error) {
 		stored, err = l.reserve(ctx, tx, requestID, large)
@@ -40,8 +40,13 @@ func (l *Ledger) StoreLarge(ctx context.Context, requestID string, large request
 }
 
 func (l *Ledger) reserve(ctx context.Context, tx *sqldb.Tx, requestID string, large request.Large) (bool, error) {
-	used, err := sqldb.Column[int64](ctx, tx, `SELECT body_bytes + result_bytes FROM requests WHERE id = $1 AND finished_at IS NULL`+tx.ForUpdate(), requestID)
-	if err != nil || len(used) == 0 {
+	type row struct {
+		owner string
+		bytes int64
+	}
+	running, err := sqldb.Select(ctx, tx, func(r *row) []any { return []any{&r.owner, &r.bytes} },
+		`SELECT owner, body_bytes + result_bytes FROM requests WHERE id = $1 AND finished_at IS NULL`+tx.ForUpdate(), requestID)
+	if err != nil || len(running) == 0 {
 		return false, err
 	}
 	same, err := sqldb.Column[int](ctx, tx, `SELECT 1 FROM large_results WHERE request_id = $1 AND sha256 = $2`, requestID, large.SHA256)
@@ -49,7 +54,11 @@ func (l *Ledger) reserve(ctx context.Context, tx *sqldb.Tx, requestID string, la
 		return err == nil, err
 	}
 	size := int64(len(large.Body))
-	if room, err := l.sharedRoom(ctx, tx); err != nil || size > min(room, int64(l.limits.RequestBytes)-used[0]) {
+	storage, err := l.storageForResults(ctx, tx)
+	if err != nil {
+		return false, err
+	}
+	if free, err := storage.freeFor(ctx, running[0].owner, min(size, int64(l.limits.RequestBytes)-running[0].bytes)); err != nil || free < size {
 		return false, err
 	}
 	if err := tx.Insert(ctx, "large_results", "request_id, sha256, size, content_type", [][]any{{requestID, large.SHA256, size, []byte(large.ContentType)}}); err != nil {

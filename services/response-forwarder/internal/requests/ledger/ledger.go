@@ -5,7 +5,7 @@
 // out at due_at, so that no crash can leave a chunk behind.
 //
 //	state     meaning                          when it runs out
-//	queued    waits for room at its plugin     closing, with code 120
+//	queued    waits for its plugin's capacity  closing, with code 120
 //	calling   a replica is calling the plugin  another replica takes over
 //	awaiting  results are due on Kafka         closing, with code 102
 //	closing   NCMP publishes its own verdict   any replica publishes it, then awaiting
@@ -16,7 +16,7 @@
 // A write has a row of its own, whose end is the one truth about it.
 //
 //	behind    waits for its handle's earlier writes  ended, with code 120
-//	ready     waits for room at its plugin           ended, with code 120
+//	ready     waits for its plugin's capacity        ended, with code 120
 //	sent      may have reached the plugin            ended, with code 122
 //	ended     has a result, which is not settled     any replica publishes it
 //
@@ -28,6 +28,7 @@ import (
 	"embed"
 	"time"
 
+	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/pkg/sqldb"
 )
@@ -68,9 +69,12 @@ type Ledger struct {
 	db     *sqldb.DB
 	limits Limits
 	plans  *planCache
+	stored storedByClient
+	// discarded wakes the purge.
+	discarded service.Signal
 }
 
 // New returns a Ledger. It keeps the plans of about as many targets in memory as may be open.
 func New(db *sqldb.DB, limits Limits) *Ledger {
-	return &Ledger{db: db, limits: limits, plans: newPlanCache(limits.OpenTargets)}
+	return &Ledger{db: db, limits: limits, plans: newPlanCache(limits.OpenTargets), discarded: service.NewSignal()}
 }

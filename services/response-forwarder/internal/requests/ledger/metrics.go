@@ -22,7 +22,7 @@ func (l *Ledger) Measure(rt *service.Runtime) {
 	open := gauge("ncmp_open_targets", "Targets that have no result yet.")
 	age := gauge("ncmp_oldest_open_request_age_seconds", "Time since the oldest unfinished request was accepted, or 0.")
 	overdue := gauge("ncmp_overdue_requests", "Unfinished requests whose deadline has passed.")
-	stored := gauge("ncmp_stored_bytes", "Kept results, large results and write bodies.")
+	stored := gauge("ncmp_stored_bytes", "Kept results, large results, and the write bodies and handles of running requests.")
 
 	type reading struct{ open, oldest, overdue, stored int64 }
 	rt.Go("ledger gauges", func(ctx context.Context) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"example.com/ncmp/pkg/sqldb"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
@@ -47,37 +48,63 @@ func (l *Ledger) requests(ctx context.Context, q sqldb.Querier, ids []string) (m
 // generations: what is not used again before the young one fills is dropped.
 type planCache struct {
 	mu          sync.Mutex
-	young, old  map[string]*request.Request
+	young, old  map[string]*cachedPlan
 	weight, max int
 }
 
+type cachedPlan struct {
+	request *request.Request
+	// handles is nil until a request's shared handles have been read.
+	handles map[string]*dmiv1.Handle
+}
+
 func newPlanCache(targets int) *planCache {
-	return &planCache{young: map[string]*request.Request{}, max: targets}
+	return &planCache{young: map[string]*cachedPlan{}, max: targets}
 }
 
 func (c *planCache) get(id string) *request.Request {
+	return c.use(id).request
+}
+
+func (c *planCache) handlesOf(r *request.Request) map[string]*dmiv1.Handle {
+	return c.use(r.ID).handles
+}
+
+func (c *planCache) use(id string) cachedPlan {
 	c.mu.Lock()
-	r, isYoung := c.young[id]
-	if !isYoung {
-		r = c.old[id]
+	defer c.mu.Unlock()
+	if plan := c.young[id]; plan != nil {
+		return *plan
 	}
-	c.mu.Unlock()
-	if r != nil && !isYoung {
-		c.put(r)
+	if plan := c.old[id]; plan != nil {
+		c.add(plan)
+		return *plan
 	}
-	return r
+	return cachedPlan{}
 }
 
 func (c *planCache) put(r *request.Request) {
-	// Even the smallest request takes as much memory as this many targets.
-	const overhead = 16
+	c.putHandles(r, nil)
+}
+
+func (c *planCache) putHandles(r *request.Request, handles map[string]*dmiv1.Handle) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.add(&cachedPlan{r, handles})
+}
+
+func (c *planCache) add(plan *cachedPlan) {
+	// Weight is in targets. Even the smallest request takes as much memory as some of them.
+	const overhead, targetBytes = 16, 100
 	if c.weight > c.max {
 		c.turnOver()
 	}
-	c.young[r.ID] = r
+	r := plan.request
+	c.young[r.ID] = plan
 	c.weight += overhead + len(r.Targets) + len(r.Operations)
+	if plan.handles != nil {
+		c.weight += int(r.HandleBytes / targetBytes)
+	}
 }
 
 // age gives back the memory of what has not been used since the last call but one.
@@ -88,5 +115,5 @@ func (c *planCache) age() {
 }
 
 func (c *planCache) turnOver() {
-	c.young, c.old, c.weight = map[string]*request.Request{}, c.young, 0
+	c.young, c.old, c.weight = map[string]*cachedPlan{}, c.young, 0
 }

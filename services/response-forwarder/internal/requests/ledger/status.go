@@ -5,9 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"example.com/ncmp/pkg/sqldb"
@@ -23,7 +23,7 @@ const wasCancelled = `(cancelled_at IS NOT NULL AND (cancelled_by = 'client' OR 
 
 const statusColumns = `id, CASE WHEN finished_at IS NULL THEN 'running' WHEN ` + wasCancelled + ` THEN 'cancelled' ELSE 'completed' END,
 	owner, topic, correlation_id, keep, cancelled_by, accepted_at, deadline, cancelled_at, finished_at,
-	total, succeeded, failed, cancelled, unknown, undeliverable`
+	total, succeeded, failed, cancelled, unknown, undeliverable, deleted_at, (SELECT summary FROM request_plans WHERE request_id = requests.id)`
 
 func selectStatuses(ctx context.Context, q sqldb.Querier, query string, args ...any) ([]*ncmpv1.RequestStatus, error) {
 	return sqldb.Select(ctx, q, func(status **ncmpv1.RequestStatus) []any {
@@ -33,7 +33,7 @@ func selectStatuses(ctx context.Context, q sqldb.Querier, query string, args ...
 		return []any{
 			&s.RequestId, &s.State, &s.Owner, &s.Topic, &s.CorrelationId, &s.Keep, &s.CancelledBy,
 			millis{&s.Accepted}, millis{&s.Deadline}, millis{&s.Cancelled}, millis{&s.Finished},
-			&c.Total, &c.Succeeded, &c.Failed, &c.Cancelled, &c.Unknown, &c.Undeliverable,
+			&c.Total, &c.Succeeded, &c.Failed, &c.Cancelled, &c.Unknown, &c.Undeliverable, millis{&s.Deleted}, summary{s},
 		}
 	}, query, args...)
 }
@@ -52,9 +52,19 @@ func (m millis) Scan(value any) error {
 	return err
 }
 
+// summary scans one into a status. It is NULL for a request that version 0.1.0 has recorded.
+type summary struct {
+	into *ncmpv1.RequestStatus
+}
+
+func (s summary) Scan(value any) error {
+	encoded, _ := value.([]byte)
+	return proto.UnmarshalOptions{Merge: true}.Unmarshal(encoded, s.into)
+}
+
 // Status says how far a request has come.
 func (l *Ledger) Status(ctx context.Context, id string) (*ncmpv1.RequestStatus, error) {
-	found, err := selectStatuses(ctx, l.db, `SELECT `+statusColumns+` FROM requests WHERE id = $1`, id)
+	found, err := selectStatuses(ctx, l.db, `SELECT `+statusColumns+` FROM requests WHERE id = $1 AND NOT hidden`, id)
 	if err != nil {
 		return nil, err
 	}
@@ -62,53 +72,6 @@ func (l *Ledger) Status(ctx context.Context, id string) (*ncmpv1.RequestStatus, 
 		return nil, ErrNotFound
 	}
 	return found[0], nil
-}
-
-// Place is a request's place in the list.
-type Place struct {
-	Accepted  time.Time
-	RequestID string
-}
-
-// List returns the requests that pass a filter, newest first, from after a place if one is given.
-// An empty owner stands for all.
-func (l *Ledger) List(ctx context.Context, owner string, filter *ncmpv1.ListRequestsRequest, after *Place, limit int) ([]*ncmpv1.RequestStatus, error) {
-	conditions, args := []string{"TRUE"}, []any{limit}
-	where := func(condition string, values ...any) {
-		for _, value := range values {
-			args = append(args, value)
-			condition = strings.Replace(condition, "?", fmt.Sprintf("$%d", len(args)), 1)
-		}
-		conditions = append(conditions, condition)
-	}
-	switch filter.GetState() {
-	case "running":
-		where(`finished_at IS NULL`)
-	case "completed":
-		where(`open_chunks = 0 AND NOT ` + wasCancelled)
-	case "cancelled":
-		where(`open_chunks = 0 AND ` + wasCancelled)
-	}
-	if owner != "" {
-		where(`owner <> '' AND owner = ?`, owner)
-	}
-	if filter.GetTopic() != "" {
-		where(`topic = ?`, filter.GetTopic())
-	}
-	if filter.GetCorrelationId() != "" {
-		where(`correlation_id <> '' AND correlation_id = ?`, filter.GetCorrelationId())
-	}
-	if filter.GetSince() != nil {
-		where(`accepted_at >= ?`, filter.GetSince().AsTime().UnixMilli())
-	}
-	if filter.GetUntil() != nil {
-		where(`accepted_at < ?`, filter.GetUntil().AsTime().UnixMilli())
-	}
-	if after != nil {
-		where(`(accepted_at, id) < (?, ?)`, after.Accepted.UnixMilli(), after.RequestID)
-	}
-	return selectStatuses(ctx, l.db, `SELECT `+statusColumns+` FROM requests WHERE `+strings.Join(conditions, " AND ")+`
-		ORDER BY accepted_at DESC, id DESC LIMIT $1`, args...)
 }
 
 // Outcomes returns those of a few chunks, from the one with a number on, joined.
@@ -135,32 +98,4 @@ func (l *Ledger) Outcomes(ctx context.Context, r *request.Request, number int) (
 		joined = append(joined, outcomes...)
 	}
 	return joined, nil
-}
-
-// TakeCompletions returns requests whose completion event is due. They come up
-// again at the end of the lease, unless they are Announced by then.
-func (l *Ledger) TakeCompletions(ctx context.Context, lease Lease) (due []*ncmpv1.RequestStatus, err error) {
-	const query = `SELECT id FROM requests WHERE announce_at <= $1 ORDER BY announce_at LIMIT $2`
-	if first, err := sqldb.Column[string](ctx, l.db, query, lease.Now.UnixMilli(), 1); err != nil || len(first) == 0 {
-		return nil, err
-	}
-	err = l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) (err error) {
-		due, err = selectStatuses(ctx, tx, `
-			WITH due AS MATERIALIZED (`+query+tx.SkipLocked()+`)
-			UPDATE requests SET announce_at = $3 WHERE id IN (SELECT id FROM due) RETURNING `+statusColumns,
-			lease.Now.UnixMilli(), sweepLimit, lease.Until.UnixMilli())
-		return err
-	})
-	return due, err
-}
-
-// Announced notes that completion events have been sent.
-func (l *Ledger) Announced(ctx context.Context, requests []*ncmpv1.RequestStatus) error {
-	var rows [][]any
-	for _, id := range idsOf(requests, (*ncmpv1.RequestStatus).GetRequestId) {
-		rows = append(rows, []any{id})
-	}
-	return l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
-		return tx.ExecEach(ctx, `UPDATE requests SET announce_at = NULL WHERE id = $1`, rows)
-	})
 }

@@ -142,8 +142,8 @@ func (l *Ledger) claimed(ctx context.Context, tx *sqldb.Tx, claim string) ([]Wri
 	}
 	writes, bodies := make([]Write, len(rows)), map[bodyKey][]byte{}
 	for i, row := range rows {
-		w := Write{ID: row.id, Request: requests[row.requestID], Position: row.position, Handle: new(dmiv1.Handle)}
-		if err := proto.Unmarshal(row.input, w.Handle); err != nil {
+		w := Write{ID: row.id, Request: requests[row.requestID], Position: row.position}
+		if w.Handle, err = l.handleOf(ctx, tx, w, row.input); err != nil {
 			return nil, fmt.Errorf("reading write %s: %w", row.id, err)
 		}
 		if w.Body, err = bodyOf(ctx, tx, w, bodies); err != nil {
@@ -152,6 +152,15 @@ func (l *Ledger) claimed(ctx context.Context, tx *sqldb.Tx, claim string) ([]Wri
 		writes[i] = w
 	}
 	return writes, nil
+}
+
+func (l *Ledger) handleOf(ctx context.Context, tx *sqldb.Tx, w Write, input []byte) (*dmiv1.Handle, error) {
+	if w.Request.SharedHandles {
+		handles, err := l.sharedHandles(ctx, tx, w.Request)
+		return handles[w.Request.Targets[w.Position].Name], err
+	}
+	handle := new(dmiv1.Handle)
+	return handle, proto.Unmarshal(input, handle)
 }
 
 type bodyKey struct {

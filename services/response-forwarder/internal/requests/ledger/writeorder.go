@@ -98,7 +98,7 @@ func (l *Ledger) EndWrites(ctx context.Context, ends []WriteEnd, now time.Time) 
 		if err := endWrites(ctx, tx, endings, now); err != nil {
 			return err
 		}
-		return spendBudgets(ctx, tx, endings, now)
+		return spendAllowances(ctx, tx, endings, now)
 	})
 }
 
@@ -112,7 +112,7 @@ func (l *Ledger) AbandonWrites(ctx context.Context, now time.Time) error {
 		if err := endWrites(ctx, tx, endings, now); err != nil {
 			return err
 		}
-		return spendBudgets(ctx, tx, endings, now)
+		return spendAllowances(ctx, tx, endings, now)
 	})
 }
 
@@ -133,7 +133,8 @@ func selectEndings(ctx context.Context, tx *sqldb.Tx, code events.Code, conditio
 func endWrites(ctx context.Context, tx *sqldb.Tx, endings []ending, now time.Time) error {
 	var ended, freed [][]any
 	for _, e := range endings {
-		if ended = append(ended, []any{string(e.code), e.result, now.UnixMilli(), e.id}); e.state != stateBehind {
+		ended = append(ended, []any{string(e.code), e.result, now.UnixMilli(), e.id})
+		if e.state != stateBehind {
 			freed = append(freed, []any{e.handleID})
 		}
 	}
@@ -145,9 +146,9 @@ func endWrites(ctx context.Context, tx *sqldb.Tx, endings []ending, now time.Tim
 		WHERE id = (SELECT id FROM writes WHERE handle_id = $1 AND state = 'behind' ORDER BY seq LIMIT 1)`, freed)
 }
 
-// spendBudgets counts failures before the next write can go, where settling
+// spendAllowances counts failures before the next write can go, where settling
 // would count them too late.
-func spendBudgets(ctx context.Context, tx *sqldb.Tx, endings []ending, now time.Time) error {
+func spendAllowances(ctx context.Context, tx *sqldb.Tx, endings []ending, now time.Time) error {
 	spent := map[string]spending{}
 	for _, e := range endings {
 		s, change := spent[e.requestID], request.SpentOnWrite(e.code)

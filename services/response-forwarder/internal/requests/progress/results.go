@@ -4,10 +4,9 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"net/http"
 
-	"google.golang.org/grpc/codes"
-
-	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/internal/problem"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
@@ -19,8 +18,11 @@ func (s Server) ListResults(ctx context.Context, list *ncmpv1.ListResultsRequest
 	if err != nil {
 		return nil, err
 	}
+	if status.GetDeleted() != nil {
+		return nil, problem.New(http.StatusNotFound, "The request's results were deleted", "Its targets still have their codes.")
+	}
 	if !r.Keep {
-		return nil, service.Refuse(codes.FailedPrecondition, "The request's results are not kept", "They went to its topic. Send a request with keep=true to read them here.")
+		return nil, problem.New(http.StatusConflict, "The request's results are not kept", "They went to its topic. Send a request with keep=true to read them here.")
 	}
 	page, after := &ncmpv1.ListResultsResponse{}, int(list.GetAfter())
 	if counts := status.GetCounts(); after < int(counts.GetSucceeded()+counts.GetFailed()) {
@@ -65,15 +67,16 @@ func expand(r *request.Request, kept []ledger.Numbered, after int) (results []*n
 
 // ReadLargeResult implements ncmpv1.RequestsServer.
 func (s Server) ReadLargeResult(ctx context.Context, read *ncmpv1.ReadLargeResultRequest) (*ncmpv1.ReadLargeResultResponse, error) {
-	if _, err := s.status(ctx, read.GetRequestId()); err != nil {
+	status, err := s.status(ctx, read.GetRequestId())
+	if err != nil {
 		return nil, err
 	}
 	piece, err := ledger.Piece{}, ledger.ErrNotFound
-	if _, notHex := hex.DecodeString(read.GetSha256()); notHex == nil && read.GetOffset() >= 0 {
+	if _, notHex := hex.DecodeString(read.GetSha256()); notHex == nil && read.GetOffset() >= 0 && status.GetDeleted() == nil {
 		piece, err = s.Ledger.ReadLarge(ctx, read.GetRequestId(), read.GetSha256(), read.GetOffset())
 	}
 	if errors.Is(err, ledger.ErrNotFound) {
-		return nil, service.Refuse(codes.NotFound, "Result not found", "The request has no stored result with that digest.")
+		return nil, problem.New(http.StatusNotFound, "Result not found", "The request has no stored result with that digest.")
 	}
 	return &ncmpv1.ReadLargeResultResponse{Size: piece.Size, ContentType: piece.ContentType, Data: piece.Data}, failed(ctx, err)
 }

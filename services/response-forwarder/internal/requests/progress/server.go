@@ -2,16 +2,19 @@
 package progress
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
-	"google.golang.org/grpc/codes"
 
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/requests/intake"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
@@ -48,11 +51,19 @@ func (s Server) request(ctx context.Context, id string) (*request.Request, *ncmp
 	if err != nil {
 		return nil, nil, err
 	}
-	found, err := s.Ledger.Requests(ctx, []string{id})
-	if err == nil && found[id] == nil {
-		err = ledger.ErrNotFound
+	r, err := s.plan(ctx, id)
+	return r, status, err
+}
+
+func (s Server) plan(ctx context.Context, id string) (*request.Request, error) {
+	if uuid.Validate(id) != nil {
+		return nil, failed(ctx, ledger.ErrNotFound)
 	}
-	return found[id], status, failed(ctx, err)
+	found, err := s.Ledger.Requests(ctx, []string{id})
+	if err == nil && (found[id] == nil || !service.ClientOf(ctx).Sees(found[id].Owner)) {
+		return nil, failed(ctx, ledger.ErrNotFound)
+	}
+	return found[id], failed(ctx, err)
 }
 
 // CancelRequest implements ncmpv1.RequestsServer.
@@ -69,23 +80,36 @@ func (s Server) CancelRequest(ctx context.Context, cancel *ncmpv1.CancelRequestR
 	return &ncmpv1.CancelRequestResponse{Status: status}, err
 }
 
+// DeleteRequest implements ncmpv1.RequestsServer.
+func (s Server) DeleteRequest(ctx context.Context, call *ncmpv1.DeleteRequestRequest) (*ncmpv1.DeleteRequestResponse, error) {
+	r, err := s.plan(ctx, call.GetRequestId())
+	if err != nil {
+		return nil, err
+	}
+	err = s.Ledger.Delete(ctx, r, time.Now())
+	if errors.Is(err, ledger.ErrRunning) {
+		return nil, problem.New(http.StatusConflict, "The request is running", "Cancel it, or wait for its end.")
+	}
+	return &ncmpv1.DeleteRequestResponse{}, failed(ctx, err)
+}
+
 // ListRequests implements ncmpv1.RequestsServer.
 func (s Server) ListRequests(ctx context.Context, list *ncmpv1.ListRequestsRequest) (*ncmpv1.ListRequestsResponse, error) {
 	const cursor = "%d_%s"
 	var after *ledger.Place
 	if list.GetAfter() != "" {
-		var accepted int64
-		var id string
-		if _, err := fmt.Sscanf(list.GetAfter(), cursor, &accepted, &id); err != nil || uuid.Validate(id) != nil {
+		after = new(ledger.Place)
+		if _, err := fmt.Sscanf(list.GetAfter(), cursor, &after.AcceptedAt, &after.RequestID); err != nil || uuid.Validate(after.RequestID) != nil {
 			return nil, badCursor()
 		}
-		after = &ledger.Place{Accepted: time.UnixMilli(accepted), RequestID: id}
 	}
-	limit := pageSize(list.GetLimit())
-	found, err := s.Ledger.List(ctx, service.ClientOf(ctx).OnlyOwner(), list, after, limit+1)
-	page := &ncmpv1.ListRequestsResponse{Requests: found[:min(len(found), limit)]}
-	if len(found) > limit {
-		page.Next = fmt.Sprintf(cursor, found[limit-1].GetAccepted().AsTime().UnixMilli(), found[limit-1].GetRequestId())
+	page, client := &ncmpv1.ListRequestsResponse{FiltersByHandleAndOwner: true}, service.ClientOf(ctx)
+	if list.Owner = cmp.Or(list.GetOwner(), client.OnlyOwner()); !client.Sees(list.GetOwner()) {
+		return page, nil
+	}
+	found, next, err := s.Ledger.List(ctx, list, after, pageSize(list.GetLimit()))
+	if page.Requests = found; next != nil {
+		page.Next = fmt.Sprintf(cursor, next.AcceptedAt, next.RequestID)
 	}
 	return page, failed(ctx, err)
 }
@@ -96,7 +120,7 @@ func pageSize(asked int32) int {
 }
 
 func badCursor() error {
-	return service.Refuse(codes.InvalidArgument, "Parameter 'cursor' is invalid", "Give the `next` of the page before.")
+	return problem.Invalid("Parameter 'cursor' is invalid", "Give the `next` of the page before.")
 }
 
 func failed(ctx context.Context, err error) error {
@@ -104,9 +128,11 @@ func failed(ctx context.Context, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, ledger.ErrNotFound):
-		return service.Refuse(codes.NotFound, "Request not found", "It was never accepted, or it ended longer ago than NCMP_REQUEST_RETENTION.")
+		return problem.New(http.StatusNotFound, "Request not found", "It was never accepted, or was deleted, or it ended longer ago than NCMP_REQUEST_RETENTION.")
+	case errors.Is(err, sqldb.ErrRejected):
+		return problem.Invalid("Invalid request", "It has a text that the request store cannot take.")
 	default:
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot use the ledger")
-		return service.Refuse(codes.Unavailable, "The request store is unavailable", "Ask again later.")
+		return problem.Unavailable("The request store is unavailable", "Ask again later.")
 	}
 }

@@ -23,17 +23,19 @@ func (s Server) ListTargets(ctx context.Context, list *ncmpv1.ListTargetsRequest
 	if err != nil {
 		return nil, err
 	}
-	page, limit := &ncmpv1.ListTargetsResponse{}, pageSize(list.GetLimit())
+	const pageBytes = 4 << 20
+	page, limit, bytes := &ncmpv1.ListTargetsResponse{}, pageSize(list.GetLimit()), 0
 	err = s.eachOutcome(ctx, r, position, func(position int, outcome request.Outcome) bool {
 		wanted := (list.GetState() == "" || outcome.CountsAs(list.GetState())) && (list.GetCode() == "" || list.GetCode() == string(outcome.ResultCode()))
 		for ; wanted && mention < r.Targets[position].Mentions(); mention++ {
-			if len(page.Targets) == limit {
+			if len(page.Targets) == limit || bytes > pageBytes {
 				page.Next = fmt.Sprintf(cursor, position, mention)
 				return false
 			}
 			target := targetAt(r, position, mention)
 			target.State, target.Code, target.Undeliverable = outcome.State(), string(outcome.ResultCode()), outcome.Delivery == request.Undeliverable
-			page.Targets = append(page.Targets, target)
+			target.Kind, target.Resource = r.OperationAt(position).Kind(), r.OperationAt(position).Identifier
+			page.Targets, bytes = append(page.Targets, target), bytes+len(target.Resource)+len(target.OperationId)+len(target.Reference)
 		}
 		mention = 0
 		return true

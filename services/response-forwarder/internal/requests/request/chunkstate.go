@@ -29,7 +29,7 @@ func (r *Request) Key(position int) ChunkKey {
 	return ChunkKey{r, r.ChunkOf(position)}
 }
 
-// ChunkStates is some pages of the ledger, open for change.
+// ChunkStates is some chunks of the ledger, locked for change.
 type ChunkStates struct {
 	Chunks map[ChunkKey]*ChunkState
 	// FreeBytes is the storage left to each request that keeps its results, and SharedFreeBytes that left to all.
@@ -52,27 +52,27 @@ func (k Kept) Size() int {
 	return len(k.Message) + len(k.Result)
 }
 
-// NewChunkStates returns a ChunkStates without pages or room.
+// NewChunkStates returns a ChunkStates without chunks or free storage.
 func NewChunkStates() *ChunkStates {
 	return &ChunkStates{Chunks: map[ChunkKey]*ChunkState{}, FreeBytes: map[*Request]int64{}, Kept: map[*Request][]Kept{}}
 }
 
 // Outcome returns a target's outcome, or nil if its chunk is unsent or purged.
-func (b *ChunkStates) Outcome(r *Request, position int) *Outcome {
+func (s *ChunkStates) Outcome(r *Request, position int) *Outcome {
 	key := r.Key(position)
-	page := b.Chunks[key]
-	if page == nil || !page.Sent {
+	chunk := s.Chunks[key]
+	if chunk == nil || !chunk.Sent {
 		return nil
 	}
-	return &page.Outcomes[position-r.ChunkStarts[key.Number]]
+	return &chunk.Outcomes[position-r.ChunkStarts[key.Number]]
 }
 
-// Reserve takes room for a result, if there is any.
-func (b *ChunkStates) Reserve(r *Request, size int) bool {
-	if int64(size) > min(b.FreeBytes[r], b.SharedFreeBytes) {
+// Reserve takes storage for a result, if enough is free.
+func (s *ChunkStates) Reserve(r *Request, size int) bool {
+	if int64(size) > min(s.FreeBytes[r], s.SharedFreeBytes) {
 		return false
 	}
-	b.FreeBytes[r] -= int64(size)
-	b.SharedFreeBytes -= int64(size)
+	s.FreeBytes[r] -= int64(size)
+	s.SharedFreeBytes -= int64(size)
 	return true
 }

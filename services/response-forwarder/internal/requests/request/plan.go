@@ -2,6 +2,8 @@ package request
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 	"strconv"
 	"time"
@@ -10,6 +12,9 @@ import (
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
+
+// maxChunkBytes bounds the handles of one chunk, which go to a plugin in one message.
+const maxChunkBytes = 1 << 20
 
 // Terms are what the forwarder adds to a submitted request.
 type Terms struct {
@@ -27,6 +32,11 @@ type Plan struct {
 	// Bodies has the body of each operation, empty for most.
 	Bodies      [][]byte
 	Idempotency *ncmpv1.Idempotency
+	// Handles has each handle once, if the request has SharedHandles.
+	Handles []*dmiv1.Handle
+	Comment string
+	// Sent is the time of a request by message.
+	Sent time.Time
 }
 
 // Chunk is some targets that share a ledger row and, if they are reads, a call to their plugin.
@@ -37,6 +47,8 @@ type Chunk struct {
 	Plugin  string
 	// Handles has one entry per target, unless the chunk is Refused.
 	Handles []*dmiv1.Handle
+
+	handleBytes int
 }
 
 // NewPlan merges repeated targets, and groups them by plugin. Each READY
@@ -59,7 +71,7 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 		MaxRecordBytes: terms.MaxRecordBytes,
 		Operations:     planOperations(submit.GetOperations()),
 	}
-	plan := Plan{Request: r, Idempotency: submit.GetIdempotency()}
+	plan := Plan{Request: r, Idempotency: submit.GetIdempotency(), Comment: submit.GetComment(), Sent: submit.GetSent().AsTime()}
 	var groups grouping
 	for i, operation := range submit.GetOperations() {
 		r.Expected += len(operation.GetTargets())
@@ -76,6 +88,7 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 	for _, g := range groups.plugins {
 		plan.addChunks(g, terms.ChunkSize)
 	}
+	plan.placeHandles(submit.GetHandles())
 	return plan
 }
 
@@ -88,6 +101,10 @@ func planOperations(submitted []*ncmpv1.Operation) []Operation {
 			ID: o.GetId(), WireID: o.GetId(),
 			Datastore: resource.GetDatastore(), Identifier: resource.GetIdentifier(), Options: resource.GetOptions(),
 			Write: o.GetWrite().GetOperation(), DataType: o.GetWrite().GetDataType(),
+		}
+		if data := o.GetWrite().GetData(); len(data) > 0 {
+			digest := sha256.Sum256(data)
+			operations[i].DataBytes, operations[i].DataSHA256 = int64(len(data)), hex.EncodeToString(digest[:])
 		}
 		ids[o.GetId()] = true
 	}
@@ -175,11 +192,12 @@ func (gs *grouping) of(key groupKey) *group {
 
 func (p *Plan) addChunks(g *group, size int) {
 	r := p.Request
-	for first := 0; first < len(g.targets); first += size {
-		end := min(first+size, len(g.targets))
+	for first, end := 0, 0; first < len(g.targets); first = end {
 		chunk := Chunk{Refused: g.handles == nil, Writes: g.writes, Plugin: g.plugin}
-		if !chunk.Refused {
-			chunk.Handles = g.handles[first:end]
+		for ; end < min(first+size, len(g.targets)) && chunk.handleBytes < maxChunkBytes; end++ {
+			if !chunk.Refused {
+				chunk.Handles, chunk.handleBytes = g.handles[first:end+1], chunk.handleBytes+sizeOf(g.handles[end])
+			}
 		}
 		p.Chunks = append(p.Chunks, chunk)
 		r.ChunkStarts = append(r.ChunkStarts, len(r.Targets))

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/tracing"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -46,6 +47,10 @@ type Request struct {
 	Targets []Target `json:"targets"`
 	// ChunkStarts holds the position of each chunk's first target.
 	ChunkStarts []int `json:"chunkStarts"`
+	// SharedHandles says that each handle is stored once, and not with each of its targets.
+	SharedHandles bool `json:"sharedHandles,omitempty"`
+	// HandleBytes is what its handles count as stored until it finishes. It is 0 where they are small.
+	HandleBytes int64 `json:"handleBytes,omitempty"`
 
 	indexOnce sync.Once
 	byWireID  map[string]int
@@ -63,11 +68,27 @@ type Operation struct {
 	// Write is UNSPECIFIED for a read. A write's body is stored apart.
 	Write    dmiv1.WriteOperation `json:"write,omitempty"`
 	DataType string               `json:"dataType,omitempty"`
+	// DataBytes and DataSHA256 outlast the body.
+	DataBytes  int64  `json:"dataBytes,omitempty"`
+	DataSHA256 string `json:"dataSha256,omitempty"`
 }
 
 // IsWrite tells a write from a read.
 func (o Operation) IsWrite() bool {
 	return o.Write != dmiv1.WriteOperation_WRITE_OPERATION_UNSPECIFIED
+}
+
+// Kind is read, create, update, patch or delete.
+func (o Operation) Kind() string {
+	if !o.IsWrite() {
+		return "read"
+	}
+	return dmi.OperationName(o.Write)
+}
+
+// Writes tells whether any of its operations is a write.
+func (r *Request) Writes() bool {
+	return slices.ContainsFunc(r.Operations, Operation.IsWrite)
 }
 
 // Resource is the operation as plugins take it.

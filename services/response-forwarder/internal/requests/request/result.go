@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -123,17 +124,11 @@ func output(answer dmi.Answer) Result {
 	return result
 }
 
-// WriteFailure is the result of a write whose last attempt failed. Only three failures prove that
-// nothing changed: a plugin that was never reached, its 4xx, and its word that it sent nothing.
+// WriteFailure is the result of a write whose last attempt failed.
 func WriteFailure(err *dmi.Error, earlierAttemptMayHaveLanded bool) Result {
 	failure := ReadFailure(err)
-	switch {
-	case earlierAttemptMayHaveLanded:
-		failure.Code = events.OutcomeUnknown
-	case err.Kind == dmi.Unreachable, err.NotSent:
-	case err.Status/100 == 4 && err.Status != http.StatusRequestTimeout:
-		failure.Code = events.WriteRefused
-	default:
+	failure.Code = calls.WriteCode(err)
+	if earlierAttemptMayHaveLanded {
 		failure.Code = events.OutcomeUnknown
 	}
 	if failure.Code == events.OutcomeUnknown {

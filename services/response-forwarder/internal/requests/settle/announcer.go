@@ -27,11 +27,7 @@ func (s *Settler) Announce(ctx context.Context) {
 		for i, status := range due {
 			deliveries[i].Record = events.StatusOf(status).Completion()
 		}
-		refusals, err := s.deliver(ctx, deliveries)
-		if err != nil {
-			return err
-		}
-		if err := s.DeadLetters.Write(ctx, undeliverable(deliveries, refusals)...); err != nil {
+		if _, err := s.deliver(ctx, deliveries); err != nil {
 			return err
 		}
 		return s.Ledger.Announced(ctx, due)

@@ -1,7 +1,9 @@
 package settle
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/ncmp/pkg/events"
@@ -12,7 +14,7 @@ import (
 // even when the storage is full, since 112 would hide what happened.
 const alwaysKeptBytes = 32 << 10
 
-// Decision is what follows from a claim.
+// Decision is what follows from a match.
 type Decision struct {
 	// Deliveries are to be sent to the client's topic.
 	Deliveries []Delivery
@@ -22,13 +24,13 @@ type Decision struct {
 	Unasked int
 }
 
-// Decide settles the claim's open targets in book. A replay of the same record
+// Decide settles the match's open targets in states. A replay of the same record
 // wins the same targets at the same time, and so gives the same deliveries.
-func Decide(claim Match, book *request.ChunkStates, now time.Time) Decision {
-	d := decider{claim: claim, book: book, seen: map[int]bool{}, fresh: map[int]bool{}}
-	d.winning = request.Outcome{Delivery: request.Settled, Winner: claim.fingerprint(), SettledAt: now.UnixMilli()}
+func Decide(match Match, states *request.ChunkStates, now time.Time) Decision {
+	d := decider{match: match, states: states, seen: map[int]bool{}, fresh: map[int]bool{}}
+	d.winning = request.Outcome{Delivery: request.Settled, Winner: match.fingerprint(), SettledAt: now.UnixMilli()}
 	var entries []entry
-	for _, part := range claim.Parts {
+	for _, part := range match.Parts {
 		if won := d.win(part); len(won) > 0 {
 			entries = append(entries, d.entry(part, won))
 		}
@@ -36,13 +38,13 @@ func Decide(claim Match, book *request.ChunkStates, now time.Time) Decision {
 	if !d.undelivered {
 		return d.Decision
 	}
-	deliveries := render(claim, entries, time.UnixMilli(d.settledAt))
+	deliveries := render(match, entries, time.UnixMilli(d.settledAt))
 	for _, delivery := range deliveries {
 		for _, result := range delivery.Results {
 			d.note(result)
 		}
 	}
-	if claim.Request.Topic != "" {
+	if match.Request.Topic != "" {
 		d.Deliveries = deliveries
 	}
 	return d.Decision
@@ -50,8 +52,8 @@ func Decide(claim Match, book *request.ChunkStates, now time.Time) Decision {
 
 type decider struct {
 	Decision
-	claim   Match
-	book    *request.ChunkStates
+	match   Match
+	states  *request.ChunkStates
 	winning request.Outcome
 
 	seen        map[int]bool
@@ -62,15 +64,15 @@ type decider struct {
 
 // win returns the targets that are this record's, now or since an earlier run.
 func (d *decider) win(part Part) (won []int) {
-	r := d.claim.Request
+	r := d.match.Request
 	for _, position := range part.Positions {
-		outcome := d.book.Outcome(r, position)
+		outcome := d.states.Outcome(r, position)
 		switch {
 		case outcome == nil:
 			d.Unasked++
 			continue
 		case outcome.Delivery == request.Open && part.Unpublished:
-			d.book.Chunks[r.Key(position)].Refetch = true
+			d.states.Chunks[r.Key(position)].Refetch = true
 			continue
 		case outcome.Delivery == request.Open:
 			*outcome, d.fresh[position] = d.winning, true
@@ -85,20 +87,20 @@ func (d *decider) win(part Part) (won []int) {
 	return won
 }
 
-// entry is what the client is told. Whether there was room to store it is asked once, and then remembered.
+// entry is what the client is told. Whether storage was free for it is asked once, and then remembered.
 func (d *decider) entry(part Part, won []int) entry {
-	r, response := d.claim.Request, part.Response
+	r, response := d.match.Request, part.Response
 	if part.Large != nil {
 		response = tooLarge(response, r.Link(*part.Large).Data())
 	}
-	unstored := d.book.Outcome(r, won[0]).Unstored
+	unstored := d.states.Outcome(r, won[0]).Unstored
 	if d.fresh[won[0]] {
 		size := len(response.StatusMessage) + len(response.Result)
 		isData := response.StatusCode.Succeeded() && len(response.Result) > 0 && !r.OperationAt(won[0]).IsWrite()
-		unstored = part.Large != nil && !part.Stored || r.Keep && (isData || size > alwaysKeptBytes) && !d.book.Reserve(r, size)
+		unstored = part.Large != nil && !part.Stored || r.Keep && (isData || size > alwaysKeptBytes) && !d.states.Reserve(r, size)
 	}
 	for _, position := range won {
-		d.book.Outcome(r, position).Unstored = unstored
+		d.states.Outcome(r, position).Unstored = unstored
 	}
 	if unstored {
 		response = tooLarge(response, nil)
@@ -108,17 +110,20 @@ func (d *decider) entry(part Part, won []int) entry {
 
 // note gives the targets that are settled now their code, and keeps their result.
 func (d *decider) note(result request.Kept) {
-	r := d.claim.Request
+	r := d.match.Request
 	result.Positions = slices.DeleteFunc(slices.Clone(result.Positions), func(position int) bool { return !d.fresh[position] })
 	for _, position := range result.Positions {
-		outcome := d.book.Outcome(r, position)
-		if outcome.Code = storedCode(result.Code); r.Topic == "" {
+		outcome := d.states.Outcome(r, position)
+		outcome.Code = storedCode(result.Code)
+		if r.Topic == "" {
 			outcome.Delivery = request.Delivered
 		}
 		delete(d.fresh, position) // its mentions can span two records
 	}
 	if r.Keep && r.Expected > 0 && len(result.Positions) > 0 {
-		d.book.Kept[r] = append(d.book.Kept[r], result)
+		// A plugin's code may be any text, and the ledger's column takes no NUL.
+		result.Code = events.Code(fmt.Sprintf("%.100s", strings.ReplaceAll(string(result.Code), "\x00", "\uFFFD")))
+		d.states.Kept[r] = append(d.states.Kept[r], result)
 	}
 }
 

@@ -26,13 +26,13 @@ func keptBatch() (*request.Request, *request.ChunkStates) {
 		submit.Handles = append(submit.Handles, &ncmpv1.RoutedHandle{Handle: &dmiv1.Handle{Id: id}})
 		submit.Operations[0].Targets = append(submit.Operations[0].Targets, &ncmpv1.Target{Reference: id, Resolution: ncmpv1.Resolution_RESOLUTION_READY, Handle: uint32(i)})
 	}
-	r, book := request.NewPlan(submit, request.Terms{ChunkSize: 5, MaxRecordBytes: 2000}).Request, request.NewChunkStates()
+	r, states := request.NewPlan(submit, request.Terms{ChunkSize: 5, MaxRecordBytes: 2000}).Request, request.NewChunkStates()
 	for number := range r.ChunkStarts {
 		first, end := r.ChunkRange(number)
-		book.Chunks[r.Key(first)] = &request.ChunkState{Sent: true, Outcomes: make(request.Outcomes, end-first)}
+		states.Chunks[r.Key(first)] = &request.ChunkState{Sent: true, Outcomes: make(request.Outcomes, end-first)}
 	}
-	book.FreeBytes[r], book.SharedFreeBytes = 2500, 1<<20
-	return r, book
+	states.FreeBytes[r], states.SharedFreeBytes = 2500, 1<<20
+	return r, states
 }
 
 func randomAnswer(random *rand.Rand, offset int) kafka.Record {
@@ -54,7 +54,7 @@ func randomAnswer(random *rand.Rand, offset int) kafka.Record {
 func TestEachTargetGetsOneResultHoweverRecordsAreReplayed(t *testing.T) {
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		r, book := keptBatch()
+		r, states := keptBatch()
 		var log []kafka.Record
 		sent, told := map[string]kafka.Record{}, map[string][]string{}
 		for step := range 40 {
@@ -63,12 +63,12 @@ func TestEachTargetGetsOneResultHoweverRecordsAreReplayed(t *testing.T) {
 			}
 			answer, err := Decode(log[random.IntN(len(log))])
 			require.NoError(t, err)
-			claim, err := MatchTargets(answer, r)
+			match, err := MatchTargets(answer, r)
 			require.NoError(t, err)
-			for i := range claim.Parts {
-				claim.Parts[i].Stored = random.IntN(2) == 0
+			for i := range match.Parts {
+				match.Parts[i].Stored = random.IntN(2) == 0
 			}
-			for _, delivery := range Decide(claim, book, time.UnixMilli(int64(1+step))).Deliveries {
+			for _, delivery := range Decide(match, states, time.UnixMilli(int64(1+step))).Deliveries {
 				require.LessOrEqual(t, delivery.Record.Size(), r.MaxRecordBytes)
 				batch, err := events.DecodeBatch(delivery.Record)
 				require.NoError(t, err)
@@ -86,9 +86,9 @@ func TestEachTargetGetsOneResultHoweverRecordsAreReplayed(t *testing.T) {
 		}
 
 		kept := map[string][]string{}
-		for _, k := range book.Kept[r] {
+		for _, k := range states.Kept[r] {
 			for _, position := range k.Positions {
-				require.Equal(t, k.Code, book.Outcome(r, position).ResultCode())
+				require.Equal(t, k.Code, states.Outcome(r, position).ResultCode())
 				for range r.Targets[position].Mentions() {
 					kept[r.Targets[position].Name] = append(kept[r.Targets[position].Name], fmt.Sprint(k.Code, string(k.Result)))
 				}
@@ -96,11 +96,11 @@ func TestEachTargetGetsOneResultHoweverRecordsAreReplayed(t *testing.T) {
 		}
 		require.Equal(t, told, kept, "seed %d", seed)
 		for position, target := range r.Targets {
-			if book.Outcome(r, position).Delivery != request.Open {
+			if states.Outcome(r, position).Delivery != request.Open {
 				require.Len(t, told[target.Name], target.Mentions(), "seed %d", seed)
 			}
 		}
 		require.NotEmpty(t, told)
-		require.GreaterOrEqual(t, book.FreeBytes[r], int64(0))
+		require.GreaterOrEqual(t, states.FreeBytes[r], int64(0))
 	}
 }

@@ -31,17 +31,17 @@ type Part struct {
 }
 
 // MatchTargets finds the targets that an answer names. r is nil for an unknown
-// request. An error can come with a claim on the targets that were found.
+// request. An error can come with a Match of the targets that were found.
 func MatchTargets(answer Answer, r *request.Request) (Match, error) {
-	claim := Match{Answer: answer, Request: r}
+	match := Match{Answer: answer, Request: r}
 	var stray error
 	switch {
 	case r == nil:
-		return claim, fmt.Errorf("there is no request %q", answer.RequestID)
+		return match, fmt.Errorf("there is no request %q", answer.RequestID)
 	case r.Single != (answer.Single != nil):
-		return claim, errors.New("a single request and a batch are answered by different events")
+		return match, errors.New("a single request and a batch are answered by different events")
 	case r.Single:
-		stray = claim.add(Part{Response: responseOf(answer), Positions: []int{0}})
+		stray = match.add(Part{Response: responseOf(answer), Positions: []int{0}})
 	default:
 		for _, response := range answer.Batch.Responses {
 			part := Part{Response: response}
@@ -52,12 +52,12 @@ func MatchTargets(answer Answer, r *request.Request) (Match, error) {
 					stray = fmt.Errorf("the request has no operation %q on %q", response.OperationID, id)
 				}
 			}
-			if err := claim.add(part); stray == nil {
+			if err := match.add(part); stray == nil {
 				stray = err
 			}
 		}
 	}
-	return claim, stray
+	return match, stray
 }
 
 func (c *Match) add(part Part) error {
@@ -82,7 +82,7 @@ func (c *Match) exceedsTopic(part Part) bool {
 	if len(part.Response.Result) == 0 || c.Record.Size()+mostAdded <= c.Request.MaxRecordBytes {
 		return false
 	}
-	trial := renderer{claim: *c, at: time.Unix(0, 0)}
+	trial := renderer{match: *c, at: time.Unix(0, 0)}
 	return trial.isTooLarge(newEntry(c.Request, part.Response, part.Positions[:1], false))
 }
 

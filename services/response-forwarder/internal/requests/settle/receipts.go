@@ -62,19 +62,19 @@ func (s *Settler) keepReceipts(ctx context.Context, claim *kafka.Claim, receipts
 }
 
 func (s *Settler) note(ctx context.Context, partition int32, r receipt) error {
-	pages, requests := request.ChunkKeys{}, map[string]*request.Request{}
+	keys, requests := request.ChunkKeys{}, map[string]*request.Request{}
 	for i, target := range r.targets {
 		// Two batches can have read one request twice.
 		if requests[target.request.ID] == nil {
 			requests[target.request.ID] = target.request
 		}
 		r.targets[i].request = requests[target.request.ID]
-		pages[r.targets[i].request.Key(target.position)] = true
+		keys[r.targets[i].request.Key(target.position)] = true
 	}
 	noted := map[request.Delivery]float64{}
-	err := s.edit(ctx, pages, time.Now(), func(book *request.ChunkStates) {
+	err := s.edit(ctx, keys, time.Now(), func(states *request.ChunkStates) {
 		for _, target := range r.targets {
-			if outcome := book.Outcome(target.request, target.position); outcome != nil && outcome.Delivery == request.Settled {
+			if outcome := states.Outcome(target.request, target.position); outcome != nil && outcome.Delivery == request.Settled {
 				outcome.Delivery = target.stage
 				noted[target.stage]++
 			}

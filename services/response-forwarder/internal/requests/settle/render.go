@@ -52,16 +52,16 @@ func tooLarge(response events.Response, link json.RawMessage) events.Response {
 	return response
 }
 
-// render writes the client's records for the targets that a claim won. It
+// render writes the client's records for the targets that a match won. It
 // depends on nothing but its arguments, which the ledger has fixed.
-func render(claim Match, entries []entry, at time.Time) []Delivery {
-	r := renderer{claim: claim, at: at, firstWon: entries[0].mentions[0]}
+func render(match Match, entries []entry, at time.Time) []Delivery {
+	r := renderer{match: match, at: at, firstWon: entries[0].mentions[0]}
 	r.split(entries)
 	return r.deliveries
 }
 
 type renderer struct {
-	claim      Match
+	match      Match
 	at         time.Time
 	firstWon   int
 	deliveries []Delivery
@@ -89,7 +89,7 @@ func (r *renderer) split(entries []entry) {
 }
 
 func (r *renderer) fits(record kafka.Record) bool {
-	return record.Size() <= r.claim.Request.MaxRecordBytes
+	return record.Size() <= r.match.Request.MaxRecordBytes
 }
 
 func (r *renderer) isTooLarge(e entry) bool {
@@ -101,7 +101,7 @@ func (r *renderer) isTooLarge(e entry) bool {
 
 // cutDown never takes its code from a write: that is what the client must know.
 func (r *renderer) cutDown(e entry) entry {
-	if e.replaced = true; r.claim.Request.OperationAt(e.mentions[0]).IsWrite() {
+	if e.replaced = true; r.match.Request.OperationAt(e.mentions[0]).IsWrite() {
 		e.Result, e.StatusMessage = nil, e.StatusCode.Message()
 	} else {
 		e.Response = tooLarge(e.Response, nil)
@@ -110,7 +110,7 @@ func (r *renderer) cutDown(e entry) entry {
 }
 
 func (r *renderer) emit(record kafka.Record, entries []entry) {
-	delivery := Delivery{Request: r.claim.Request, Origin: r.claim.Record, Record: record}
+	delivery := Delivery{Request: r.match.Request, Origin: r.match.Record, Record: record}
 	for _, e := range entries {
 		delivery.Results = append(delivery.Results, request.Kept{
 			Positions: slices.Compact(slices.Clone(e.mentions)), Code: e.StatusCode, Message: e.StatusMessage, Result: e.Result,
@@ -121,26 +121,26 @@ func (r *renderer) emit(record kafka.Record, entries []entry) {
 
 func (r *renderer) record(entries []entry) kafka.Record {
 	// The id is unique, since no two records win the same target.
-	id := events.StableID(fmt.Sprintf("result:%s:%d:%d", r.claim.RequestID, r.firstWon, len(r.deliveries)))
-	if r.claim.Single != nil {
-		return r.single(entries[0]).Forwarded(r.claim.Request.Topic, id, r.at).Traced(r.claim.Request.Trace)
+	id := events.StableID(fmt.Sprintf("result:%s:%d:%d", r.match.RequestID, r.firstWon, len(r.deliveries)))
+	if r.match.Single != nil {
+		return r.single(entries[0]).Forwarded(r.match.Request.Topic, id, r.at).Traced(r.match.Request.Trace)
 	}
-	return r.batch(entries, id).Record(r.claim.Request.Topic).Traced(r.claim.Request.Trace)
+	return r.batch(entries, id).Record(r.match.Request.Topic).Traced(r.match.Request.Trace)
 }
 
 func (r *renderer) single(e entry) events.Single {
 	if !e.replaced {
-		return *r.claim.Single
+		return *r.match.Single
 	}
 	result := request.Verdict(e.StatusCode)
 	if result.Data = e.Result; e.StatusCode != events.TooLarge {
-		result.Status, _ = r.claim.Single.Code.Number()
+		result.Status, _ = r.match.Single.Code.Number()
 	}
-	return result.Single(events.Envelope{CorrelationID: r.claim.RequestID})
+	return result.Single(events.Envelope{CorrelationID: r.match.RequestID})
 }
 
 func (r *renderer) batch(entries []entry, id string) events.Batch {
-	req, theirs := r.claim.Request, r.claim.Batch.CloudEvent
+	req, theirs := r.match.Request, r.match.Batch.CloudEvent
 	extensions := slices.DeleteFunc(slices.Clone(theirs.Extensions), func(h kafka.Header) bool {
 		return h.Key == events.HeaderExpectedResults || h.Key == events.HeaderRequestID
 	})

@@ -2,6 +2,7 @@ package settle
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 	"example.com/ncmp/services/response-forwarder/internal/requests/results"
@@ -21,13 +23,10 @@ import (
 // Config holds a Settler's collaborators.
 type Config struct {
 	Ledger *ledger.Ledger
-	// Clients writes to clients' topics, and to nothing else.
-	Clients     *kafka.Producer
-	Patience    *kafka.Patience
-	DeadLetters *kafka.DeadLetters
-	Leases      lease.Settings
-	Metrics     promauto.Factory
-	// Answered is told of plugins that may have room again.
+	TopicSink
+	Leases  lease.Settings
+	Metrics promauto.Factory
+	// Answered is told of plugins that may have capacity again.
 	Answered func(plugins ...string)
 	// Marked is told when settling has passed a mark.
 	Marked func()
@@ -78,7 +77,7 @@ func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
 		var p *pass
 		if !claim.Persist(ctx, func() error {
 			p = &pass{Settler: s, receipt: receipt{nextOffset: records[len(records)-1].Offset + 1}}
-			return p.run(ctx, records)
+			return p.runIsolating(ctx, records)
 		}) {
 			break
 		}
@@ -91,15 +90,33 @@ func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
 	return nil
 }
 
+// runIsolating keeps a record that the database rejects from holding its partition up. Its targets then time out.
+func (p *pass) runIsolating(ctx context.Context, records []kafka.Record) error {
+	p.letters = nil
+	err := p.run(ctx, records)
+	switch half := len(records) / 2; {
+	case !errors.Is(err, sqldb.ErrRejected):
+		return err
+	case half == 0:
+		zerolog.Ctx(ctx).Error().Err(err).Int64("offset", records[0].Offset).Msg("cannot store a result")
+		return p.DeadLetters.Write(ctx, kafka.DeadLetter{Origin: records[0], Reason: kafka.Unreadable, Details: sqldb.ErrRejected.Error()})
+	default:
+		if err := p.runIsolating(ctx, records[:half]); err != nil {
+			return err
+		}
+		return p.runIsolating(ctx, records[half:])
+	}
+}
+
 func (p *pass) run(ctx context.Context, records []kafka.Record) error {
-	claims, err := p.match(ctx, p.decode(records))
+	matches, err := p.match(ctx, p.decode(records))
 	if err != nil {
 		return err
 	}
-	if err := p.storeLarge(ctx, claims); err != nil {
+	if err := p.storeLarge(ctx, matches); err != nil {
 		return err
 	}
-	deliveries, err := p.decide(ctx, claims)
+	deliveries, err := p.decide(ctx, matches)
 	if err != nil {
 		return err
 	}
@@ -110,7 +127,7 @@ func (p *pass) run(ctx context.Context, records []kafka.Record) error {
 		return err
 	}
 	p.add(deliveries, refusals)
-	return p.DeadLetters.Write(ctx, append(p.letters, undeliverable(deliveries, refusals)...)...)
+	return p.DeadLetters.Write(ctx, p.letters...)
 }
 
 func (p *pass) reject(record kafka.Record, reason kafka.Reason, details string) {
@@ -142,22 +159,22 @@ func (p *pass) match(ctx context.Context, answers []Answer) ([]Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	claims := make([]Match, len(answers))
+	matches := make([]Match, len(answers))
 	for i, answer := range answers {
-		if claims[i], err = MatchTargets(answer, requests[answer.RequestID]); err != nil {
+		if matches[i], err = MatchTargets(answer, requests[answer.RequestID]); err != nil {
 			p.reject(answer.Record, kafka.Unmatched, err.Error())
 		}
 	}
-	return claims, nil
+	return matches, nil
 }
 
-func (p *pass) storeLarge(ctx context.Context, claims []Match) (err error) {
-	for _, claim := range claims {
-		for i, part := range claim.Parts {
+func (p *pass) storeLarge(ctx context.Context, matches []Match) (err error) {
+	for _, match := range matches {
+		for i, part := range match.Parts {
 			if part.Large == nil {
 				continue
 			}
-			if claim.Parts[i].Stored, err = p.Ledger.StoreLarge(ctx, claim.RequestID, *part.Large); err != nil {
+			if match.Parts[i].Stored, err = p.Ledger.StoreLarge(ctx, match.RequestID, *part.Large); err != nil {
 				return err
 			}
 		}
@@ -166,8 +183,8 @@ func (p *pass) storeLarge(ctx context.Context, claims []Match) (err error) {
 }
 
 // edit passes on what an edit of the ledger has set going.
-func (s *Settler) edit(ctx context.Context, pages request.ChunkKeys, now time.Time, edit func(*request.ChunkStates)) error {
-	edited, err := s.Ledger.Edit(ctx, pages, now, edit)
+func (s *Settler) edit(ctx context.Context, keys request.ChunkKeys, now time.Time, edit func(*request.ChunkStates)) error {
+	edited, err := s.Ledger.Edit(ctx, keys, now, edit)
 	if err != nil {
 		return err
 	}
@@ -178,26 +195,26 @@ func (s *Settler) edit(ctx context.Context, pages request.ChunkKeys, now time.Ti
 	return nil
 }
 
-func (p *pass) decide(ctx context.Context, claims []Match) ([]Delivery, error) {
-	pages := request.ChunkKeys{}
-	for _, claim := range claims {
-		for _, part := range claim.Parts {
+func (p *pass) decide(ctx context.Context, matches []Match) ([]Delivery, error) {
+	keys := request.ChunkKeys{}
+	for _, match := range matches {
+		for _, part := range match.Parts {
 			for _, position := range part.Positions {
-				pages[claim.Request.Key(position)] = true
+				keys[match.Request.Key(position)] = true
 			}
 		}
 	}
 	var deliveries []Delivery
 	dropped, now := 0, time.Now()
-	err := p.edit(ctx, pages, now, func(book *request.ChunkStates) {
-		for _, claim := range claims {
-			decision := Decide(claim, book, now)
+	err := p.edit(ctx, keys, now, func(states *request.ChunkStates) {
+		for _, match := range matches {
+			decision := Decide(match, states, now)
 			deliveries, dropped = append(deliveries, decision.Deliveries...), dropped+decision.Dropped
 			if decision.Unasked > 0 {
-				p.reject(claim.Record, kafka.Unmatched, "it answers a target that is not waiting for an answer")
+				p.reject(match.Record, kafka.Unmatched, "it answers a target that is not waiting for an answer")
 			}
 			if decision.Dropped > 0 {
-				zerolog.Ctx(ctx).Debug().Str("request_id", claim.RequestID).Int("targets", decision.Dropped).Msg("dropped a second or late answer")
+				zerolog.Ctx(ctx).Debug().Str("request_id", match.RequestID).Int("targets", decision.Dropped).Msg("dropped a second or late answer")
 			}
 		}
 	})
@@ -206,23 +223,4 @@ func (p *pass) decide(ctx context.Context, claims []Match) ([]Delivery, error) {
 	}
 	p.dropped.Add(float64(dropped))
 	return deliveries, nil
-}
-
-func (s *Settler) deliver(ctx context.Context, deliveries []Delivery) (refusals []error, err error) {
-	records := make([]kafka.Record, len(deliveries))
-	for i, delivery := range deliveries {
-		records[i] = delivery.Record
-	}
-	return s.Clients.Deliver(ctx, records, s.Patience)
-}
-
-func undeliverable(deliveries []Delivery, refusals []error) (letters []kafka.DeadLetter) {
-	for i, refusal := range refusals {
-		if refusal != nil {
-			letters = append(letters, kafka.DeadLetter{
-				Origin: deliveries[i].Origin, Outgoing: &deliveries[i].Record, Reason: kafka.Undeliverable, Details: refusal.Error(),
-			})
-		}
-	}
-	return letters
 }

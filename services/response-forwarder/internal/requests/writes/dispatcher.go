@@ -254,7 +254,7 @@ func (d *Dispatcher) start(ctx context.Context, write ledger.Write, open *openWr
 	d.callers.Go(func() {
 		ctx := service.WithRequestID(write.Request.Trace.Into(ctx), write.Request.ID)
 		open.permit.Begin(time.Now())
-		result, failure := send(ctx, d.Plugins, open.plugin, write, isLeased)
+		result, failure := send(ctx, d.Plugins, request.PluginOf(open.plugin), write, isLeased)
 		open.permit.End(failure, time.Now())
 		d.mu.Lock()
 		defer d.mu.Unlock()

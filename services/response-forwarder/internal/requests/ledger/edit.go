@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +12,7 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
-type pageRow struct {
+type chunkRow struct {
 	id, plugin, state string
 	refetch           bool
 	encoded           []byte
@@ -22,37 +23,37 @@ type pageRow struct {
 
 // Edited is what an Edit may have set going.
 type Edited struct {
-	// Plugins may have room again.
+	// Plugins may have capacity again.
 	Plugins []string
 	// Completed says that a completion event may be due.
 	Completed bool
 }
 
 // Edit locks chunks, lets edit change their outcomes, and stores what follows from that.
-func (l *Ledger) Edit(ctx context.Context, pages request.ChunkKeys, now time.Time, edit func(*request.ChunkStates)) (Edited, error) {
-	book := request.NewChunkStates()
-	if len(pages) == 0 {
-		edit(book)
+func (l *Ledger) Edit(ctx context.Context, keys request.ChunkKeys, now time.Time, edit func(*request.ChunkStates)) (Edited, error) {
+	states := request.NewChunkStates()
+	if len(keys) == 0 {
+		edit(states)
 		return Edited{}, nil
 	}
-	changes := &pageChanges{now: now, requests: map[string]*requestChange{}}
+	changes := &chunkChanges{now: now, requests: map[string]*requestChange{}}
 	err := l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
-		rows, err := openPages(ctx, tx, pages, book)
+		rows, err := lockChunks(ctx, tx, keys, states)
 		if err != nil {
 			return err
 		}
-		shelves, err := l.openShelves(ctx, tx, pages, book)
+		kept, err := l.lockForKeeping(ctx, tx, keys, states)
 		if err != nil {
 			return err
 		}
-		edit(book)
+		edit(states)
 		for _, row := range rows {
-			changes.add(row, book.Chunks[row.key])
+			changes.add(row, states.Chunks[row.key])
 		}
 		if err := changes.store(ctx, tx); err != nil {
 			return err
 		}
-		added, err := shelves.store(ctx, tx, book.Kept)
+		added, err := kept.store(ctx, tx, states.Kept)
 		if err != nil {
 			return err
 		}
@@ -67,27 +68,27 @@ func (l *Ledger) Edit(ctx context.Context, pages request.ChunkKeys, now time.Tim
 	return changes.Edited, err
 }
 
-func openPages(ctx context.Context, tx *sqldb.Tx, pages request.ChunkKeys, book *request.ChunkStates) ([]pageRow, error) {
-	keys := make(map[string]request.ChunkKey, len(pages))
-	for key := range pages {
-		keys[request.ChunkID(key.Request.ID, key.Number)] = key
+func lockChunks(ctx context.Context, tx *sqldb.Tx, keys request.ChunkKeys, states *request.ChunkStates) ([]chunkRow, error) {
+	byID := make(map[string]request.ChunkKey, len(keys))
+	for key := range keys {
+		byID[request.ChunkID(key.Request.ID, key.Number)] = key
 	}
-	rows, err := sqldb.Select(ctx, tx, func(r *pageRow) []any { return []any{&r.id, &r.plugin, &r.state, &r.refetch, &r.encoded} },
+	rows, err := sqldb.Select(ctx, tx, func(r *chunkRow) []any { return []any{&r.id, &r.plugin, &r.state, &r.refetch, &r.encoded} },
 		`SELECT id, plugin, state, refetch, outcomes FROM chunks WHERE `+tx.Keys("id", 1)+` ORDER BY id`+tx.ForUpdate(),
-		tx.List(slices.Collect(maps.Keys(keys))))
+		tx.List(slices.Collect(maps.Keys(byID))))
 	for i := range rows {
 		row := &rows[i]
-		row.key = keys[row.id]
+		row.key = byID[row.id]
 		first, end := row.key.Request.ChunkRange(row.key.Number)
 		if row.outcomes, err = request.DecodeOutcomes(row.encoded, end-first); err != nil {
 			return nil, fmt.Errorf("reading chunk %s: %w", row.id, err)
 		}
-		book.Chunks[row.key] = &request.ChunkState{Sent: row.state != stateQueued, Outcomes: slices.Clone(row.outcomes), Refetch: row.refetch}
+		states.Chunks[row.key] = &request.ChunkState{Sent: row.state != stateQueued, Outcomes: slices.Clone(row.outcomes), Refetch: row.refetch}
 	}
 	return rows, err
 }
 
-type pageChanges struct {
+type chunkChanges struct {
 	Edited
 	now                       time.Time
 	partial, ended, refetched [][]any
@@ -101,41 +102,42 @@ type requestChange struct {
 	doneChunks int
 	// failedReads count against maxFailures here. Other failures have been counted before.
 	failedReads int
-	writes      bool
+	request     *request.Request
 }
 
-func (c *pageChanges) add(row pageRow, page *request.ChunkState) {
-	open := page.Outcomes.Count(request.Open)
-	if page.Refetch && !row.refetch && open > 0 {
+func (c *chunkChanges) add(row chunkRow, chunk *request.ChunkState) {
+	open := chunk.Outcomes.Count(request.Open)
+	if chunk.Refetch && !row.refetch && open > 0 {
 		c.refetched = append(c.refetched, []any{c.now.UnixMilli(), row.id})
 	}
-	if slices.Equal(page.Outcomes, row.outcomes) {
+	if slices.Equal(chunk.Outcomes, row.outcomes) {
 		return
 	}
-	change := c.count(row, page.Outcomes)
+	change := c.count(row, chunk.Outcomes)
 	c.Plugins = append(c.Plugins, row.plugin)
 	if open > 0 {
-		c.partial = append(c.partial, []any{page.Outcomes.Encode(), open, row.id})
+		c.partial = append(c.partial, []any{chunk.Outcomes.Encode(), open, row.id})
 		return
 	}
 	if row.state != stateAnswered && row.state != stateDone {
 		c.answered = append(c.answered, row.id)
 	}
 	state := stateAnswered
-	if page.Outcomes.Count(request.Settled) == 0 {
-		if state = stateDone; row.state != stateDone {
+	if chunk.Outcomes.Count(request.Settled) == 0 {
+		state = stateDone
+		if row.state != stateDone {
 			change.doneChunks++
 			c.Completed = c.Completed || row.key.Request.Completion
 		}
 	}
-	c.ended = append(c.ended, []any{page.Outcomes.Encode(), state, row.id})
+	c.ended = append(c.ended, []any{chunk.Outcomes.Encode(), state, row.id})
 }
 
-func (c *pageChanges) count(row pageRow, outcomes request.Outcomes) *requestChange {
+func (c *chunkChanges) count(row chunkRow, outcomes request.Outcomes) *requestChange {
 	r := row.key.Request
 	change := c.requests[r.ID]
 	if change == nil {
-		change = &requestChange{writes: slices.ContainsFunc(r.Operations, request.Operation.IsWrite)}
+		change = &requestChange{request: r}
 		c.requests[r.ID] = change
 	}
 	first, _ := r.ChunkRange(row.key.Number)
@@ -157,7 +159,7 @@ func (c *pageChanges) count(row pageRow, outcomes request.Outcomes) *requestChan
 	return change
 }
 
-func (c *pageChanges) store(ctx context.Context, tx *sqldb.Tx) error {
+func (c *chunkChanges) store(ctx context.Context, tx *sqldb.Tx) error {
 	var counts [][]any
 	spent := map[string]spending{}
 	for _, id := range slices.Sorted(maps.Keys(c.requests)) {
@@ -193,21 +195,34 @@ func (c *pageChanges) store(ctx context.Context, tx *sqldb.Tx) error {
 	return spend(ctx, tx, spent, c.now)
 }
 
-// finish deletes the write bodies of the requests that have ended, and returns their size.
-func (c *pageChanges) finish(ctx context.Context, tx *sqldb.Tx) (freed int64, err error) {
+// finish deletes the write bodies and handles of the requests that have ended, and returns their size.
+func (c *chunkChanges) finish(ctx context.Context, tx *sqldb.Tx) (freed int64, err error) {
 	var ids []string
 	for id, change := range c.requests {
-		if change.writes && change.doneChunks > 0 {
+		if change.doneChunks > 0 && (change.request.HandleBytes > 0 || change.request.SharedHandles || change.request.Writes()) {
 			ids = append(ids, id)
 		}
 	}
 	if len(ids) == 0 {
 		return 0, nil
 	}
-	sizes, err := sqldb.Column[int64](ctx, tx, `
-		DELETE FROM write_bodies WHERE request_id IN (SELECT id FROM requests WHERE open_chunks = 0 AND `+tx.In("id", 1)+`)
-		RETURNING LENGTH(body)`, tx.List(ids))
-	return sum(sizes), err
+	if ids, err = sqldb.Column[string](ctx, tx, `SELECT id FROM requests WHERE open_chunks = 0 AND `+tx.In("id", 1), tx.List(ids)); err != nil || len(ids) == 0 {
+		return 0, err
+	}
+	var uncounted [][]any
+	for _, id := range ids {
+		if bytes := c.requests[id].request.HandleBytes; bytes > 0 {
+			uncounted, freed = append(uncounted, []any{bytes, id}), freed+bytes
+		}
+	}
+	if err := errors.Join(
+		tx.ExecEach(ctx, `UPDATE requests SET result_bytes = result_bytes - $1 WHERE id = $2`, uncounted),
+		tx.ExecEach(ctx, `DELETE FROM request_handles WHERE `+tx.In("request_id", 1), listRow(tx, ids)),
+	); err != nil {
+		return 0, err
+	}
+	sizes, err := sqldb.Column[int64](ctx, tx, `DELETE FROM write_bodies WHERE `+tx.In("request_id", 1)+` RETURNING LENGTH(body)`, tx.List(ids))
+	return freed + sum(sizes), err
 }
 
 // listRow is the arguments of a statement on a list, which need not run if that is empty.

@@ -9,8 +9,8 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
-// Plan is Submit short of recording. It creates no topic: one that would be created, or
-// that is to be assumed, gets Kafka's default size.
+// Plan checks and plans a request for a preview, and records nothing. It creates no topic:
+// one that Submit would create, or that is to be assumed, gets Kafka's default size.
 func (in *Intake) Plan(ctx context.Context, submit *ncmpv1.SubmitRequest, assumeTopic bool) (request.Plan, error) {
 	if err := validate(submit); err != nil {
 		return request.Plan{}, err
@@ -23,8 +23,7 @@ func (in *Intake) Plan(ctx context.Context, submit *ncmpv1.SubmitRequest, assume
 	if assumeTopic {
 		name = ""
 	}
-	looker := Intake{Config: Config{Topics: in.Topics, Catalog: in.Catalog}}
-	topic, err := looker.clientTopic(ctx, name)
+	topic, err := in.clientTopic(ctx, name, false)
 	if err != nil {
 		return request.Plan{}, err
 	}
