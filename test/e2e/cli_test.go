@@ -47,7 +47,7 @@ func TestADayOnTheCommandLine(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		return path
 	}
-	devices := file("devices.csv", "\uFEFFCM Handle;Module Set Tag;alternateId;public.site\r\nn1;stub;=cmd|' /C calc'!A0;Cork\r\nn2;stub;\x1b[2J\u009b;Cork\r\nn3;stub;;Lund\r\n;;;\r\n")
+	devices := file("devices.csv", "\uFEFFCM Handle;Module Set Tag;alternateId;public.site\r\nn1;stub;=cmd|' /C calc'!A0;Cork\r\nn2;\x1b[2J\u009b;;Cork\r\nn3;stub;;Lund\r\n;;;\r\n")
 	cell := file("cell.yaml", "cell:\n  - id: 1\n    power-dbm: 18446744073709551615\n")
 	const power = "radio:node/cell=1/power-dbm"
 
@@ -61,7 +61,8 @@ func TestADayOnTheCommandLine(t *testing.T) {
 
 	t.Run("their text stays text", func(t *testing.T) {
 		const search = "handles search --property site=Cork --state ready"
-		assert.Equal(t, "cmHandle,state,trustLevel,moduleSetTag,alternateId\nn1,READY,COMPLETE,stub,'=cmd|' /C calc'!A0\n"+`n2,READY,COMPLETE,stub,\u001b[2J\u009b`+"\n", run(t, 0, "", search+" -o csv"))
+		s.AwaitState(t, "READY", "n2")
+		assert.Equal(t, "cmHandle,state,trustLevel,moduleSetTag,alternateId\nn1,READY,COMPLETE,stub,'=cmd|' /C calc'!A0\n"+`n2,READY,COMPLETE,\u001b[2J\u009b,`+"\n", run(t, 0, "", search+" -o csv"))
 		for _, line := range []string{search, search + " -o json", "handles show n2"} {
 			assert.Contains(t, run(t, 0, "", line), `\u001b[2J\u009b`)
 		}
@@ -69,9 +70,9 @@ func TestADayOnTheCommandLine(t *testing.T) {
 		s.AwaitState(t, "READY", "n5")
 		assert.Contains(t, run(t, 0, "", "handles list -o csv"), "a;'=1+1")
 		run(t, 0, "alternateId,site\na;'=1+1,", "write create / --dry-run --targets - -f "+cell)
-		var handles []struct{ AlternateID string }
+		var handles []struct{ ModuleSetTag string }
 		require.NoError(t, json.Unmarshal([]byte(run(t, 0, "", search+" -o json")), &handles))
-		assert.Equal(t, "\x1b[2J\u009b", handles[1].AlternateID)
+		assert.Equal(t, "\x1b[2J\u009b", handles[1].ModuleSetTag)
 	})
 
 	t.Run("a write is previewed, and then run with a progress bar", func(t *testing.T) {

@@ -146,7 +146,7 @@ func TestAResultIsFetchedThoughTheBatchCallEndsAfterItsCode112(t *testing.T) {
 }
 
 func TestStorageLimitsAndPurging(t *testing.T) {
-	s := start(t, "NCMP_MAX_STORED_BYTES=5MB", "NCMP_MAX_STORED_BYTES_PER_REQUEST=3MB", "NCMP_REQUEST_RETENTION=1s", "NCMP_PLAIN_CALLS=all")
+	s := start(t, "NCMP_MAX_STORED_BYTES=5800KB", "NCMP_MAX_STORED_BYTES_PER_REQUEST=3MB", "NCMP_REQUEST_RETENTION=1s", "NCMP_PLAIN_CALLS=all")
 	topic := s.Kafka.NewTopic(t)
 	release := make(gate)
 	plugin := stack.NewPlugin(t, func(w http.ResponseWriter, r *http.Request, _ stack.Call) {
@@ -176,7 +176,8 @@ func TestStorageLimitsAndPurging(t *testing.T) {
 	_, path := linkOf(t, large[0].Data+large[1].Data)
 
 	write := func(size int) stack.Response { return s.Do(t, put, stack.DataPath("b", "0")+"&keep=true", bulk(size)) }
-	assertRefused(t, write(400_000), 429, "NCMP_MAX_STORED_BYTES")
+	assertRefused(t, write(1_200_000), 429, "NCMP_MAX_STORED_BYTES")
+	write(400_000).Expect(200)
 	assertRefused(t, write(3_100_000), 413, "NCMP_MAX_STORED_BYTES_PER_REQUEST")
 
 	close(release)

@@ -106,7 +106,13 @@ func TestProgress(t *testing.T) {
 		assert.Equal(t, completion, records[len(records)-1])
 		assert.Equal(t, records[0].Partition, completion.Partition)
 		assert.Equal(t, id, completion.Header("ce_correlationid"))
-		assert.JSONEq(t, `{"data":`+s.Do(t, get, stack.RequestPath(id), nil).Body+`}`, string(completion.Value))
+		var status object
+		require.NoError(t, json.Unmarshal([]byte(s.Do(t, get, stack.RequestPath(id), nil).Body), &status))
+		delete(status, "operations")
+		delete(status, "operationCount")
+		wanted, err := json.Marshal(object{"data": status})
+		require.NoError(t, err)
+		assert.JSONEq(t, string(wanted), string(completion.Value))
 		assertRefused(t, s.Do(t, get, stack.DataPath("device-1", "/")+"&keep=true&completion=true", nil), 400, "'topic' is missing")
 	})
 

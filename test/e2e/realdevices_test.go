@@ -103,7 +103,7 @@ func TestTheKitFollowsTheInventory(t *testing.T) {
 	dir, err := stack.Build("example.com/ncmp/test/e2e/testdata/probe")
 	require.NoError(t, err)
 	s := stack.Start(t, stack.Options{Coordinators: true})
-	probe := s.NewService(filepath.Join(dir, "probe"), "NCMP_DMI_INVENTORY_INTERVAL=100ms", "NCMP_DMI_GATEWAY_URL=http://"+s.Gateways[0].HTTP)
+	probe := s.NewService(filepath.Join(dir, "probe"), "NCMP_DATABASE_URL=", "NCMP_DMI_INVENTORY_INTERVAL=100ms", "NCMP_DMI_GATEWAY_URL=http://"+s.Gateways[0].HTTP)
 	probe.Env = append(probe.Env, "NCMP_DMI_URLS=http://"+probe.HTTP)
 	probe.Start().AwaitReady()
 	s.AwaitState(t, "READY", "probe")

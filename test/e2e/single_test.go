@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -67,7 +68,7 @@ func TestAsyncRead(t *testing.T) {
 				return
 			}
 			w.Header().Set("Content-Type", r.Header.Get("Accept"))
-			_, _ = io.WriteString(w, r.URL.Query().Get("resourceIdentifier"))
+			_, _ = io.WriteString(w, strings.TrimPrefix(r.URL.Query().Get("resourceIdentifier"), "/"))
 		})
 		s.CreateReady(t, plugin.URL, "echo")
 		for answer, want := range map[string]string{`[1,2]`: `{"value":[1,2]}`, `"up"`: `{"value":"up"}`, ``: `{"value":null}`} {

@@ -40,7 +40,7 @@ func TestOAuthAgainstApacheKafka(t *testing.T) {
 		OAuthTokenURL: endpoint.URL, OAuthClientID: "ncmp", OAuthClientSecret: "s3cret", OAuthScope: "mail",
 	}
 	_, err := connect(t, settings).catalog.Describe(t.Context(), name)
-	require.ErrorContains(t, err, "invalid_scope")
+	require.ErrorContains(t, err, "invalid credentials with SASL mechanism OAUTHBEARER")
 
 	settings.OAuthScope = "kafka"
 	r := &reader{t: t, client: connect(t, settings), name: name}
