@@ -33,10 +33,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func TestPromisesHoldUnderFaults(t *testing.T) {
-	if *kafkaJars == "" {
-		t.Skip("`make chaos` runs this")
-	}
+// run fills in the plan's servers and logs.
+func run(t *testing.T, plan chaos.Plan) (*history.History, []string) {
 	logs, err := os.MkdirTemp("", "ncmp-chaos-logs")
 	require.NoError(t, err)
 	t.Logf("seed %d; the logs are in %s, and stay there if the run fails", *seed, logs)
@@ -45,8 +43,19 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 			require.NoError(t, os.RemoveAll(logs))
 		}
 	})
+	plan.Seed, plan.Limit, plan.KafkaJars, plan.PostgresBin, plan.Logs = *seed, *limit, *kafkaJars, *postgresBin, logs
+	return chaos.Run(t, plan)
+}
 
-	h, kinds := chaos.Run(t, chaos.Plan{Seed: *seed, Faults: *faults, Targets: *targets, Limit: *limit, KafkaJars: *kafkaJars, PostgresBin: *postgresBin, Logs: logs})
+func skipWithoutServers(t *testing.T) {
+	if *kafkaJars == "" {
+		t.Skip("`make chaos` runs this")
+	}
+}
+
+func TestPromisesHoldUnderFaults(t *testing.T) {
+	skipWithoutServers(t)
+	h, kinds := run(t, chaos.Plan{Faults: *faults, Targets: *targets})
 
 	figures := history.Count(h)
 	t.Log("\n" + report(h, figures))

@@ -33,6 +33,8 @@ type call struct {
 	route, method, path string
 	body                any
 	key                 string
+	// pause, if set, makes the client read the answer slowly.
+	pause time.Duration
 	// flaw says what is wrong with the body of an answer.
 	flaw func(answer) string
 }
@@ -104,7 +106,11 @@ func (c *client) exchange(ctx context.Context, call call) (answer, http.Header) 
 		return answer{}, nil
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(response.Body); err != nil {
+	var reader io.Reader = response.Body
+	if call.pause > 0 {
+		reader = slowReader{reader, ctx, call.pause}
+	}
+	if body, err = io.ReadAll(reader); err != nil {
 		return answer{}, nil
 	}
 	return answer{response.StatusCode, body}, response.Header

@@ -54,8 +54,8 @@ func (r *run) collect() {
 	defer r.mu.Unlock()
 	h := &r.history
 	h.Statuses, h.Inventories = statuses, inventories
-	h.ChangesIn, h.ChangesOut, h.Routed = r.readChanges(r.topics.ChangesIn), r.readChanges(r.topics.ChangesOut), r.readChanges(routedTopic)
-	r.readResults(h)
+	h.ChangesIn, h.ChangesOut, h.Routed = append(h.ChangesIn, r.readChanges(r.topics.ChangesIn)...), r.readChanges(r.topics.ChangesOut), r.readChanges(routedTopic)
+	c.readResults(h)
 	// Events from an outbox follow the changes that they tell of.
 	r.await(func() bool {
 		h.Lifecycle, h.Outcomes = r.readLifecycle(), nil
@@ -114,15 +114,15 @@ func (r *run) readLifecycle() (lifecycle []history.Event) {
 	return lifecycle
 }
 
-func (r *run) readResults(h *history.History) {
+func (c *client) readResults(h *history.History) {
 	requests := map[string]history.Request{}
 	for _, request := range h.Requests {
 		requests[request.ID] = request
 	}
-	for _, m := range append(r.readTopic(clientTopic), r.readTopic(r.topics.DeadLetters)...) {
+	for _, m := range append(c.readTopic(clientTopic), c.readTopic(c.topics.DeadLetters)...) {
 		reason := header(m, "ncmp-reason")
 		if to := header(m, "ncmp-destination"); to == clientTopic || to == routedTopic {
-			r.t.Logf("%s  a record for %s is a dead letter: %s", m.Timestamp.Format(time.TimeOnly), to, header(m, "ncmp-details"))
+			c.t.Logf("%s  a record for %s is a dead letter: %s", m.Timestamp.Format(time.TimeOnly), to, header(m, "ncmp-details"))
 		}
 		switch {
 		case header(m, poisonHeader) != "":
@@ -134,7 +134,7 @@ func (r *run) readResults(h *history.History) {
 		default:
 			common := history.Result{RequestID: cmp.Or(header(m, "ce_correlationid"), string(m.Key)), Digest: digest(m), Buried: reason != "", Stored: m.Timestamp}
 			if header(m, "ce_type") == "" {
-				h.Results = append(h.Results, singleResult(m, common, requests[common.RequestID]))
+				h.Results = append(h.Results, c.singleResult(m, common, requests[common.RequestID]))
 			} else {
 				h.Results = appendBatchResults(h.Results, m, common, requests[common.RequestID])
 			}
@@ -144,11 +144,11 @@ func (r *run) readResults(h *history.History) {
 
 // deviceData is the answer of any plugin, or NCMP's account of a failure.
 type deviceData struct {
-	Name       string `json:"radio:name"`
-	StatusCode string
+	Name                    string `json:"radio:name"`
+	StatusCode, URL, SHA256 string
 }
 
-func singleResult(m *sarama.ConsumerMessage, result history.Result, request history.Request) history.Result {
+func (c *client) singleResult(m *sarama.ConsumerMessage, result history.Result, request history.Request) history.Result {
 	var event struct {
 		EventID, EventCorrelationID string
 		ForwardedEvent              struct {
@@ -165,6 +165,8 @@ func singleResult(m *sarama.ConsumerMessage, result history.Result, request hist
 	result.Target, result.Device, result.Code = request.Targets[0], forwarded.Data.Name, cmp.Or(forwarded.Data.StatusCode, history.ReadFailed)
 	if strings.HasPrefix(forwarded.Code, "2") {
 		result.Code = history.Success
+	} else if result.Code == history.TooLarge {
+		result.Device = c.storedDevice(forwarded.Data)
 	}
 	return result
 }

@@ -8,8 +8,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/IBM/sarama"
-
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/test/chaos/history"
 )
@@ -31,32 +29,39 @@ type lane struct {
 const pastLeases = 17 * time.Second
 
 func (r *run) lanes() []lane {
+	pluginLinks := []link{r.moody[0].link, r.moody[1].link, r.moody[2].link}
 	lanes := []lane{
 		{12 * time.Second, []fault{
 			{"kill -9 a broker", restartOne(r.brokers, syscall.SIGKILL)},
 			{"SIGTERM a broker", restartOne(r.brokers, syscall.SIGTERM)},
 			{"kill -9 all brokers", restartAll(r.brokers, syscall.SIGKILL)},
 		}},
-		{25 * time.Second, []fault{
-			{"crash the database", restartAll([]*process{r.database}, syscall.SIGQUIT)},
-			{"restart the database", restartAll([]*process{r.database}, syscall.SIGINT)},
+		{16 * time.Second, []fault{
+			{"crash the database", restartDatabase(syscall.SIGQUIT)},
+			{"restart the database", restartDatabase(syscall.SIGINT)},
+			{"fail over to a standby", (*client).failOver},
 		}},
-		{10 * time.Second, []fault{
+		{8 * time.Second, []fault{
 			{"cut off a broker", cutOne(r.brokerLinks)},
 			{"cut off the database", cutOne(r.databaseLinks)},
 			{"cut gRPC", cutOne(r.grpcLinks)},
-			{"cut off a plugin", cutOne([]link{r.moody[0].link, r.moody[1].link, r.moody[2].link})},
+			{"cut off a plugin", cutOne(pluginLinks)},
+			{"silence gRPC connections", silenceOne(r.grpcLinks)},
+			{"silence other connections", silenceOne(slices.Concat(r.brokerLinks, r.databaseLinks, pluginLinks))},
 		}},
 		{10 * time.Second, []fault{
 			{"slow plugin", upset(slow)}, {"silent plugin", upset(silent)},
 			{"plugin answers twice", upset(twice)}, {"plugin answers rubbish", upset(rubbish)},
 		}},
-		{8 * time.Second, []fault{{"delete a client's topic", (*client).deleteTopic}, {"add a partition", (*client).addPartition}}},
+		{8 * time.Second, []fault{
+			{"delete a client's topic", (*client).deleteTopic}, {"add a partition", (*client).addPartition},
+			{"create topics again", (*client).recreateTopics},
+		}},
 		{35 * time.Second, []fault{{"flood", (*client).flood}}},
 	}
 	for _, service := range serviceNames() {
 		replicas := processesOf(r.services[service])
-		lanes = append(lanes, lane{10 * time.Second, []fault{
+		faults := []fault{
 			{"kill -9 " + service, func(c *client) string {
 				if c.oneIn(4) {
 					return restartAll(replicas, syscall.SIGKILL)(c)
@@ -65,7 +70,16 @@ func (r *run) lanes() []lane {
 			}},
 			{"SIGTERM " + service, restartOne(replicas, syscall.SIGTERM)},
 			{"SIGSTOP " + service, freezeOne(replicas)},
-		}})
+		}
+		if service != stub {
+			faults = append(faults, fault{"lost offsets of " + service, loseOffsets(service)})
+		}
+		lanes = append(lanes, lane{10 * time.Second, faults})
+	}
+	for _, l := range lanes {
+		if at := slices.IndexFunc(l.faults, func(f fault) bool { return f.kind == r.Only }); at >= 0 {
+			return []lane{{time.Second, l.faults[at : at+1]}}
+		}
 	}
 	return lanes
 }
@@ -150,6 +164,15 @@ func cutOne(links []link) func(*client) string {
 	}
 }
 
+// silenceOne is never undone: NCMP must give those connections up.
+func silenceOne(links []link) func(*client) string {
+	return func(c *client) string {
+		l := pick(c.dice, links)
+		l.Silence()
+		return l.name
+	}
+}
+
 func upset(to mood) func(*client) string {
 	return func(c *client) string {
 		p := pick(c.dice, c.moody)
@@ -158,25 +181,4 @@ func upset(to mood) func(*client) string {
 		p.mood.Store(int32(well))
 		return p.link.name
 	}
-}
-
-// addPartition leaves out the subscription requests' topics, whose order depends on their number of partitions.
-func (c *client) addPartition() string {
-	t := c.topics
-	topic := pick(c.dice, []string{t.Results, t.Results, clientTopic, routedTopic, t.Requests, t.ChangesIn, t.ChangesOut, t.PluginReplies, t.DeadLetters})
-	var count int32
-	added := c.insist(sarama.ErrInvalidPartitions, func(admin sarama.ClusterAdmin) error {
-		if count == 0 {
-			found, err := admin.DescribeTopics([]string{topic})
-			if err != nil || len(found[0].Partitions) == 0 {
-				return sarama.ErrLeaderNotAvailable
-			}
-			count = int32(len(found[0].Partitions)) + 1
-		}
-		return admin.CreatePartitions(topic, count, nil, false)
-	})
-	if !added {
-		c.breakdown("cannot add a partition to %s", topic)
-	}
-	return topic
 }

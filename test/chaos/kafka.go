@@ -96,6 +96,10 @@ func (r *run) inSync() bool {
 
 // publish rides out outages.
 func (r *run) publish(records ...kafka.Record) bool {
+	if len(records) > 0 && (records[0].Topic == r.topics.ChangesIn || records[0].Topic == r.topics.Requests) {
+		r.publishing.RLock()
+		defer r.publishing.RUnlock()
+	}
 	return r.producer.Publish(r.ctx, records...) == nil
 }
 
@@ -108,15 +112,25 @@ func (r *run) poison(record kafka.Record) {
 	}
 }
 
+// A group is one of NCMP's consumer groups.
+type group struct {
+	service, name, topic string
+}
+
+func (r *run) groups() []group {
+	t := r.topics
+	return []group{
+		{gateway, "ncmp-requests", t.Requests}, {gateway, "ncmp-heartbeats", t.Heartbeats},
+		{forwarder, "ncmp-results", t.Results}, {forwarder, "ncmp-changes", t.ChangesIn}, {forwarder, "ncmp-routing", t.ChangesIn},
+		{coordinator, "ncmp-subscriptions", t.Subscriptions}, {coordinator, "ncmp-subscription-replies", t.PluginReplies},
+	}
+}
+
 // lags returns what NCMP's consumer groups have yet to commit.
 func (r *run) lags() (lags []history.Lag, err error) {
-	groups := map[string]string{
-		"ncmp-results": r.topics.Results, "ncmp-requests": r.topics.Requests, "ncmp-heartbeats": r.topics.Heartbeats,
-		"ncmp-changes": r.topics.ChangesIn, "ncmp-routing": r.topics.ChangesIn,
-		"ncmp-subscriptions": r.topics.Subscriptions, "ncmp-subscription-replies": r.topics.PluginReplies,
-	}
 	err = r.admin(func(client sarama.Client, admin sarama.ClusterAdmin) error {
-		for group, topic := range groups {
+		for _, g := range r.groups() {
+			group, topic := g.name, g.topic
 			partitions, err := client.Partitions(topic)
 			if err != nil {
 				return err

@@ -38,12 +38,15 @@ func (r *run) startLoad(ctx context.Context) *sync.WaitGroup {
 		every(500*time.Millisecond, (*client).probe)
 		every(500*time.Millisecond, (*client).readOne)
 		every(time.Second, new(subscriber).overREST)
+		every(4*time.Second, (*client).readSlowly)
 	}
 	every(time.Second, new(subscriber).overKafka)
 	every(time.Second, (*client).readByMessage)
+	every(time.Second, (*client).writeByMessage)
+	every(4*time.Second, (*client).readLarge)
 	every(400*time.Millisecond, (*client).readNow)
 	every(time.Second, new(registrar).step)
-	every(200*time.Millisecond, (*client).change)
+	every(200*time.Millisecond, func(c *client) { c.publishChanges(1 + c.IntN(60)) })
 	every(time.Second, (*client).litter)
 	return &clients
 }
@@ -115,10 +118,24 @@ func (c *client) submitRead(handle string, probe bool) history.Request {
 		call{method: http.MethodGet, path: stack.DataPath(handle, nameResource) + "&topic=" + clientTopic})
 }
 
-// readByMessage records the message's id as the request's, which is how its results name it.
 func (c *client) readByMessage() {
-	b := batch{Request: history.Request{ID: c.newName("message"), ByMessage: true}}
+	var b batch
 	c.addRead(&b, nameResource, c.someHandles())
+	c.sendMessage(b)
+}
+
+// writeByMessage takes its handles in turn, since messages on different partitions have no order.
+func (c *client) writeByMessage() {
+	var b batch
+	handles := c.steady.handles[100:400]
+	next := int(c.messageWrites.Add(1)) % len(handles)
+	c.addWrite(&b, handles[next:next+1])
+	c.sendMessage(b)
+}
+
+// sendMessage records the message's id as the request's, which is how its results name it.
+func (c *client) sendMessage(b batch) {
+	b.ID, b.ByMessage = c.newName("message"), true
 	attributes := events.CloudEvent{ID: b.ID, Source: "chaos", Type: "request", Destination: clientTopic}
 	if c.publish(kafka.Record{Topic: c.topics.Requests, Key: []byte(b.ID), Headers: attributes.Headers(), Value: encode(stack.Object{"operations": b.operations})}) {
 		c.note(b.Request)
@@ -127,13 +144,17 @@ func (c *client) readByMessage() {
 
 func (c *client) readNow() {
 	handle := pick(c.dice, c.steady.handles)
-	c.do(call{route: history.ReadRoute, method: http.MethodGet, path: stack.DataPath(handle, nameResource), flaw: func(a answer) string {
+	c.do(call{route: history.ReadRoute, method: http.MethodGet, path: stack.DataPath(handle, nameResource), flaw: isOf(handle)})
+}
+
+func isOf(handle string) (flaw func(answer) string) {
+	return func(a answer) string {
 		var data deviceData
 		if a.status == http.StatusOK && (!a.into(&data) || data.Name != handle) {
-			return fmt.Sprintf("%s is not the data of %s", a.body, handle)
+			return fmt.Sprintf("%.200s is not the data of %s", a.body, handle)
 		}
 		return ""
-	}})
+	}
 }
 
 // changingHandles report changes. The first half of them are routed to a subscription's topic.
@@ -141,10 +162,10 @@ func (r *run) changingHandles() []string {
 	return r.steady.handles[handlesPerPlugin-20:]
 }
 
-func (c *client) change() {
+func (c *client) publishChanges(count int) {
 	const body = `{"data":{"push-change-update":{"datastore-changes":{"ietf-yang-patch:yang-patch":` +
 		`{"patch-id":%q,"edit":[{"edit-id":"1","operation":"replace","target":"/node/cell=1"}]}}}}}`
-	records := make([]kafka.Record, 1+c.IntN(60))
+	records := make([]kafka.Record, count)
 	for i := range records {
 		attributes := events.CloudEvent{ID: c.newName("change"), Source: "chaos", Type: "org.onap.cps.ncmp.events.avc1_0_0.AvcEvent", Time: time.Now()}
 		records[i] = kafka.Record{

@@ -103,6 +103,8 @@ func (p *plugin) serveOne(w http.ResponseWriter, call *http.Request) {
 	switch {
 	case body.Operation != restapi.Read:
 		p.write(w, call, history.Target{Operation: query.Get("resourceIdentifier"), Handle: handle})
+	case query.Get("resourceIdentifier") == largeResource:
+		reply(w, http.StatusOK, p.largeData(handle))
 	case !query.Has("topic"):
 		p.dawdle(call)
 		p.answer(w, http.StatusOK, p.data(handle))

@@ -33,6 +33,10 @@ type Plan struct {
 	Faults, Targets int
 	// Limit ends them all the same.
 	Limit time.Duration
+	// Only, if given, names the one kind of fault to inject.
+	Only string
+	// Binaries are absolute paths that stand in for some services.
+	Binaries map[string]string
 	// KafkaJars and PostgresBin are directories. Logs gets a file for each process.
 	KafkaJars, PostgresBin, Logs string
 }
@@ -46,10 +50,10 @@ type run struct {
 	state   string
 
 	brokers                               []*process
-	database                              *process
+	database                              *database
 	services                              map[string][]*replica
 	bootstrap                             []string
-	databaseAddress                       string
+	databaseUser                          *syscall.Credential
 	brokerLinks, databaseLinks, grpcLinks []link
 
 	topics      kafka.Topics
@@ -65,10 +69,12 @@ type run struct {
 	// answering counts the plugins' answers that are still to be published.
 	answering atomic.Int64
 
+	// publishing is held by those who publish to the topics that a fault creates again.
+	publishing sync.RWMutex
 	// roomWanted pauses the batch reads, which could keep a flood's batch out for ever.
 	roomWanted atomic.Bool
 
-	names, ticks, streams, targets atomic.Int64
+	names, ticks, streams, targets, messageWrites atomic.Int64
 
 	mu      sync.Mutex
 	history history.History
@@ -113,7 +119,7 @@ func (r *run) startServers() {
 	r.t.Cleanup(func() { _ = os.RemoveAll(r.state) })
 	r.prepareBrokers()
 	r.prepareDatabase()
-	r.startAll(append([]*process{r.database}, r.brokers...)...)
+	r.startAll(append([]*process{r.database.process}, r.brokers...)...)
 	require.Empty(r.t, r.history.Breakdowns)
 	r.connectKafka()
 	r.doomNextTopic()

@@ -1,12 +1,10 @@
 package chaos
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -14,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -93,44 +90,6 @@ func (r *run) prepareBrokers() {
 func listening(address string) bool {
 	conn, err := net.DialTimeout("tcp", address, time.Second)
 	return err == nil && conn.Close() == nil
-}
-
-// prepareDatabase initialises PostgreSQL, and does not start it.
-func (r *run) prepareDatabase() {
-	data, attributes := filepath.Join(r.state, "postgres"), &syscall.SysProcAttr{}
-	require.NoError(r.t, os.Mkdir(data, 0o700))
-	if os.Getuid() == 0 { // PostgreSQL refuses to run as root
-		nobody, err := user.Lookup("nobody")
-		require.NoError(r.t, err)
-		var uid, gid uint32
-		_, err = fmt.Sscan(nobody.Uid+" "+nobody.Gid, &uid, &gid)
-		require.NoError(r.t, err)
-		require.NoError(r.t, os.Chmod(r.state, 0o711))
-		require.NoError(r.t, os.Chown(data, int(uid), int(gid)))
-		attributes.Credential = &syscall.Credential{Uid: uid, Gid: gid}
-	}
-	program := func(name string, args ...string) *exec.Cmd {
-		command := exec.Command(filepath.Join(r.PostgresBin, name), append([]string{"-D", data}, args...)...)
-		command.Dir, command.SysProcAttr = data, attributes
-		return command
-	}
-	output, err := program("initdb", "--username", "ncmp", "--auth", "trust", "--encoding", "UTF8", "--no-locale", "--no-sync").CombinedOutput()
-	require.NoError(r.t, err, "%s", output)
-
-	r.databaseAddress = stack.FreeAddress()
-	host, port, _ := net.SplitHostPort(r.databaseAddress)
-	r.database = r.newProcess("postgres", syscall.SIGQUIT,
-		func() *exec.Cmd { return program("postgres", "-h", host, "-p", port, "-k", "", "-N", "300") },
-		func() bool {
-			ctx, cancel := context.WithTimeout(r.ctx, 5*time.Second)
-			defer cancel()
-			conn, err := pgx.Connect(ctx, databaseURL(r.databaseAddress))
-			return err == nil && conn.Close(ctx) == nil
-		})
-}
-
-func databaseURL(address string) string {
-	return "postgres://ncmp@" + address + "/postgres?sslmode=disable"
 }
 
 // A link is a way from NCMP to something else, which can be cut.

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -50,14 +51,14 @@ func (r *run) prepareServices() {
 		for number := range replicaCount {
 			name := fmt.Sprint(service, "-", number+1)
 			one := &replica{http: stack.FreeAddress(), grpc: stack.FreeAddress()}
-			database := r.newLink(name+" to postgres", r.databaseAddress)
+			database := r.newLink(name+" to postgres", r.database.address)
 			own := []string{"NCMP_HTTP_ADDR=" + one.http, "NCMP_GRPC_ADDR=" + one.grpc, "NCMP_DATABASE_URL=" + databaseURL(database.Address)}
 			one.process = r.newProcess(name, syscall.SIGKILL,
-				func() *exec.Cmd { return stack.Command(service, slices.Concat(env, own)) },
+				func() *exec.Cmd { return stack.Command(cmp.Or(r.Binaries[service], service), slices.Concat(env, own)) },
 				func() bool { return one.answers("liveness") })
 			r.services[service] = append(r.services[service], one)
-			if service != stub {
-				r.databaseLinks, inbound = append(r.databaseLinks, database), append(inbound, r.newLink("gRPC to "+name, one.grpc))
+			if r.databaseLinks = append(r.databaseLinks, database); service != stub {
+				inbound = append(inbound, r.newLink("gRPC to "+name, one.grpc))
 			}
 		}
 		if service != stub {

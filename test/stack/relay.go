@@ -2,9 +2,9 @@ package stack
 
 import (
 	"context"
-	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -13,14 +13,23 @@ type Relay struct {
 	Address string
 
 	t        testing.TB
-	target   string
 	cut      func()
 	listener net.Listener
+
+	mu     sync.Mutex
+	target string
+	open   map[*relayed]bool
+}
+
+// relayed is one connection through a Relay.
+type relayed struct {
+	silent atomic.Bool
+	end    func()
 }
 
 // NewRelay passes connections on to target.
 func NewRelay(t testing.TB, target string) *Relay {
-	r := &Relay{Address: FreeAddress(), t: t, target: target}
+	r := &Relay{Address: FreeAddress(), t: t, target: target, open: map[*relayed]bool{}}
 	r.Restore()
 	t.Cleanup(r.Cut)
 	return r
@@ -34,6 +43,25 @@ func (r *Relay) Cut() {
 // RefuseNew leaves the open connections alone, as a new firewall rule would.
 func (r *Relay) RefuseNew() {
 	_ = r.listener.Close()
+}
+
+// Silence drops all that the open connections carry from now on, and keeps them open, as a broken proxy does. New ones work.
+func (r *Relay) Silence() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for connection := range r.open {
+		connection.silent.Store(true)
+	}
+}
+
+// Redirect breaks all connections, and passes new ones on to another target.
+func (r *Relay) Redirect(target string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.target = target
+	for connection := range r.open {
+		connection.end()
+	}
 }
 
 // Restore undoes Cut.
@@ -56,18 +84,44 @@ func (r *Relay) Restore() {
 
 func (r *Relay) relay(ctx context.Context, client net.Conn) {
 	defer client.Close()
-	server, err := net.Dial("tcp", r.target)
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	connection := &relayed{end: end}
+	r.mu.Lock()
+	target := r.target
+	r.open[connection] = true
+	r.mu.Unlock()
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.open, connection)
+	}()
+	server, err := net.Dial("tcp", target)
 	if err != nil {
 		return
 	}
 	defer server.Close()
-	ctx, ended := context.WithCancel(ctx)
-	defer ended()
-	for from, to := range map[net.Conn]net.Conn{client: server, server: client} {
-		go func() {
-			defer ended()
-			_, _ = io.Copy(to, from)
-		}()
-	}
+	go func() {
+		connection.copy(server, client)
+		end()
+	}()
+	go func() {
+		// A silent connection hides the server's close too.
+		if connection.copy(client, server); !connection.silent.Load() {
+			end()
+		}
+	}()
 	<-ctx.Done()
+}
+
+func (c *relayed) copy(to, from net.Conn) {
+	for buffer := make([]byte, 32<<10); ; {
+		n, err := from.Read(buffer)
+		if n > 0 && !c.silent.Load() {
+			_, err = to.Write(buffer[:n])
+		}
+		if err != nil {
+			return
+		}
+	}
 }

@@ -53,7 +53,7 @@ func (v *violations) checkRequest(r Request, status Status, first map[Target]*Re
 			continue
 		case result.Code == Cancelled && !r.Cancelled:
 			v.add("untrue", "%v of %s is cancelled, and nobody asked for that", target, r.ID)
-		case result.Code == Success && !r.Write && result.Device != target.Handle:
+		case (result.Code == Success || result.Code == TooLarge) && !r.Write && result.Device != target.Handle:
 			v.add("untrue", "%v of %s has the data of %q", target, r.ID, result.Device)
 		}
 		if result.Code == Success {

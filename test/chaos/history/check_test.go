@@ -12,7 +12,7 @@ import (
 var (
 	read, gone, refused = Target{"read", "a"}, Target{"gone", "a"}, Target{"refused", "a"}
 	first, late, second = Target{"first", "a"}, Target{"late", "a"}, Target{"second", "a"}
-	unsent              = Target{"unsent", "a"}
+	unsent, large       = Target{"unsent", "a"}, Target{"large", "a"}
 )
 
 // sound has all that the promises allow and a careless checker would not: copies, a
@@ -22,20 +22,22 @@ func sound() *History {
 	moved := func(c Change) Change { c.Partition = 7; return c }
 	return &History{
 		Faults:  []Fault{{Kind: "kill", Healed: time.Unix(10, 0)}},
-		Replies: []Reply{{Route: AsyncRoute, Status: 429, RetryAfter: true}, {Route: ReadRoute, Status: 200}},
+		Replies: []Reply{{Route: AsyncRoute, Status: 429, RetryAfter: true}, {Route: ReadRoute, Status: 200}, {Route: SlowReadRoute, Status: 200}},
 		Requests: []Request{
 			{ID: "r", Targets: []Target{read}, Completion: true, Single: true, ByMessage: true, Probe: true, Accepted: time.Unix(9, 0)},
 			{ID: "w", Targets: []Target{first, late, second, unsent}, Write: true, Cancelled: true},
 			{ID: "g", Targets: []Target{gone}, TopicDeleted: true},
 			{Targets: []Target{refused}, Write: true, Refused: true},
+			{ID: "l", Targets: []Target{large}},
 		},
-		Statuses: map[string]Status{"r": {Total: 1, Succeeded: 1}, "w": {Total: 4, Succeeded: 2}, "g": {Total: 1, Undeliverable: 1}},
+		Statuses: map[string]Status{"r": {Total: 1, Succeeded: 1}, "w": {Total: 4, Succeeded: 2}, "g": {Total: 1, Undeliverable: 1}, "l": {Total: 1}},
 		Results: []Result{
 			{RequestID: "r", Target: read, Code: Success, Device: "a", Digest: 1, Stored: time.Unix(13, 0)},
 			{RequestID: "r", Target: read, Code: Success, Device: "a", Digest: 1},
 			{RequestID: "w", Target: first, Code: Success}, {RequestID: "w", Target: late, Code: Unknown},
 			{RequestID: "w", Target: second, Code: Success}, {RequestID: "w", Target: unsent, Code: Cancelled},
 			{RequestID: "g", Target: gone, Code: Expired, Buried: true},
+			{RequestID: "l", Target: large, Code: TooLarge, Device: "a"},
 		},
 		Completions: []Event{{ID: "c", Subject: "r"}, {ID: "c", Subject: "r"}},
 		Arrivals:    []Arrival{{first, 1, 2, true}, {second, 3, 4, true}, {late, 5, 6, true}},
@@ -94,6 +96,7 @@ func TestEachCheckerCatchesWhatIsPlanted(t *testing.T) {
 			{"a request that ran twice", "unasked", func(h *History) { h.Results[1].RequestID = "twin" }},
 			{"a refused request's status", "unasked", func(h *History) { h.Statuses["x"] = Status{} }},
 			{"another device's data", "untrue", func(h *History) { h.Results[0].Device = "b" }},
+			{"a large result that is not whole", "untrue", func(h *History) { h.Results[7].Device = "" }},
 			{"an unwanted cancellation", "untrue", func(h *History) { h.Requests[1].Cancelled = false }},
 			{"a request that never ends", "wrong status", func(h *History) { h.Statuses["g"] = Status{Total: 1, Pending: 1} }},
 			{"a wrong count", "wrong status", func(h *History) { h.Statuses["r"] = Status{Total: 1} }},
@@ -152,7 +155,7 @@ func TestARunThatDidTooLittleFails(t *testing.T) {
 	require.Empty(t, shortfalls(Demand{Faults: 1, Targets: 5, Kinds: []string{"kill"}}, sound()))
 	assert.Equal(t, []string{"too few faults"}, shortfalls(Demand{Faults: 2}, sound()))
 	assert.Equal(t, []string{"too few faults"}, shortfalls(Demand{Kinds: []string{"freeze"}}, sound()))
-	assert.Contains(t, shortfalls(Demand{Targets: 7}, sound()), "too little load")
+	assert.Contains(t, shortfalls(Demand{Targets: 8}, sound()), "too little load")
 
 	ballast, failing := sound(), sound()
 	ballast.Requests[1].Ballast, failing.Results[0].Code = true, NotResponding
@@ -164,7 +167,7 @@ func TestFigures(t *testing.T) {
 	f := Count(sound())
 	assert.Equal(t, 1, f.DuplicateResults)
 	assert.Equal(t, 3, f.DuplicateChanges)
-	assert.Equal(t, map[string]int{Success: 3, Unknown: 1, Cancelled: 1, Expired: 1}, f.Codes)
+	assert.Equal(t, map[string]int{Success: 3, Unknown: 1, Cancelled: 1, Expired: 1, TooLarge: 1}, f.Codes)
 	assert.Equal(t, map[string][]time.Duration{"kill": {3 * time.Second}}, f.Recoveries)
 
 	flooded := sound()

@@ -9,6 +9,7 @@ func DropIn(h *History) []Violation {
 	documented := map[string][]int{
 		AsyncRoute:        {200, 429, 503, 504},
 		ReadRoute:         {200, 429, 502, 503, 504},
+		SlowReadRoute:     {200, 429, 502, 503, 504},
 		CancelRoute:       {200, 503},
 		StatusRoute:       {200, 503},
 		RegistrationRoute: {200, 429, 500, 503, 504},

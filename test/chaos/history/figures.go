@@ -26,6 +26,8 @@ const (
 	RequestsByMessage = "requests by message"
 	Cancels           = "cancels"
 	SyncReads         = "synchronous reads"
+	SlowReads         = "large answers read slowly"
+	LargeResults      = "large results"
 	Undeliverable     = "undeliverable results"
 	Changes           = "changes"
 	RoutedChanges     = "routed changes"
@@ -58,6 +60,7 @@ func Count(h *History) Figures {
 	}
 	for _, reply := range h.Replies {
 		count(SyncReads, reply.Route == ReadRoute && reply.Status == 200)
+		count(SlowReads, reply.Route == SlowReadRoute && reply.Status == 200)
 	}
 	for _, r := range h.Requests {
 		if r.Refused || r.Ballast {
@@ -72,6 +75,7 @@ func Count(h *History) Figures {
 			if result := first[target]; result != nil {
 				f.Codes[result.Code]++
 				count(SuccessfulReads, result.Code == Success && !r.Write)
+				count(LargeResults, result.Code == TooLarge)
 				count(SuccessfulWrites, result.Code == Success && r.Write)
 			}
 		}
@@ -152,7 +156,7 @@ func (d Demand) Shortfalls(f Figures) []Violation {
 	// A run in which everything fails keeps every promise, so successes are demanded too.
 	for kind, least := range map[string]int{
 		Targets: d.Targets, SuccessfulReads: d.Targets / 3, SuccessfulWrites: d.Targets / 500, Changes: d.Targets / 200,
-		SingleRequests: 1, RequestsByMessage: 1, Cancels: 1, SyncReads: 1, Undeliverable: 1, RoutedChanges: 1,
+		SingleRequests: 1, RequestsByMessage: 1, Cancels: 1, SyncReads: 1, SlowReads: 1, LargeResults: 1, Undeliverable: 1, RoutedChanges: 1,
 		UnusableRecords: 1, Registrations: 1, Subscriptions: 1, Overtakings: 1, Floods: 1,
 	} {
 		if f.Load[kind] < least {

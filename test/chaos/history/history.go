@@ -52,6 +52,7 @@ type Fault struct {
 const (
 	AsyncRoute        = "async"
 	ReadRoute         = "read"
+	SlowReadRoute     = "slow read"
 	CancelRoute       = "cancel"
 	StatusRoute       = "status"
 	RegistrationRoute = "registration"
@@ -114,6 +115,7 @@ const (
 	Success       = "0"
 	NotResponding = "102"
 	ReadFailed    = "103"
+	TooLarge      = "112"
 	Expired       = "120"
 	Cancelled     = "121"
 	Unknown       = "122"
