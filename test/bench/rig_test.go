@@ -52,7 +52,8 @@ func product(t testing.TB, handles int, env ...string) side {
 	return s
 }
 
-func baseline(t testing.TB, handles int) side {
+// baseline has the stub as its plugin, unless env names another.
+func baseline(t testing.TB, handles int, env ...string) side {
 	dir, err := stack.Build("./baseline")
 	require.NoError(t, err)
 	binary := filepath.Join(dir, "baseline")
@@ -61,6 +62,7 @@ func baseline(t testing.TB, handles int) side {
 	plugins := "NCMP_STUB_URLS=grpc://" + s.Stub.GRPC + ",http://" + s.Stub.HTTP
 	forwarder := s.NewService(binary, plugins)
 	s.Gateways = stack.Replicas{s.NewService(binary, plugins, "BASELINE_ROLE=gateway", "NCMP_FORWARDER_ADDR="+forwarder.GRPC)}
+	s.Gateways[0].Env = append(s.Gateways[0].Env, env...)
 	s.services = append(s.Gateways, forwarder)
 	append(s.services, s.Stub).Start()
 	return s

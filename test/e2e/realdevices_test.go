@@ -126,12 +126,18 @@ func TestTheKitFollowsTheInventory(t *testing.T) {
 	s.AwaitSubscription(t, "box", "ACCEPTED")
 	move("second")
 	awaitCalls(`["watch box at first","watch box at second"]`)
+	awaitGap(t, topic, "the device's properties have changed")
 
 	probe.Stop()
 	move("third")
 	probe.Start().AwaitReady()
 	awaitCalls(`["watch box at third"]`)
-	awaitGap(t, topic, "the plugin has restarted")
+	stack.AwaitValue(t, "a second gap", func() (types []string, _ bool) {
+		for _, record := range topic.Records() {
+			types = append(types, strings.TrimPrefix(record.Header("ce_type"), "org.onap.ncmp.watch."))
+		}
+		return types, slices.Equal(types, []string{"lost", "restored", "lost", "restored"})
+	})
 
 	s.Do(t, del, stack.DataPath("probe", "box"), nil).Expect(204)
 	awaitCalls(`["watch box at third","unwatch box","forget box"]`)

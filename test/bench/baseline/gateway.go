@@ -19,9 +19,16 @@ import (
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
 
+type operation struct {
+	Operation, OperationID, Datastore, ResourceIdentifier, Options string
+	TargetIDs                                                      []string
+	Data                                                           json.RawMessage
+}
+
 func (s settings) mountGateway(routes *http.ServeMux) {
 	forwarder := dmiv1.NewDmiClient(must(grpc.NewClient(s.Forwarder, grpc.WithTransportCredentials(insecure.NewCredentials()))))
 	proxy, plugins := s.proxy(), must(dmi.NewPlugins(s.Settings, zerolog.Nop()))
+	writer := s.newWriter(plugins)
 
 	routes.HandleFunc("GET /ncmp/v1/ch/{ref}/data/ds/{datastore}", func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
@@ -37,17 +44,16 @@ func (s settings) mountGateway(routes *http.ServeMux) {
 		fmt.Fprintf(w, `{"requestId":%q}`, id)
 	})
 
-	// A batch goes straight to the stub, in the chunks that NCMP would send.
+	// A batch of reads goes straight to the stub, in the chunks that NCMP would send.
 	routes.HandleFunc("POST /ncmp/v1/data", func(w http.ResponseWriter, r *http.Request) {
-		var body struct {
-			Operations []struct {
-				OperationID, Datastore, ResourceIdentifier, Options string
-				TargetIDs                                           []string
-			}
-		}
+		var body struct{ Operations []operation }
 		check(json.NewDecoder(r.Body).Decode(&body))
 		id := uuid.NewString()
 		for _, o := range body.Operations {
+			if o.Operation != "read" {
+				go writer.write(id, r.URL.Query().Get("topic"), o)
+				continue
+			}
 			byPlugin := map[string][]*dmiv1.Handle{}
 			for _, reference := range o.TargetIDs {
 				handle := handleOf(reference)

@@ -59,7 +59,7 @@ func (c *Changes) Close() error {
 	return c.producer.Close()
 }
 
-// Burst publishes so many changes. Its items are the records that come out.
+// Burst publishes so many changes. Each is one item, however many outputs it must reach.
 func (c *Changes) Burst(size int) Work {
 	return func(ctx context.Context, turn int) (int, error) {
 		id, b := rand.Text(), &burst{seen: make(map[delivery]bool, size*c.outputs), want: size * c.outputs, done: make(chan error, 1)}
@@ -79,7 +79,7 @@ func (c *Changes) Burst(size int) Work {
 		}
 		select {
 		case err := <-b.done:
-			return b.want, err
+			return size, err
 		case <-ctx.Done():
 			return 0, fmt.Errorf("changes are missing: %w", ctx.Err())
 		}

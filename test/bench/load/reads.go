@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,18 +35,18 @@ func StubFleet(handles int) Fleet {
 	}
 }
 
-func (f Fleet) text(pattern string, turn int) string {
+func (f *Fleet) text(pattern string, turn int) string {
 	return strings.ReplaceAll(pattern, "{n}", strconv.Itoa((turn%(f.Handles/f.Step)+1)*f.Step))
 }
 
-func (f Fleet) check(turn int, answer []byte) error {
+func (f *Fleet) check(turn int, answer []byte) error {
 	if !bytes.Contains(answer, []byte(f.text(f.Expect, turn))) {
 		return fmt.Errorf("the answer of %s lacks %s: %.300s", f.text(f.ID, turn), f.text(f.Expect, turn), answer)
 	}
 	return nil
 }
 
-// Reader reads devices.
+// Reader sends requests, and reads their results.
 type Reader struct {
 	Fleet
 	Gateway string
@@ -189,45 +188,4 @@ func (r *Reader) Single(ctx context.Context, turn int) (int, error) {
 		}
 		return true, r.check(turn, got.Result)
 	})
-}
-
-// Batch is a batch of so many targets, until it has the result of each.
-func (r *Reader) Batch(size int) Work {
-	return func(ctx context.Context, turn int) (int, error) {
-		references, turns, open := make([]string, size), make(map[string]int, size), make(map[string]int, size)
-		for i := range references {
-			id := r.text(r.ID, turn*size+i)
-			references[i], turns[id] = r.text(r.Reference, turn*size+i), turn*size+i
-			open[id]++
-		}
-		// An operation names no device twice, so that each target costs a read.
-		perOperation := r.Handles / r.Step
-		if r.Upstream {
-			perOperation = min(perOperation, 200)
-		}
-		var operations []map[string]any
-		for targets := range slices.Chunk(references, perOperation) {
-			operations = append(operations, map[string]any{
-				"operation": "read", "operationId": strconv.Itoa(len(operations)), "datastore": datastore,
-				"resourceIdentifier": r.Resource, "options": r.Options, "targetIds": targets,
-			})
-		}
-		body, err := json.Marshal(map[string]any{"operations": operations})
-		if err != nil {
-			return 0, err
-		}
-		left := size
-		return size, r.async(ctx, http.MethodPost, "/ncmp/v1/data?topic="+r.topic, body, func(got result) (bool, error) {
-			for _, id := range got.IDs {
-				if open[id]--; open[id] < 0 || got.StatusCode != "0" {
-					return true, fmt.Errorf("%s has a result too many, or a failure: code %s", id, got.StatusCode)
-				}
-				if err := r.check(turns[id], got.Result); err != nil {
-					return true, err
-				}
-			}
-			left -= len(got.IDs)
-			return left == 0, nil
-		})
-	}
 }
