@@ -130,6 +130,7 @@ func TestRandomClaims(t *testing.T) {
 			for i := range 10 {
 				go func() {
 					for hold(background, Owner{}, 1, time.Duration(500+i)*time.Millisecond) == nil {
+						continue
 					}
 				}()
 			}

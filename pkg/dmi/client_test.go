@@ -2,7 +2,9 @@ package dmi
 
 import (
 	"testing"
+	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -41,4 +43,18 @@ func TestParseURLNamesTheFaultButNotTheURL(t *testing.T) {
 		require.ErrorContains(t, err, cause, text)
 		assert.NotContains(t, err.Error(), "secret")
 	}
+}
+
+func TestAnUnusedPluginsConnectionIsClosed(t *testing.T) {
+	plugins, err := NewPlugins(Settings{Timeout: time.Minute}, zerolog.Nop())
+	require.NoError(t, err)
+	defer plugins.Close()
+	const url = "grpc://127.0.0.1:1"
+	_, err = plugins.At(url)
+	require.NoError(t, err)
+
+	plugins.closeUnused(time.Now().Add(time.Hour))
+	assert.Contains(t, plugins.grpc, url, "a call may still be running")
+	plugins.closeUnused(time.Now().Add(2 * time.Hour))
+	assert.Empty(t, plugins.grpc)
 }

@@ -3,6 +3,7 @@ package dmi
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -57,10 +58,10 @@ func explainLimit(err error, options []grpc.CallOption) error {
 }
 
 func asOverLimit(err error) (over overLimit, is bool) {
-	if err != nil {
-		over, is = AsError(err).cause.(overLimit)
+	if err == nil {
+		return over, false
 	}
-	return over, is
+	return errors.AsType[overLimit](AsError(err).cause)
 }
 
 // readWhole makes a read whose answer is one message. It returns no Status if the message has no answer.

@@ -106,7 +106,7 @@ func (k *keptWatches) subscribe(ctx context.Context, w *watchedDevice) (err erro
 }
 
 // run gives the driver the stored watches at start, and keeps trying the devices that are stale.
-// Devices that have failed wait in a line of their own, and so hold up no other.
+// Devices that have failed wait in a queue of their own, and so hold up no other.
 func (k *keptWatches) run(ctx context.Context) {
 	for failures := 1; ; failures++ {
 		err := k.recall(ctx)
@@ -140,7 +140,7 @@ func (k *keptWatches) mendStale(ctx context.Context, wake service.Signal, again 
 				return nil
 			})
 		}
-		return nil
+		return ctx.Err()
 	})
 	_ = calls.Wait()
 }

@@ -45,10 +45,10 @@ func (c *compiler) children(parent *draft, state bool, cases []choiceCase) []*sc
 		}
 		state := state || d.config == "false"
 		c.numbered++
-		switch {
-		case d.kind == caseNode:
+		switch d.kind {
+		case caseNode:
 			nodes = append(nodes, c.children(d, state, append(slices.Clip(cases), choiceCase{choice, c.numbered}))...)
-		case d.kind == choiceNode:
+		case choiceNode:
 			nodes = append(nodes, c.children(d, state, cases)...)
 		default:
 			nodes = append(nodes, c.node(d, state, cases))

@@ -28,8 +28,9 @@ func splitXPath(text string) (steps []xpathStep, err error) {
 	if text = trimSpace(text); text == "/" {
 		return nil, nil
 	}
-	for ok := true; text != "" || steps == nil; {
+	for text != "" || steps == nil {
 		var s xpathStep
+		var ok bool
 		if text, ok = strings.CutPrefix(text, "/"); !ok || len(steps) == maxNesting {
 			return steps, errNotInstance
 		}

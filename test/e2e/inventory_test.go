@@ -38,11 +38,12 @@ func TestInventoryRoutes(t *testing.T) {
 	t.Run("each view of a handle", func(t *testing.T) {
 		byName := "/ncmpInventory/v1/ch?distinguishedName=" + url.QueryEscape("/SN=1/ME=é/Cell=1#/a")
 		for path, expected := range map[string]string{
-			"/ncmp/v2/ch/n1":                           summary,
-			"/ncmp/v2/ch/" + alternate + "%2FCell=1":   summary,
-			"/ncmp/v1/ch/" + alternate + "/properties": public,
-			"/ncmp/v1/ch/n1/state":                     state,
-			"/ncmp/v1/ch/n1?outputDmiProperties=true":  summary + "," + public + "," + state,
+			"/ncmp/v2/ch/n1":                              summary,
+			"/ncmp/v2/ch/" + alternate + "%2FCell=1":      summary,
+			"/ncmp/v2/ch/" + alternate + ",Cell=1,Port=2": summary,
+			"/ncmp/v1/ch/" + alternate + "/properties":    public,
+			"/ncmp/v1/ch/n1/state":                        state,
+			"/ncmp/v1/ch/n1?outputDmiProperties=true":     summary + "," + public + "," + state,
 			byName:                               summary + "," + public + "," + state,
 			byName + "&outputDmiProperties=TRUE": summary + "," + public + "," + state + `,"cmHandleProperties":{"port":"830"}`,
 		} {

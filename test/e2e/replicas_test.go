@@ -75,7 +75,7 @@ func TestTwoGatewaysShareOneInventory(t *testing.T) {
 		other.AwaitReady()
 	})
 
-	t.Run("a replica that missed more than the database remembers loads everything", func(t *testing.T) {
+	t.Run("a replica without its database stays ready, and then loads all that it missed", func(t *testing.T) {
 		var database string
 		for _, setting := range s.Env {
 			if url, ok := strings.CutPrefix(setting, "NCMP_DATABASE_URL="); ok {
@@ -90,6 +90,12 @@ func TestTwoGatewaysShareOneInventory(t *testing.T) {
 		defer behind.Stop()
 
 		link.Cut()
+		stack.Await(t, "the outage to be noticed", func() bool {
+			status, body := behind.Get("/actuator/health")
+			return status == 503 && strings.Contains(body, "database")
+		})
+		behind.Do(t, get, "/actuator/health/readiness", nil).Expect(200)
+		behind.Do(t, get, stack.DataPath("new-4", "radio:node/name"), nil).Expect(200)
 		for _, id := range []string{"new-2", "new-3"} {
 			_, err = conn.Exec(t.Context(), `UPDATE handle_removals SET removed_at = 0`)
 			require.NoError(t, err)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -198,4 +199,22 @@ func TestPluginsWithTheirOwnTopicsAndForms(t *testing.T) {
 			return strings.Contains(s.Do(t, post, stack.SubscriptionsPath, body).Expect(201).Body, "does not read merging subscriptions")
 		})
 	})
+}
+
+// Timers wait for replies that are not handled yet, here for longer than the test would.
+func TestATransactionsMarkerDelaysNoTimeout(t *testing.T) {
+	s, client := startSubscribing(t, "NCMP_SUBSCRIPTION_TIMEOUT=1s", "NCMP_KAFKA_SESSION_TIMEOUT=50s")
+	config := sarama.NewConfig()
+	config.Net.MaxOpenRequests, config.Producer.RequiredAcks, config.Producer.Idempotent = 1, sarama.WaitForAll, true
+	config.Producer.Return.Successes, config.Producer.Transaction.ID = true, s.Topics.PluginReplies
+	producer, err := sarama.NewSyncProducer([]string{s.Kafka.Address}, config)
+	require.NoError(t, err)
+	defer producer.Close()
+	require.NoError(t, producer.BeginTxn())
+	_, _, err = producer.SendMessage(&sarama.ProducerMessage{Topic: s.Topics.PluginReplies, Value: sarama.StringEncoder("{}")})
+	require.NoError(t, errors.Join(err, producer.CommitTxn()))
+
+	s.Stub.Behave(t, "", object{"silent": true})
+	client.Create(t, "late", stack.Predicate(targets("device-1"), "/a"))
+	assertOutcome(t, client.Outcome(t, "late", 1), nil, nil, targets("device-1"))
 }

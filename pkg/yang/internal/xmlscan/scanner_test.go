@@ -29,7 +29,8 @@ func TestScanner(t *testing.T) {
 
 func TestPrefixesResolveUntilTheNextElement(t *testing.T) {
 	s := New(`<a><b xmlns:p="1">p:x</b><c/></a>`)
-	require.True(t, s.Next() && s.Next())
+	require.True(t, s.Next())
+	require.True(t, s.Next())
 	s.Skip()
 	assert.Equal(t, "1", s.Resolve("p"))
 	require.True(t, s.Next())
