@@ -28,6 +28,7 @@ type commandLine struct {
 	Batch         commands.Batch         `cmd:"" help:"Run several operations on many devices." example:"batch night.yaml --module radio --max-failures 3"`
 	Requests      commands.Requests      `cmd:"" help:"Follow and cancel async requests."`
 	Subscriptions commands.Subscriptions `cmd:"" help:"Subscribe to changes."`
+	Watch         commands.Watch         `cmd:"" help:"Print devices' changes as they come." example:"watch --property site=Cork --path /radio:node/cell"`
 	Previews      commands.Previews      `cmd:"" help:"See what a request or a stream would do."`
 	DeadLetters   commands.DeadLetters   `cmd:"" help:"See and replay the records that could not be handled."`
 	Conformance   conformance.Command    `cmd:"" help:"Check a plugin against the contract." example:"conformance grpc://127.0.0.1:9192 --resource radio:node/cell=1 --junit report.xml"`

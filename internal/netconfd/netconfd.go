@@ -100,7 +100,7 @@ func (d *Device) Start(ctx context.Context) (err error) {
 	}
 	d.stops, d.ended = append(d.stops, func() { _ = os.RemoveAll(socketDir) }), make(chan struct{}, 2)
 	socket := filepath.Join(socketDir, "socket")
-	if err := d.prepare(socket); err != nil {
+	if err := d.prepare(socket, me.HomeDir); err != nil {
 		return err
 	}
 	args := append([]string{
@@ -113,7 +113,15 @@ func (d *Device) Start(ctx context.Context) (err error) {
 	return d.run(ctx, "tcp", d.Address(), sshd, "-D", "-e", "-f", d.Path("sshd_config"))
 }
 
-func (d *Device) prepare(socket string) error {
+func (d *Device) prepare(socket, home string) error {
+	// netconfd makes this whatever HOME says, and ends if another does so at the same moment.
+	if err := os.MkdirAll(filepath.Join(home, ".yuma"), 0o700); err != nil {
+		return err
+	}
+	// Without a counter of its own, it would share one there with the other devices.
+	if err := os.WriteFile(d.Path("startup-cfg-txid.txt"), []byte("1\n"), 0o600); err != nil {
+		return err
+	}
 	if os.Geteuid() == 0 {
 		// Root's sshd confines a login there, and only its system service would make it.
 		if err := os.MkdirAll("/run/sshd", 0o755); err != nil {

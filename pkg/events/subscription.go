@@ -18,6 +18,12 @@ const (
 	SubscriptionDeleteResponse = "subscriptionDeleteResponse"
 )
 
+// The types of the events, among a device's changes, that say that some may be missed from now on, and that this has ended.
+const (
+	WatchLost     = "org.onap.ncmp.watch.lost"
+	WatchRestored = "org.onap.ncmp.watch.restored"
+)
+
 // The values of ce_dataschema in what NCMP writes about subscriptions, and in plugins' replies.
 const (
 	SubscriptionSchema      = "urn:cps:org.onap.ncmp.events.subscription:1.0.0"

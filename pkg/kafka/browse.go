@@ -48,58 +48,121 @@ func (b *Browser) Spans() ([]Span, error) {
 	return spans, nil
 }
 
-// Read visits the records of a span in order. It fetches by hand, since a
-// consumer never says that the rest of a span is only transaction markers.
+// TopicID changes when the topic is created again. It is empty if the broker has no topic ids.
+// It also has the Browser learn of new partitions and leaders.
+func (b *Browser) TopicID() (string, error) {
+	if err := b.client.RefreshMetadata(b.topic); err != nil {
+		return "", b.failure(err)
+	}
+	leader, err := b.client.Leader(b.topic, 0)
+	if err != nil {
+		return "", b.failure(err)
+	}
+	id, err := topicIDAt(leader, b.client.Config().Version, b.topic)
+	if err != nil {
+		return "", b.failure(err)
+	}
+	return string(id), nil
+}
+
+// Read visits the records of a span in order.
 func (b *Browser) Read(ctx context.Context, span Span, visit func(Record)) error {
-	for span.First < span.End && ctx.Err() == nil {
-		batches, err := b.fetch(span)
-		if err != nil {
-			return b.failure(err)
+	for spans := []Span{span}; ctx.Err() == nil; {
+		fetched, err := b.Fetch(spans)
+		if err != nil || fetched.Empty() {
+			return err
 		}
-		for _, batch := range batches {
-			for _, r := range batch.Records {
-				if offset := batch.FirstOffset + r.OffsetDelta; !batch.Control && offset >= span.First && offset < span.End {
-					visit(recordOf(&sarama.ConsumerMessage{
-						Topic: b.topic, Partition: span.Partition, Offset: offset, Timestamp: batch.FirstTimestamp.Add(r.TimestampDelta),
-						Key: r.Key, Value: r.Value, Headers: r.Headers,
-					}))
-				}
-			}
-			span.First = max(span.First, batch.LastOffset()+1)
-		}
-		if len(batches) == 0 {
-			break
-		}
+		fetched.Each(func([]byte) bool { return true }, visit)
 	}
 	return ctx.Err()
 }
 
-func (b *Browser) fetch(span Span) (batches []*sarama.RecordBatch, err error) {
-	// A broker sends the first batch whole, however large it is.
-	const maxBytes, noSession, anyLeaderEpoch = 1 << 20, -1, -1
-	leader, err := b.client.Leader(b.topic, span.Partition)
-	if err != nil {
-		return nil, err
-	}
-	request := &sarama.FetchRequest{Version: 11, MaxBytes: maxBytes, SessionEpoch: noSession}
-	request.AddBlock(b.topic, span.Partition, span.First, maxBytes, anyLeaderEpoch)
-	response, err := leader.Fetch(request)
-	if err != nil {
-		return nil, err
-	}
-	block := response.GetBlock(b.topic, span.Partition)
-	if block == nil {
-		return nil, sarama.ErrIncompleteResponse
-	}
-	if block.Err != sarama.ErrNoError {
-		return nil, block.Err
-	}
-	for _, records := range block.RecordsSet {
-		if batch := records.RecordBatch; batch != nil && !batch.PartialTrailingRecord {
-			batches = append(batches, batch)
+// ErrOutOfRange is in the error of a fetch from an offset that the partition does not hold.
+var ErrOutOfRange = errors.New("the partition does not hold the offset")
+
+// FetchBytes is about the most that Fetch takes from one broker. A batch of records that is larger comes whole.
+const FetchBytes = 4 << 20
+
+// Fetched is the records of one Fetch.
+type Fetched struct {
+	topic   string
+	batches []fetchedBatch
+}
+
+type fetchedBatch struct {
+	*sarama.RecordBatch
+	within Span
+}
+
+// Fetch asks once for the start of each span, waits for no new record, and moves each First past what came.
+// It fetches by hand, since a consumer never says that the rest of a span is only transaction markers.
+// Beside an error it returns what other partitions gave.
+func (b *Browser) Fetch(spans []Span) (fetched Fetched, failure error) {
+	const partitionBytes, noSession, anyLeaderEpoch = 1 << 20, -1, -1
+	fetched.topic = b.topic
+	byLeader := map[*sarama.Broker][]*Span{}
+	for i, span := range spans {
+		if span.First >= span.End {
+			continue
+		}
+		if leader, err := b.client.Leader(b.topic, span.Partition); err != nil {
+			failure = b.failure(err)
+		} else {
+			byLeader[leader] = append(byLeader[leader], &spans[i])
 		}
 	}
-	return batches, nil
+	for leader, own := range byLeader {
+		request := &sarama.FetchRequest{Version: 11, MaxBytes: FetchBytes, SessionEpoch: noSession}
+		for _, span := range own {
+			request.AddBlock(b.topic, span.Partition, span.First, partitionBytes, anyLeaderEpoch)
+		}
+		response, err := leader.Fetch(request)
+		if err != nil {
+			_ = leader.Close() // the client opens it again
+			failure = b.failure(err)
+			continue
+		}
+		for _, span := range own {
+			if err := fetched.add(response.GetBlock(b.topic, span.Partition), span); errors.Is(err, sarama.ErrOffsetOutOfRange) {
+				return fetched, ErrOutOfRange
+			} else if err != nil {
+				failure = b.failure(err)
+			}
+		}
+	}
+	return fetched, failure
+}
+
+func (f *Fetched) add(block *sarama.FetchResponseBlock, span *Span) error {
+	if block == nil {
+		return sarama.ErrIncompleteResponse
+	}
+	for _, records := range block.RecordsSet {
+		if batch := records.RecordBatch; batch != nil && !batch.PartialTrailingRecord && span.First < span.End {
+			f.batches = append(f.batches, fetchedBatch{batch, *span})
+			span.First = min(max(span.First, batch.LastOffset()+1), span.End)
+		}
+	}
+	return errorOf(block.Err)
+}
+
+// Empty tells whether no span has moved.
+func (f Fetched) Empty() bool {
+	return len(f.batches) == 0
+}
+
+// Each visits the records whose keys are wanted, those of each partition in order.
+func (f Fetched) Each(wanted func(key []byte) bool, visit func(Record)) {
+	for _, batch := range f.batches {
+		for _, r := range batch.Records {
+			if offset := batch.FirstOffset + r.OffsetDelta; !batch.Control && offset >= batch.within.First && offset < batch.within.End && wanted(r.Key) {
+				visit(recordOf(&sarama.ConsumerMessage{
+					Topic: f.topic, Partition: batch.within.Partition, Offset: offset, Timestamp: batch.FirstTimestamp.Add(r.TimestampDelta),
+					Key: r.Key, Value: r.Value, Headers: r.Headers,
+				}))
+			}
+		}
+	}
 }
 
 func (b *Browser) failure(err error) error {

@@ -46,8 +46,15 @@ type Result struct {
 type BulkSubscriber interface {
 	// ApplySubscription gets the requests in order, and one may come twice. It
 	// must accept a create of what it holds, and a delete of what it does not. An
-	// *Error rejects the request. After any other but ErrNoReply it is called again.
+	// *Error rejects the request, and DeviceErrors a part of it. After any other but ErrNoReply it is called again.
 	ApplySubscription(context.Context, Subscription) error
+}
+
+// WatchLister is a BulkSubscriber that can say what it holds. NCMP then shows which watches are
+// lost, and puts right any difference from what it wants, as after either has lost its database.
+type WatchLister interface {
+	// ListWatches returns up to limit of the stored watches, in the order of their Key, from the first above after.
+	ListWatches(ctx context.Context, after string, limit int) ([]DeviceWatch, error)
 }
 
 // ErrNoReply is for ApplySubscription. It drops the request, which NCMP sends again later.
@@ -61,6 +68,11 @@ type Subscription struct {
 	Watches []DeviceWatch
 	// Sent is when NCMP published the request.
 	Sent time.Time
+	// PerDevice allows DeviceErrors. Without it, as with ONAP's NCMP, a request is applied whole or not at all.
+	PerDevice bool
+
+	// replyLater tells NCMP the results of some devices, after the request has had its reply.
+	replyLater func(context.Context, map[string]error) error
 }
 
 // DeviceWatch is a Watch and its device.

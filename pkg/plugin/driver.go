@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/yang/datapath"
 )
 
 // The datastores that a Read can name. A Write is always to Running.
@@ -27,8 +28,8 @@ type Driver interface {
 // Subscriber is a Driver whose devices can be watched. The kit stores the watches.
 type Subscriber interface {
 	// Subscribe makes a device watch just these from now on, which may be none.
-	// It is called again after a restart, and when the device's properties change. An
-	// error rejects a new subscription; the end of one stands, and the call is repeated.
+	// It is called again after a restart, and when the device's properties change. An error
+	// rejects the device's new watches, but after NotSent the call is repeated, as it is for the end of a watch.
 	// Hand what then changes to Kit.Report.
 	Subscribe(context.Context, Device, []Watch) error
 }
@@ -106,4 +107,10 @@ type Watch struct {
 	Path string `json:"xpath,omitempty"`
 	// Selector is a data job's, whole.
 	Selector string `json:"dataNodeSelector,omitempty"`
+}
+
+// Filter is Path, parsed, for telling which changes are wanted. NCMP matches each change itself, so reporting others does no harm.
+func (w Watch) Filter() datapath.Filter {
+	filter, _ := datapath.ParseFilter(w.Path) // NCMP tells the subscriber what is wrong with it
+	return filter
 }

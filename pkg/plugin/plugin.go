@@ -125,6 +125,9 @@ func (k *Kit) Serve(driver Driver) error {
 	}
 	k.Supervise("missed changes", k.status.run)
 	k.follow(driver, kept)
+	if lister, ok := bulkSubscriber.(WatchLister); ok {
+		s.watches = &watchList{stored: lister, status: k.status, started: time.Now()}
+	}
 	if bulkSubscriber != nil {
 		s.forms = settings.forms()
 		requests := &subscriptionRequests{kit: k, driver: bulkSubscriber}

@@ -28,6 +28,7 @@ func (s *server) mount(e *echo.Echo) {
 		}
 	}
 	e.GET(restapi.DescriptionPath, s.getDescription, loginAsMetadata)
+	e.GET(restapi.WatchesPath, s.getWatches, loginAsMetadata)
 	e.POST("/dmi/v1/ch/:id/data/ds/:datastore", s.postData, loginAsMetadata)
 	e.POST("/dmi/v1/data", s.postBatch, loginAsMetadata)
 	e.POST("/dmi/v1/ch/:id/modules", s.postModules, loginAsMetadata)

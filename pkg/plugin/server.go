@@ -29,6 +29,7 @@ type server struct {
 	async        *asyncReads
 	journal      *journal // nil while it is off
 	forms        []dmiv1.SubscriptionForm
+	watches      *watchList // nil if they cannot be listed
 	// called learns of each device that a call names.
 	called func(deviceID string)
 }

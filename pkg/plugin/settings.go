@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/ncmp/pkg/dmi"
@@ -66,7 +65,7 @@ func (s Settings) timeout() time.Duration {
 }
 
 func (s Settings) isOwnURL(url string) bool {
-	return slices.ContainsFunc(s.URLs, func(own string) bool { return strings.TrimSuffix(own, "/") == strings.TrimSuffix(url, "/") })
+	return slices.ContainsFunc(s.URLs, func(own string) bool { return dmi.SameURL(own, url) })
 }
 
 func (s Settings) forms() (forms []dmiv1.SubscriptionForm) {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -62,26 +63,55 @@ func (s *subscriptionRequests) handle(ctx context.Context, records []kafka.Recor
 		}
 		subscription := subscriptionOf(request, &s.kit.names)
 		subscription.Delete, subscription.Sent = isDelete, record.Time
-		if err := s.answer(ctx, attributes, subscription); err != nil {
+		subscription.PerDevice = record.Header(events.HeaderVerdicts) == "true"
+		if err := s.answer(ctx, attributes, subscription, record.Header(events.HeaderResumed) == "true"); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *subscriptionRequests) answer(ctx context.Context, request events.CloudEvent, subscription Subscription) error {
+func (s *subscriptionRequests) answer(ctx context.Context, request events.CloudEvent, subscription Subscription, resumed bool) error {
+	replies, producer := s.kit.config.Topics.PluginReplies, s.kit.producer
+	noteResults := func(results map[string]error) {
+		for id, failure := range results {
+			if resumed && failure == nil {
+				s.kit.status.miss(id, "the plugin had lost the watch")
+			}
+		}
+	}
+	subscription.replyLater = func(ctx context.Context, results map[string]error) error {
+		noteResults(results)
+		return producer.Publish(ctx, verdictsOf(ctx, results).Records(replies, request, uuid.NewString, time.Now())...)
+	}
 	err := contain(ctx, func() error { return s.driver.ApplySubscription(ctx, subscription) })
+	failures, inPart := errors.AsType[DeviceErrors](err)
 	_, rejected := errors.AsType[*Error](err)
 	switch {
 	case errors.Is(err, ErrNoReply):
 		return nil
-	case rejected:
+	case len(failures) > 0 && subscription.PerDevice:
+		return subscription.replyLater(ctx, subscription.results(failures))
+	case rejected || len(failures) > 0:
+		rejected = true
 		zerolog.Ctx(ctx).Warn().Err(err).Str("correlation", request.CorrelationID).Msg("rejected a subscription request")
-	case err != nil:
+	case err != nil && !inPart:
 		return err
+	default:
+		noteResults(subscription.results(nil))
 	}
-	reply := events.NewSubscriptionReply(!rejected).Record(s.kit.config.Topics.PluginReplies, request, uuid.NewString(), time.Now())
-	return s.kit.producer.Publish(ctx, reply)
+	return producer.Publish(ctx, events.NewSubscriptionReply(!rejected).Record(replies, request, uuid.NewString(), time.Now()))
+}
+
+// results has each device's error, or nil. It leaves out a device to which no selector could be attributed, unless that has failed.
+func (s Subscription) results(failures DeviceErrors) map[string]error {
+	results := map[string]error{}
+	for _, w := range s.Watches {
+		results[w.DeviceID] = nil
+	}
+	maps.Copy(results, failures)
+	delete(results, "")
+	return results
 }
 
 func formOf(request events.PluginSubscription) dmiv1.SubscriptionForm {

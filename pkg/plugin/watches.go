@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -30,52 +28,17 @@ type keptWatches struct {
 	recalled chan struct{}
 
 	request sync.Mutex // held for a whole request, so that a device gets its sets in order
+	calls   watchCalls
 }
 
 func newKeptWatches(db *sqldb.DB, driver Subscriber, s Settings, status *watchStatus) *keptWatches {
-	return &keptWatches{store: watchStore{db}, driver: driver, settings: s, wake: service.NewSignal(), status: status, recalled: make(chan struct{})}
+	return &keptWatches{
+		store: watchStore{db}, driver: driver, settings: s, wake: service.NewSignal(), status: status, recalled: make(chan struct{}), calls: newWatchCalls(s.MaxCalls),
+	}
 }
 
-func (k *keptWatches) ApplySubscription(ctx context.Context, s Subscription) error {
-	if i := slices.IndexFunc(s.Watches, func(w DeviceWatch) bool { return w.DeviceID == "" }); i >= 0 && !s.Delete {
-		return Errorf(http.StatusBadRequest, "cannot tell the device of the selector %s", s.Watches[i].Selector)
-	}
-	select {
-	case <-k.recalled:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if s.Delete && k.settings.Gateway != "" {
-		s.Devices = nil // their properties can be a minute old, and the stored ones follow the inventory
-	}
-	k.request.Lock()
-	defer k.request.Unlock()
-	wanted, err := k.store.after(ctx, s)
-	if err != nil {
-		return err
-	}
-	errs := make([]error, len(wanted))
-	k.inParallel(len(wanted), func(i int) {
-		k.stale.withdraw(wanted[i].device.ID)
-		errs[i] = k.subscribe(ctx, wanted[i])
-	})
-	// A device that is off must not keep a deleted subscription alive on the others.
-	switch failure := errors.Join(errs...); {
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case failure != nil && !s.Delete:
-		err = Errorf(http.StatusBadGateway, "%.2000v", failure)
-	default:
-		err = k.store.replace(ctx, wanted)
-	}
-	// A reply covers all the devices, so if it fails they all go back to what is stored.
-	for i, w := range wanted {
-		if err != nil || errs[i] != nil {
-			k.stale.add(w.device)
-		}
-	}
-	k.wake.Wake()
-	return err
+func (k *keptWatches) ListWatches(ctx context.Context, after string, limit int) ([]DeviceWatch, error) {
+	return k.store.list(ctx, after, limit)
 }
 
 func (k *keptWatches) inParallel(count int, call func(int)) {
@@ -95,7 +58,7 @@ func (k *keptWatches) subscribe(ctx context.Context, w *watchedDevice) (err erro
 	ctx, cancel := context.WithTimeout(ctx, k.settings.Timeout)
 	defer cancel()
 	if err := k.driver.Subscribe(ctx, w.device, w.list()); err != nil {
-		return fmt.Errorf("%s: %w", w.device.ID, err)
+		return fmt.Errorf("%s: %w", w.device.ID, errors.Join(err, ctx.Err()))
 	}
 	if len(w.watches) == 0 {
 		k.status.forget(w.device.ID)
@@ -120,6 +83,7 @@ func (k *keptWatches) run(ctx context.Context) {
 	}
 	var retries sync.WaitGroup
 	defer retries.Wait()
+	defer k.calls.running.Wait()
 	retries.Go(func() { k.mendStale(ctx, nil, true) })
 	k.mendStale(ctx, k.wake, false)
 }
@@ -171,6 +135,9 @@ func (k *keptWatches) move(ctx context.Context, changes []propertyChange) error 
 func (k *keptWatches) resubscribe(ctx context.Context, ids []string, reason string) {
 	ctx, cancel := context.WithTimeout(ctx, k.settings.Timeout)
 	defer cancel()
+	for _, id := range ids {
+		k.calls.cancel(id)
+	}
 	k.inParallel(len(ids), func(i int) {
 		k.stale.withdraw(ids[i])
 		_ = k.status.lose(ctx, ids[i], reason, byKit) // an event that fails is made up for
@@ -187,7 +154,8 @@ func (k *keptWatches) abandon(ctx context.Context, id string) bool {
 	if err != nil || len(stored[id].watches) > 0 {
 		return false
 	}
-	k.stale.withdraw(id)
+	k.withdraw(id)
+	k.calls.forgetFailure(id)
 	return true
 }
 

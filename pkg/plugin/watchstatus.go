@@ -1,22 +1,27 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
+	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/service"
+	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
 
 // The ce_type of the events about a device's watch.
 const (
-	WatchLostType     = "org.onap.ncmp.watch.lost"
-	WatchRestoredType = "org.onap.ncmp.watch.restored"
+	WatchLostType     = events.WatchLost
+	WatchRestoredType = events.WatchRestored
 )
 
 var errNoDeviceID = errors.New("the device's id is empty")
@@ -51,13 +56,19 @@ type watchStatus struct {
 	seed  maphash.Seed
 
 	mu   sync.Mutex
-	lost map[string]reporter
-	// missed are the devices of which an event could not be sent.
-	missed map[string]bool
+	lost map[string]loss
+	// missed has, by device, why subscribers are yet to be told that they may have missed changes.
+	missed map[string]string
+}
+
+type loss struct {
+	by     reporter
+	reason string
+	since  time.Time
 }
 
 func newWatchStatus(send func(context.Context, changeEvent) error) *watchStatus {
-	s := &watchStatus{send: send, seed: maphash.MakeSeed(), lost: map[string]reporter{}, missed: map[string]bool{}}
+	s := &watchStatus{send: send, seed: maphash.MakeSeed(), lost: map[string]loss{}, missed: map[string]string{}}
 	for i := range s.turns {
 		s.turns[i] = make(chan struct{}, 1)
 	}
@@ -68,15 +79,15 @@ func newWatchStatus(send func(context.Context, changeEvent) error) *watchStatus 
 func (s *watchStatus) pass(ctx context.Context, event changeEvent) error {
 	err := s.send(ctx, event)
 	if err != nil {
-		s.miss(event.Device)
+		s.miss(event.Device, "the plugin could not pass an event on")
 	}
 	return err
 }
 
-func (s *watchStatus) miss(device string) {
+func (s *watchStatus) miss(device, reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.missed[device] = true
+	s.missed[device] = reason
 }
 
 // update changes a device's state, even if ctx has ended, and sends the types of event that decide returns.
@@ -104,8 +115,11 @@ func (s *watchStatus) update(ctx context.Context, device, reason string, decide 
 
 func (s *watchStatus) lose(ctx context.Context, device, reason string, by reporter) error {
 	return s.update(ctx, device, reason, func() []string {
-		before := s.lost[device]
-		if s.lost[device] = max(before, by); before != 0 {
+		before, known := s.lost[device]
+		if by >= before.by {
+			s.lost[device] = loss{by, reason, cmp.Or(before.since, time.Now())}
+		}
+		if known {
 			return nil
 		}
 		return []string{WatchLostType}
@@ -114,7 +128,7 @@ func (s *watchStatus) lose(ctx context.Context, device, reason string, by report
 
 func (s *watchStatus) restore(ctx context.Context, device string, by reporter) error {
 	return s.update(ctx, device, "", func() []string {
-		if before := s.lost[device]; before == 0 || before > by {
+		if before := s.lost[device].by; before == 0 || before > by {
 			return nil
 		}
 		delete(s.lost, device)
@@ -129,6 +143,15 @@ func (s *watchStatus) forget(device string) {
 	delete(s.lost, device)
 }
 
+func (s *watchStatus) list() (lost []*dmiv1.LostWatch) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for device, l := range s.lost {
+		lost = append(lost, &dmiv1.LostWatch{HandleId: device, Reason: fmt.Sprintf("%.*s", maxReasonRunes, strings.ToValidUTF8(l.reason, "?")), Since: l.since.UnixMilli()})
+	}
+	return lost
+}
+
 // run announces what was missed, once events can be sent again.
 func (s *watchStatus) run(ctx context.Context) {
 	service.Loop(ctx, time.Second, nil, s.announceMissed)
@@ -138,9 +161,9 @@ func (s *watchStatus) announceMissed(ctx context.Context) error {
 	s.mu.Lock()
 	missed := maps.Clone(s.missed)
 	s.mu.Unlock()
-	for device := range missed {
-		err := s.update(ctx, device, "the plugin could not pass an event on", func() []string {
-			if delete(s.missed, device); s.lost[device] != 0 {
+	for device, reason := range missed {
+		err := s.update(ctx, device, reason, func() []string {
+			if delete(s.missed, device); s.lost[device].by != 0 {
 				return []string{WatchLostType}
 			}
 			return []string{WatchLostType, WatchRestoredType}

@@ -39,6 +39,21 @@ func (s watchStore) devices(ctx context.Context) ([]string, error) {
 	return s.deviceIDs(ctx, `SELECT device FROM dmi_watched_devices`)
 }
 
+func (s watchStore) list(ctx context.Context, after string, limit int) ([]DeviceWatch, error) {
+	type row struct {
+		device string
+		watch  []byte
+	}
+	rows, err := sqldb.Select(ctx, s.db, func(r *row) []any { return []any{&r.device, &r.watch} },
+		`SELECT device, watch FROM dmi_watches WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
+	watches := make([]DeviceWatch, len(rows))
+	for i, r := range rows {
+		watches[i].DeviceID, _ = url.PathUnescape(r.device) // we escaped it
+		err = errors.Join(err, json.Unmarshal(r.watch, &watches[i].Watch))
+	}
+	return watches, err
+}
+
 // properties returns those of each watched device, as they are stored.
 func (s watchStore) properties(ctx context.Context) (map[string][]byte, error) {
 	type row struct {
@@ -146,7 +161,7 @@ func (s watchStore) after(ctx context.Context, request Subscription) ([]*watched
 
 func (s watchStore) replace(ctx context.Context, devices []*watchedDevice) error {
 	var (
-		ids                   []string
+		ids, keys             []string
 		deviceRows, watchRows [][]any
 	)
 	for _, w := range devices {
@@ -158,7 +173,7 @@ func (s watchStore) replace(ctx context.Context, devices []*watchedDevice) error
 		}
 		for key, watch := range w.watches {
 			encoded, _ := json.Marshal(watch)
-			watchRows = append(watchRows, []any{key, id, encoded})
+			keys, watchRows = append(keys, key), append(watchRows, []any{key, id, encoded})
 		}
 	}
 	return s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
@@ -166,6 +181,10 @@ func (s watchStore) replace(ctx context.Context, devices []*watchedDevice) error
 			if _, err := tx.Exec(ctx, `DELETE FROM `+table+` WHERE `+tx.In("device", 1), tx.List(ids)); err != nil {
 				return err
 			}
+		}
+		// A selector may come from a device that is not among these.
+		if _, err := tx.Exec(ctx, `DELETE FROM dmi_watches WHERE `+tx.In("id", 1), tx.List(keys)); err != nil {
+			return err
 		}
 		if err := tx.Insert(ctx, "dmi_watched_devices", "device, properties", deviceRows); err != nil {
 			return err

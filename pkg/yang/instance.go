@@ -16,10 +16,10 @@ func (p valueParser) namesNode(text string) bool {
 	steps, _ := splitXPath(text)
 	at := p.schema.root
 	for _, s := range steps {
-		if s.prefix == "" {
-			s.prefix = at.module.name
+		if s.Module == "" {
+			s.Module = at.module.name
 		}
-		if at = at.child(s.prefix, s.name); at == nil {
+		if at = at.child(s.Module, s.Name); at == nil {
 			return false
 		}
 	}
@@ -37,30 +37,29 @@ func (p valueParser) rewriteInstance(text string, name func(in, parent *module, 
 	at := p.schema.root
 	for _, s := range steps {
 		in := parent
-		if s.prefix != "" {
-			in = p.module(s.prefix, nil)
+		if s.Module != "" {
+			in = p.module(s.Module, nil)
 		}
 		if in == nil {
-			return "", fmt.Errorf("has a node %.100q without a module of the device", s.name)
+			return "", fmt.Errorf("has a node %.100q without a module of the device", s.Name)
 		}
-		out.WriteString("/" + name(in, parent, s.name))
+		out.WriteString("/" + name(in, parent, s.Name))
 		if parent = in; at != nil {
-			at = at.child(in.name, s.name)
+			at = at.child(in.name, s.Name)
 		}
-		for _, test := range s.predicates {
-			if test.name == "" {
-				out.WriteString("[" + test.text + "]")
-				continue
-			}
+		if s.Index != "" {
+			out.WriteString("[" + s.Index + "]")
+		}
+		for _, test := range s.Keys {
 			leaf, spelled := at, "."
-			if test.name != "." {
-				if spelled = name(in, in, test.name); at != nil {
-					leaf = at.child(in.name, test.name)
+			if test.Name != "." {
+				if spelled = name(in, in, test.Name); at != nil {
+					leaf = at.child(in.name, test.Name)
 				}
 			}
-			v := value{test.text, untyped}
+			v := value{test.Value, untyped}
 			if leaf != nil {
-				v = p.accept(leaf, test.text, textForm)
+				v = p.accept(leaf, test.Value, textForm)
 			}
 			out.WriteString("[" + spelled + "=" + literal(key(v)) + "]")
 		}

@@ -6,78 +6,21 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/ncmp/pkg/yang/apipath"
+	"example.com/ncmp/pkg/yang/datapath"
 )
-
-// An xpathStep is prefix:name[prefix:key='value'], as in an instance-identifier.
-type xpathStep struct {
-	prefix, name string
-	predicates   []predicate
-}
-
-// A predicate tests a key, the value of a leaf-list if name is ".", or a position if name is empty.
-type predicate struct{ prefix, name, text string }
 
 var errNotInstance = errors.New("is not of the form /module:node/list[key='value']")
 
 // splitXPath returns the steps before a syntax error too.
-func splitXPath(text string) (steps []xpathStep, err error) {
+func splitXPath(text string) (datapath.Path, error) {
 	if len(text) > maxExpression {
 		return nil, fmt.Errorf("is longer than %d bytes", maxExpression)
 	}
-	if text = trimSpace(text); text == "/" {
-		return nil, nil
-	}
-	for text != "" || steps == nil {
-		var s xpathStep
-		var ok bool
-		if text, ok = strings.CutPrefix(text, "/"); !ok || len(steps) == maxNesting {
-			return steps, errNotInstance
-		}
-		end := strings.IndexAny(text, "/[")
-		if end < 0 {
-			end = len(text)
-		}
-		s.prefix, s.name = splitPrefix(trimSpace(text[:end]))
-		ok = apipath.IsIdentifier(s.name)
-		for text = text[end:]; ok && strings.HasPrefix(text, "["); text = trimSpace(text) {
-			var p predicate
-			p, text, ok = cutPredicate(text[1:])
-			s.predicates = append(s.predicates, p)
-		}
-		if !ok {
-			return steps, errNotInstance
-		}
-		steps = append(steps, s)
+	steps, err := datapath.ParseInstance(text)
+	if err != nil || len(steps) > maxNesting {
+		return steps[:min(len(steps), maxNesting)], errNotInstance
 	}
 	return steps, nil
-}
-
-func cutPredicate(text string) (p predicate, rest string, ok bool) {
-	end := strings.IndexAny(text, "=]")
-	if end < 0 {
-		return p, "", false
-	}
-	left, rest := trimSpace(text[:end]), trimSpace(text[end+1:])
-	if text[end] == ']' {
-		return predicate{text: left}, rest, left != "" && strings.Trim(left, "0123456789") == ""
-	}
-	p.prefix, p.name = splitPrefix(left)
-	if rest == "" || rest[0] != '\'' && rest[0] != '"' || p.name != "." && !apipath.IsIdentifier(p.name) {
-		return p, "", false
-	}
-	// XPath has no escapes, and devices write keys with quotes in them regardless. So a literal ends
-	// at the first of its quotes that a bracket follows.
-	for i := 1; i < len(rest); i++ {
-		if rest[i] != rest[0] {
-			continue
-		}
-		if after, closed := strings.CutPrefix(strings.TrimLeft(rest[i+1:], " \t"), "]"); closed {
-			p.text = rest[1:i]
-			return p, after, true
-		}
-	}
-	return p, "", false
 }
 
 func literal(text string) string {
@@ -105,12 +48,12 @@ func (s *Schema) ParseXPath(xpath string, namespace func(prefix string) string) 
 		}
 		n := values.xpathChild(path.node(), next)
 		if n == nil {
-			return path, faultAt(path, tagUnknownElement, "unknown node %.100q", next.name)
+			return path, faultAt(path, tagUnknownElement, "unknown node %.100q", next.Name)
 		}
 		var texts []string
 		for _, key := range n.keyNodes() {
-			if at := slices.IndexFunc(next.predicates, func(p predicate) bool { return p.name == key.name || p.name == "." }); at >= 0 {
-				texts = append(texts, next.predicates[at].text)
+			if at := slices.IndexFunc(next.Keys, func(k datapath.Key) bool { return k.Name == key.name || k.Name == "." }); at >= 0 {
+				texts = append(texts, next.Keys[at].Value)
 			}
 		}
 		path = path.with(step{node: n})
@@ -129,9 +72,9 @@ func (s *Schema) ParseXPath(xpath string, namespace func(prefix string) string) 
 }
 
 // withoutEnvelope drops the leading steps that name parts of the NETCONF request.
-func (p valueParser) withoutEnvelope(steps []xpathStep) []xpathStep {
+func (p valueParser) withoutEnvelope(steps datapath.Path) datapath.Path {
 	for _, names := range [][]string{{"rpc"}, {"action", "edit-config", "edit-data"}, {"config"}} {
-		if len(steps) > 0 && slices.Contains(names, steps[0].name) {
+		if len(steps) > 0 && slices.Contains(names, steps[0].Name) {
 			if n := p.xpathChild(p.schema.root, steps[0]); n == nil || n.kind == operationNode {
 				steps = steps[1:]
 			}
@@ -140,20 +83,20 @@ func (p valueParser) withoutEnvelope(steps []xpathStep) []xpathStep {
 	return steps
 }
 
-func (p valueParser) xpathChild(parent *schemaNode, s xpathStep) *schemaNode {
+func (p valueParser) xpathChild(parent *schemaNode, s datapath.Step) *schemaNode {
 	namespace := ""
-	if s.prefix != "" {
-		namespace = p.namespace(s.prefix)
+	if s.Module != "" {
+		namespace = p.namespace(s.Module)
 	}
-	for _, candidate := range parent.byName[s.name] {
-		if m := candidate.module; namespace == m.namespace || namespace == "" && (s.prefix == m.prefix || s.prefix == m.name) {
+	for _, candidate := range parent.byName[s.Name] {
+		if m := candidate.module; namespace == m.namespace || namespace == "" && (s.Module == m.prefix || s.Module == m.name) {
 			return candidate
 		}
 	}
 	if namespace != "" {
 		return nil
 	}
-	found, _ := p.schema.resolve(parent, "", s.name)
+	found, _ := p.schema.resolve(parent, "", s.Name)
 	return found
 }
 

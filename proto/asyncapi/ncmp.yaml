@@ -159,8 +159,10 @@ components:
       description: Each names all its paths on all its targets.
       items:
         type: object
-        required: [targetFilter, scopeFilter]
+        required: [scopeFilter]
+        oneOf: [required: [targetFilter], required: [targetQuery]]
         properties:
+          targetQuery: {type: object, description: "A search of the inventory, from a client only. Devices join and leave as they meet it."}
           targetFilter: {<<: *names, description: Handle ids. A client may also give alternate ids.}
           scopeFilter:
             type: object
@@ -521,6 +523,8 @@ components:
           <<: *cloudEvent
           ce_type: {enum: [subscriptionCreateRequest, subscriptionDeleteRequest]}
           ce_correlationid: {type: string, pattern: '#[^#]+$', description: "The subscription's id, a #, and the URL of the plugin that is meant."}
+          ce_verdicts: {const: "true", description: The reply may have a verdict for each device.}
+          ce_resumed: {const: "true", description: "The plugin had lost these watches, so their subscribers may have missed changes."}
       payload:
         type: object
         required: [data]
@@ -542,7 +546,7 @@ components:
               productionJobDefinition: *jobDefinition
 
     pluginReply:
-      summary: A plugin's verdict on the whole of one request.
+      summary: A plugin's verdict on the whole of one request, or on some of its devices.
       bindings: {kafka: {key: {type: string, description: The request's ce_id.}}}
       headers:
         type: object
@@ -561,6 +565,16 @@ components:
             properties:
               statusCode: {type: string, description: "1 accepts, and any other rejects.", examples: ["1", "104"]}
               statusMessage: {type: string, examples: [ACCEPTED, REJECTED]}
+              verdicts:
+                type: array
+                description: Only for a request with ce_verdicts, and beside the code 104. A device that is left out or unreachable stays pending, and a later reply may settle it.
+                items:
+                  type: object
+                  required: [status, cmHandleIds]
+                  properties:
+                    status: {enum: [ACCEPTED, REJECTED, UNREACHABLE]}
+                    reason: {type: string, description: For subscribers to read.}
+                    cmHandleIds: *names
 
     change:
       summary: A device's data has changed. NCMP forwards any CloudEvent; the edits' targets decide which subscriptions get it.

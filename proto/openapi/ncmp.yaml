@@ -1077,6 +1077,58 @@ paths:
         "429": {$ref: '#/components/responses/Overloaded'}
         "503": {$ref: '#/components/responses/Unavailable'}
         "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmp/v1/subscriptions/{id}/retry:
+    parameters: &subscriptionId
+      - {name: id, in: path, required: true, description: Percent-encoded once., schema: {type: string}}
+    post:
+      tags: [subscriptions]
+      operationId: retrySubscription
+      summary: Ask again for targets that are not accepted
+      description: Rejected targets are looked up and asked for anew, and unreachable ones are asked for at once. A further outcome follows.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                targets: {type: array, nullable: true, description: The rejected targets that are meant. The default is all., items: {type: string}, example: [device-2]}
+      responses:
+        "200": {description: Stored., content: *subscription}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "409":
+          description: The subscription is being deleted.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Error'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmp/v1/subscriptions/{id}/changes:
+    parameters: *subscriptionId
+    get:
+      tags: [subscriptions]
+      operationId: streamSubscriptionChanges
+      summary: Stream a subscription's changes
+      description: |
+        Server-sent events, from now or from after an event's id, which any gateway takes. Each event's
+        `data` is a SubscriptionEvent, and its name is that object's `type`. An id alone comes first, and after each 5 s of silence.
+      parameters:
+        - {name: Last-Event-ID, in: header, schema: {type: string}}
+        - {name: lastEventId, in: query, description: For a client that cannot set the header., schema: {type: string}}
+      responses:
+        "200":
+          description: The stream. Unless its last event is `end`, connect again with the last id.
+          content:
+            text/event-stream:
+              schema: {type: string}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "503": {$ref: '#/components/responses/Unavailable'}
   /actuator/info:
     get:
       tags: [health]
@@ -1682,10 +1734,32 @@ components:
             notificationFilter: {type: string}
         topic: {type: string, description: Gets this subscription's changes. It must exist.}
         responseMode: {type: string, enum: [one-step, two-step]}
+        targetQuery: {$ref: '#/components/schemas/Search'}
+        idleTimeout: {type: string, description: "Deletes the subscription once nobody has read its changes over HTTP for so long. At least 10s.", example: 30s}
+    SubscriptionEvent:
+      type: object
+      additionalProperties: false
+      required: [type, time]
+      properties:
+        type:
+          type: string
+          description: A gap says that Kafka no longer has the changes after the id that was given. An end says that the subscription was deleted.
+          enum: [change, watch-lost, watch-restored, gap, end]
+        cmHandleId: {type: string}
+        time: {type: string, format: date-time}
+        operation: {type: string, description: "As the plugin has it, such as create, update, patch or delete."}
+        path: {type: string}
+        value: {description: The new value., nullable: true}
+        truncated: {type: boolean, description: "The value was too large, and is left out."}
+        user: {type: string}
+        reason: {type: string}
+        eventId: {type: string, description: "The ce_id. The edits of one change share it, and a repeat has it again."}
     SubscriptionPredicate:
       type: object
-      required: [targetFilter, scopeFilter]
+      description: Either every predicate has `targetFilter`, or every one has `targetQuery`, its own or the request's.
+      required: [scopeFilter]
       properties:
+        targetQuery: {$ref: '#/components/schemas/Search'}
         targetFilter: {type: array, description: CM handle ids or alternate ids., items: {type: string}, example: [device-1]}
         scopeFilter:
           type: object
@@ -1715,6 +1789,11 @@ components:
             accepted: {type: integer}
             rejected: {type: integer}
             pending: {type: integer}
+            unreachable: {type: integer, description: Pending targets whose plugin has said that it cannot reach them.}
+            lost: {type: integer, description: Devices whose watch is lost.}
+            flagged: {type: integer, description: Targets with warnings. Not in lists.}
+        idleTimeout: {type: string}
+        warnings: {type: array, description: "Up to ten: why a query is not followed, and those of the targets.", items: {type: string}}
         plugins:
           type: array
           items:
@@ -1725,7 +1804,7 @@ components:
               plugin: {type: string}
               asked: {type: boolean, description: False where the plugin held everything already.}
               state: {$ref: '#/components/schemas/SubscriptionState'}
-              reason: {type: string, description: That of its first rejected target.}
+              reason: {type: string, description: That of its first target that has one.}
               repliedAt: {type: string, format: date-time}
         targets:
           type: array
@@ -1738,8 +1817,16 @@ components:
               cmHandleId: {type: string}
               plugin: {type: string}
               state: {$ref: '#/components/schemas/SubscriptionState'}
-              reason: {type: string}
+              reason: {type: string, description: "Why it is rejected, or why its plugin cannot reach it."}
               repliedAt: {type: string, format: date-time}
+              watchLost:
+                type: object
+                description: Present while its changes may be missed.
+                required: [reason, since]
+                properties:
+                  reason: {type: string}
+                  since: {type: string, format: date-time}
+              warnings: {type: array, description: Why some of its paths will not match as expected., items: {type: string}}
         predicates: {type: array, items: {$ref: '#/components/schemas/SubscriptionPredicate'}}
 
   securitySchemes:

@@ -4,16 +4,13 @@ import (
 	"google.golang.org/grpc"
 
 	"example.com/ncmp/pkg/service"
-	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/data"
 	deadlettersapi "example.com/ncmp/services/ncmp-gateway/internal/api/deadletters"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	inventoryapi "example.com/ncmp/services/ncmp-gateway/internal/api/inventory"
 	previewsapi "example.com/ncmp/services/ncmp-gateway/internal/api/previews"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/requests"
-	"example.com/ncmp/services/ncmp-gateway/internal/api/subscriptions"
 	"example.com/ncmp/services/ncmp-gateway/internal/console"
-	"example.com/ncmp/services/ncmp-gateway/internal/coordinator"
 	"example.com/ncmp/services/ncmp-gateway/internal/deadletters"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
 	"example.com/ncmp/services/ncmp-gateway/internal/previews"
@@ -29,7 +26,7 @@ func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.
 	data.API{Operations: ops}.Mount(r)
 	inventoryapi.API{Inventory: ops.Inventory, PluginCalls: s.Plugins, MaxHandles: s.Requests.Targets}.Mount(r)
 	requests.API{Forwarder: ops.Forwarder, Inventory: ops.Inventory, Memory: ops.Memory, Poller: poller}.Mount(r)
-	subscriptions.API{Coordinator: ncmpv1.NewSubscriptionsClient(coordinator.Conn{ClientConnInterface: coordinators})}.Mount(r)
+	s.wireSubscriptions(rt, ops, coordinators, link.cluster).Mount(r)
 	previewsapi.API{Runner: runner, Poller: poller}.Mount(r)
 	deadlettersapi.API{Topic: deadletters.NewTopic(link.cluster, link.producer, s.Topics)}.Mount(r)
 	s.Info.Mount(r)

@@ -13,10 +13,10 @@ import (
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
-	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/announce"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/info"
+	"example.com/ncmp/services/ncmp-gateway/internal/changestream"
 	"example.com/ncmp/services/ncmp-gateway/internal/coordinator"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
@@ -24,7 +24,6 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/modulesync"
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
 	"example.com/ncmp/services/ncmp-gateway/internal/previews"
-	"example.com/ncmp/services/ncmp-gateway/internal/resolver"
 	"example.com/ncmp/services/ncmp-gateway/internal/schema"
 	"example.com/ncmp/services/ncmp-gateway/internal/trust"
 )
@@ -49,6 +48,7 @@ type settings struct {
 	Health      trust.Settings
 	Events      announce.Settings
 	Previews    previews.Settings
+	Streams     changestream.Settings
 	Upstream    upstreamSettings
 }
 
@@ -112,7 +112,6 @@ func (s *settings) wire(rt *service.Runtime) error {
 	ops.Memory.Measure(rt.Metrics)
 	rt.Go("call limits", ops.Calls.Run)
 	rt.Go("write records", ops.Records.Run)
-	ncmpv1.RegisterInventoryServer(rt.GRPC, &resolver.Server{Inventory: ops.Inventory})
 	s.wireAPI(rt, router, ops, s.wirePreviews(rt, db, ops, forwarderConn, coordinatorConn), coordinatorConn, link)
 
 	consumer := messages.Consumer{Operations: ops, Producer: producer, DeadLetters: link.deadLetters}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/changes"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
@@ -12,7 +13,6 @@ import (
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/previews"
 	"example.com/ncmp/services/response-forwarder/internal/requests/intake"
-	"example.com/ncmp/services/response-forwarder/internal/streams/changes"
 	"example.com/ncmp/services/response-forwarder/internal/streams/graph"
 	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )

@@ -8,14 +8,14 @@ import (
 	"sync"
 	"time"
 
+	"example.com/ncmp/internal/changes"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	sizes "example.com/ncmp/pkg/settings"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/response-forwarder/internal/streams/changes"
+	"example.com/ncmp/services/response-forwarder/internal/streams/delivery"
 	"example.com/ncmp/services/response-forwarder/internal/streams/graph"
 	"example.com/ncmp/services/response-forwarder/internal/streams/order"
-	"example.com/ncmp/services/response-forwarder/internal/streams/routing"
 	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )
 
@@ -52,7 +52,7 @@ func (s streamSettings) window(hold time.Duration) order.Window {
 
 func (s *settings) wireStreams(rt *service.Runtime, cluster *kafka.Cluster, catalog *kafka.Catalog, deadLetters *kafka.DeadLetters) error {
 	forwarding := stream.Stream[changes.Change]{
-		Name: "changes", Topic: s.Topics.ChangesIn, Stages: changes.Forward(s.Topics.ChangesOut),
+		Name: "changes", Topic: s.Topics.ChangesIn, Stages: delivery.Forward(s.Topics.ChangesOut),
 		Window: s.Streams.window(s.Streams.ChangesHold), ExactlyOnce: s.Streams.ChangesExactlyOnce,
 	}
 	routed, err := s.routingStream(rt, catalog)
@@ -92,11 +92,11 @@ func (s *settings) routingStream(rt *service.Runtime, catalog *kafka.Catalog) (s
 		return stream.Stream[changes.Change]{}, fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
 	}
 	rt.Close("coordinator", coordinator)
-	table := &routing.Table{}
+	table := &delivery.Router{}
 	return stream.Stream[changes.Change]{
 		Name: "routing", Topic: s.Topics.ChangesIn, Stages: table.Stages(),
 		Window: s.Streams.window(s.Streams.ChangesHold), ExactlyOnce: s.Streams.ChangesExactlyOnce,
-		Gate:     routing.NewFollower(table, ncmpv1.NewRoutesClient(coordinator), rt.Metrics).Confirm,
+		Gate:     delivery.NewFollower(&table.Table, ncmpv1.NewRoutesClient(coordinator), rt.Metrics).Confirm,
 		Patience: kafka.NewPatience(catalog.RequireWritable(s.Topics.ChangesIn, s.Topics.DeadLetters)),
 	}, nil
 }

@@ -15,7 +15,11 @@ require (
 	google.golang.org/protobuf v1.36.12
 )
 
-require golang.org/x/oauth2 v0.37.0 // indirect
+require (
+	github.com/google/go-cmp v0.7.0 // indirect
+	github.com/openconfig/goyang v1.6.3 // indirect
+	golang.org/x/oauth2 v0.37.0 // indirect
+)
 
 require (
 	example.com/ncmp/internal v0.1.0

@@ -75,7 +75,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	c := coordinator.New(coordinator.Config{
 		Settings: s.Subscriptions, Limits: s.Limits, Topics: topics, Store: stored, Leases: s.Leases, Cluster: cluster,
 		Inventory: ncmpv1.NewInventoryClient(gateway), Forms: coordinator.NewForms(s.Forms, plugins),
-		Catalog: catalog, DeadLetters: deadLetters, Metrics: rt.Metrics,
+		Health: coordinator.NewHealth(plugins, s.Subscriptions, rt.Metrics), Catalog: catalog, DeadLetters: deadLetters, Metrics: rt.Metrics,
 	})
 	rt.Go("outbox", c.RunOutbox)
 	rt.Go("replies", func(ctx context.Context) {
@@ -86,6 +86,10 @@ func (s *settings) wire(rt *service.Runtime) error {
 	})
 	rt.Go("timers", func(ctx context.Context) { c.RunTimers(ctx, 3*s.Kafka.SessionTimeout) })
 	rt.Go("sweeps", c.RunSweeps)
+	rt.Go("queries", c.RunQueries)
+	rt.Go("watch health", c.RunHealth)
+	rt.Go("reconciliation", c.RunReconciliation)
+	rt.Go("idle timeouts", c.RunIdleTimeouts)
 	rt.Go("purge", c.RunPurge)
 
 	server := api.New(c, stored)

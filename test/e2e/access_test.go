@@ -178,6 +178,9 @@ func (l *locked) testSubscriptions(t *testing.T) {
 	assertRefused(t, l.as(t, "other", post, stack.SubscriptionsPath, wish), 409, "another client")
 	l.as(t, "other", get, path, nil).Expect(404)
 	l.as(t, "other", del, path, nil).Expect(404)
+	l.as(t, "other", post, path+"/retry", nil).Expect(404)
+	l.as(t, "other", get, path+"/changes", nil).Expect(404)
+	l.Gateways[0].Changes(t, "mine", "Authorization", basic("read", clientPassword)).Close()
 	assert.NotContains(t, l.as(t, "other", get, stack.SubscriptionsPath, nil).Expect(200).Body, "mine")
 	for _, client := range []string{"read", "admin"} {
 		assert.Contains(t, l.as(t, client, get, stack.SubscriptionsPath, nil).Expect(200).Body, "mine")

@@ -33,9 +33,9 @@ func TestConformance(t *testing.T) {
 			"--write", "-", "--watch", "/radio:node", "--selector", `/ManagedElement[id="device-1"]`, "--timeout", "90s", "--down-device", "down",
 			"--rpc", "ietf-netconf-monitoring:get-schema", "--rpc-input", `{"ietf-netconf-monitoring:input":{"identifier":"radio"}}`,
 		}
-		assert.Contains(t, conform(t, 0, "grpc://"+stub.GRPC, all...), "22 passed, 0 failed, 1 skipped")
-		assert.Contains(t, conform(t, 0, "http://"+stub.HTTP, all...), "18 passed, 0 failed, 5 skipped")
-		assert.Empty(t, stub.Watches(t, "device-1"))
+		assert.Contains(t, conform(t, 0, "grpc://"+stub.GRPC, all...), "24 passed, 0 failed, 1 skipped")
+		assert.Contains(t, conform(t, 0, "http://"+stub.HTTP, all...), "20 passed, 0 failed, 5 skipped")
+		assert.Empty(t, append(stub.Watches(t, "device-1"), stub.Watches(t, "down")...))
 	})
 
 	t.Run("nothing is changed unless it is allowed", func(t *testing.T) {
@@ -44,7 +44,7 @@ func TestConformance(t *testing.T) {
 		assert.Zero(t, sound.changes.Load())
 		_, refusal := ncmpctl(t, s.Env, 2, cell, "conformance", sound.url, "--write", "-")
 		assert.Contains(t, refusal, "would replace all of the device's data")
-		assert.Contains(t, conform(t, 0, sound.url, append(everything, "--device", sound.device)...), "23 passed")
+		assert.Contains(t, conform(t, 0, sound.url, append(everything, "--device", sound.device)...), "25 passed")
 		assert.NotZero(t, sound.changes.Load())
 	})
 
@@ -74,7 +74,7 @@ func TestConformance(t *testing.T) {
 		require.NoError(t, xml.Unmarshal(written, &suite))
 		assert.Len(t, suite.Texts, suite.Failures)
 		assert.Equal(t, details, suite.Texts[0])
-		assert.Contains(t, conform(t, 3, deadPlugin("grpc")), "0 passed, 1 failed, 22 skipped")
+		assert.Contains(t, conform(t, 3, deadPlugin("grpc")), "0 passed, 1 failed, 24 skipped")
 	})
 
 	for flaw, check := range flaws {

@@ -43,6 +43,8 @@ var flaws = map[string][2]string{
 	"rejects a repeat":                             {"subscription is created and deleted, each twice", "ACCEPTED"},
 	"leaves a reply's key out":                     {"subscription is created and deleted, each twice", "as the key"},
 	"answers for other plugins":                    {"subscription of another plugin is ignored", "ce_correlationid"},
+	"rejects a device that is only down":           {"subscription has a verdict for each device", "UNREACHABLE"},
+	"lists a watch that was deleted":               {"subscription is listed while it lasts", "just while it is accepted"},
 	"keys a change by something else":              {"subscription gives a change event", "id as the key"},
 	"drops a write":                                {"write is applied", "values just written"},
 	"deletes what is not there":                    {"write to a missing resource is refused", "nothing has changed"},
@@ -65,6 +67,7 @@ type flawed struct {
 	cold              atomic.Bool // the next description does not come
 	keys              sync.Map
 	data, unsentKey   atomic.Value
+	watching          atomic.Bool
 }
 
 func startFlawed(t *testing.T, s *stack.Stack, flaw string) *flawed {
@@ -236,8 +239,24 @@ func (p *flawed) subscribe(record kafka.Record) {
 	p.changes.Add(1)
 	_, repeated := p.keys.Swap(request.Type+request.CorrelationID, true)
 	reply := events.NewSubscriptionReply(!repeated || !p.has("rejects a repeat")).Record(p.topics.PluginReplies, request, rand.Text(), time.Now())
+	p.watching.Store(request.Type == events.SubscriptionCreateRequest || p.watching.Load() && p.has("lists a watch that was deleted"))
+	if record.Header(events.HeaderVerdicts) == "true" && request.Type == events.SubscriptionCreateRequest {
+		down := events.Verdict{Status: events.VerdictUnreachable, Reason: "it is off", Handles: []string{p.device + "-down"}}
+		if p.has("rejects a device that is only down") {
+			down.Status = events.VerdictRejected
+		}
+		reply = events.Verdicts{{Status: events.VerdictAccepted, Handles: []string{p.device}}, down}.Records(p.topics.PluginReplies, request, rand.Text, time.Now())[0]
+	}
 	if p.has("leaves a reply's key out") {
 		reply.Key = nil
 	}
 	p.publish(reply)
+}
+
+func (p *flawed) ListWatches(context.Context, *dmiv1.ListWatchesRequest) (*dmiv1.ListWatchesResponse, error) {
+	page := &dmiv1.ListWatchesResponse{Urls: []string{p.url}}
+	if p.watching.Load() {
+		page.Watches = []*dmiv1.Watch{{HandleId: p.device, Datastore: stack.Running, Path: "/"}}
+	}
+	return page, nil
 }

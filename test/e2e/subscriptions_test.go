@@ -168,7 +168,7 @@ func TestSubscribing(t *testing.T) {
 		client.Create(t, "refused", stack.Predicate(targets("device-6", "device-7"), "/held", "/new"))
 		outcome := client.Outcome(t, "refused", 1)
 		assertOutcome(t, outcome, targets("device-7"), targets("device-6"), nil)
-		assert.Equal(t, "the plugin answered 104 REJECTED", outcome.Header("ce_reason"))
+		assert.Equal(t, "the device is set to fail", outcome.Header("ce_reason"))
 
 		s.Stub.Behave(t, "device-6", object{})
 		client.Delete(t, "holder")

@@ -57,7 +57,7 @@ func startRig(t *testing.T, deviceArgs ...string) *rig {
 	require.NoError(t, r.device.Start(t.Context()))
 	t.Cleanup(r.device.Stop)
 
-	r.Stack = stack.Start(t, stack.Options{Coordinators: true})
+	r.Stack = stack.Start(t, stack.Options{Coordinators: true, Env: []string{"NCMP_SUBSCRIPTION_MAX_RESEND_DELAY=2s"}})
 	r.plugin = r.NewService("dmi-plugin-netconf", "NCMP_NETCONF_LOGINS_FILE="+logins, "NCMP_DATABASE_URL=",
 		"NCMP_DMI_GATEWAY_URL=http://"+r.Gateways[0].HTTP, "NCMP_DMI_INVENTORY_INTERVAL=200ms")
 	r.plugin.Env = append(r.plugin.Env, "NCMP_DMI_URLS="+r.pluginURL())

@@ -61,14 +61,24 @@ func parseSegment(text string) (Segment, error) {
 		return Segment{}, fmt.Errorf("segment %q is not of the form module:name=key,key; write a slash in a key as %%2F", text)
 	}
 	if hasKeys {
-		segment.Keys = strings.Split(keys, ",")
-		for i, key := range segment.Keys {
-			if segment.Keys[i], err = url.PathUnescape(key); err != nil {
-				return Segment{}, fmt.Errorf("segment %q: %w; write a percent sign as %%25", text, err)
-			}
+		if segment.Keys, err = SplitKeys(keys); err != nil {
+			return Segment{}, fmt.Errorf("segment %q: %w; write a percent sign as %%25", text, err)
 		}
 	}
 	return segment, nil
+}
+
+// SplitKeys decodes what follows a segment's "=". Beside an error, it returns a key with a broken escape as written.
+func SplitKeys(text string) (keys []string, err error) {
+	keys = strings.Split(text, ",")
+	for i, key := range keys {
+		if plain, broken := url.PathUnescape(key); broken == nil {
+			keys[i] = plain
+		} else {
+			err = broken
+		}
+	}
+	return keys, err
 }
 
 // IsIdentifier reports whether name can name a YANG module or node.

@@ -1486,6 +1486,275 @@ func (x *ModuleSource) GetYang() string {
 	return ""
 }
 
+type ListWatchesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Leave watches and next empty. NCMP asks so every few seconds.
+	StatusOnly bool `protobuf:"varint,1,opt,name=status_only,json=statusOnly,proto3" json:"status_only,omitempty"`
+	// The next of the page before, or empty for the first.
+	Cursor        string `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWatchesRequest) Reset() {
+	*x = ListWatchesRequest{}
+	mi := &file_dmi_v1_dmi_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWatchesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWatchesRequest) ProtoMessage() {}
+
+func (x *ListWatchesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_dmi_v1_dmi_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWatchesRequest.ProtoReflect.Descriptor instead.
+func (*ListWatchesRequest) Descriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ListWatchesRequest) GetStatusOnly() bool {
+	if x != nil {
+		return x.StatusOnly
+	}
+	return false
+}
+
+func (x *ListWatchesRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+type ListWatchesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Every URL that the plugin is registered under. The answer covers them all.
+	Urls []string `protobuf:"bytes,1,rep,name=urls,proto3" json:"urls,omitempty"`
+	// When this process started, in Unix milliseconds. A later time has NCMP list the watches at once.
+	StartedAt int64 `protobuf:"varint,2,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	// Needed only on the first page.
+	Lost []*LostWatch `protobuf:"bytes,3,rep,name=lost,proto3" json:"lost,omitempty"`
+	// One page of those that were accepted and not deleted, lost or not.
+	Watches []*Watch `protobuf:"bytes,4,rep,name=watches,proto3" json:"watches,omitempty"`
+	// Opaque. Empty on the last page.
+	Next          string `protobuf:"bytes,5,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWatchesResponse) Reset() {
+	*x = ListWatchesResponse{}
+	mi := &file_dmi_v1_dmi_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWatchesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWatchesResponse) ProtoMessage() {}
+
+func (x *ListWatchesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_dmi_v1_dmi_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWatchesResponse.ProtoReflect.Descriptor instead.
+func (*ListWatchesResponse) Descriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ListWatchesResponse) GetUrls() []string {
+	if x != nil {
+		return x.Urls
+	}
+	return nil
+}
+
+func (x *ListWatchesResponse) GetStartedAt() int64 {
+	if x != nil {
+		return x.StartedAt
+	}
+	return 0
+}
+
+func (x *ListWatchesResponse) GetLost() []*LostWatch {
+	if x != nil {
+		return x.Lost
+	}
+	return nil
+}
+
+func (x *ListWatchesResponse) GetWatches() []*Watch {
+	if x != nil {
+		return x.Watches
+	}
+	return nil
+}
+
+func (x *ListWatchesResponse) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+// Watch is a path of a merging subscription on one device, or a data job's selector, as the request had it.
+type Watch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// May be empty for a selector.
+	HandleId  string `protobuf:"bytes,1,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	Datastore string `protobuf:"bytes,2,opt,name=datastore,proto3" json:"datastore,omitempty"`
+	Path      string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
+	// With it, datastore and path do not count.
+	Selector      string `protobuf:"bytes,4,opt,name=selector,proto3" json:"selector,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Watch) Reset() {
+	*x = Watch{}
+	mi := &file_dmi_v1_dmi_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Watch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Watch) ProtoMessage() {}
+
+func (x *Watch) ProtoReflect() protoreflect.Message {
+	mi := &file_dmi_v1_dmi_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Watch.ProtoReflect.Descriptor instead.
+func (*Watch) Descriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Watch) GetHandleId() string {
+	if x != nil {
+		return x.HandleId
+	}
+	return ""
+}
+
+func (x *Watch) GetDatastore() string {
+	if x != nil {
+		return x.Datastore
+	}
+	return ""
+}
+
+func (x *Watch) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Watch) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+// LostWatch is a device whose changes may be missed now.
+type LostWatch struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	HandleId string                 `protobuf:"bytes,1,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	// For subscribers to read.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// In Unix milliseconds.
+	Since         int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LostWatch) Reset() {
+	*x = LostWatch{}
+	mi := &file_dmi_v1_dmi_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LostWatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LostWatch) ProtoMessage() {}
+
+func (x *LostWatch) ProtoReflect() protoreflect.Message {
+	mi := &file_dmi_v1_dmi_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LostWatch.ProtoReflect.Descriptor instead.
+func (*LostWatch) Descriptor() ([]byte, []int) {
+	return file_dmi_v1_dmi_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *LostWatch) GetHandleId() string {
+	if x != nil {
+		return x.HandleId
+	}
+	return ""
+}
+
+func (x *LostWatch) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *LostWatch) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
 var File_dmi_v1_dmi_proto protoreflect.FileDescriptor
 
 const file_dmi_v1_dmi_proto_rawDesc = "" +
@@ -1577,7 +1846,27 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\fModuleSource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x12\n" +
-	"\x04yang\x18\x03 \x01(\tR\x04yang*t\n" +
+	"\x04yang\x18\x03 \x01(\tR\x04yang\"M\n" +
+	"\x12ListWatchesRequest\x12\x1f\n" +
+	"\vstatus_only\x18\x01 \x01(\bR\n" +
+	"statusOnly\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"\xac\x01\n" +
+	"\x13ListWatchesResponse\x12\x12\n" +
+	"\x04urls\x18\x01 \x03(\tR\x04urls\x12\x1d\n" +
+	"\n" +
+	"started_at\x18\x02 \x01(\x03R\tstartedAt\x12%\n" +
+	"\x04lost\x18\x03 \x03(\v2\x11.dmi.v1.LostWatchR\x04lost\x12'\n" +
+	"\awatches\x18\x04 \x03(\v2\r.dmi.v1.WatchR\awatches\x12\x12\n" +
+	"\x04next\x18\x05 \x01(\tR\x04next\"r\n" +
+	"\x05Watch\x12\x1b\n" +
+	"\thandle_id\x18\x01 \x01(\tR\bhandleId\x12\x1c\n" +
+	"\tdatastore\x18\x02 \x01(\tR\tdatastore\x12\x12\n" +
+	"\x04path\x18\x03 \x01(\tR\x04path\x12\x1a\n" +
+	"\bselector\x18\x04 \x01(\tR\bselector\"V\n" +
+	"\tLostWatch\x12\x1b\n" +
+	"\thandle_id\x18\x01 \x01(\tR\bhandleId\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05since\x18\x03 \x01(\x03R\x05since*t\n" +
 	"\x10SubscriptionForm\x12!\n" +
 	"\x1dSUBSCRIPTION_FORM_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19SUBSCRIPTION_FORM_MERGING\x10\x01\x12\x1e\n" +
@@ -1587,7 +1876,7 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\x16WRITE_OPERATION_CREATE\x10\x01\x12\x1a\n" +
 	"\x16WRITE_OPERATION_UPDATE\x10\x02\x12\x19\n" +
 	"\x15WRITE_OPERATION_PATCH\x10\x03\x12\x1a\n" +
-	"\x16WRITE_OPERATION_DELETE\x10\x042\xa0\x04\n" +
+	"\x16WRITE_OPERATION_DELETE\x10\x042\xe8\x04\n" +
 	"\x03Dmi\x12=\n" +
 	"\bDescribe\x12\x17.dmi.v1.DescribeRequest\x1a\x18.dmi.v1.DescribeResponse\x121\n" +
 	"\x04Read\x12\x13.dmi.v1.ReadRequest\x1a\x14.dmi.v1.ReadResponse\x12K\n" +
@@ -1597,7 +1886,8 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"\n" +
 	"StartBatch\x12\x19.dmi.v1.StartBatchRequest\x1a\x1a.dmi.v1.StartBatchResponse\x12F\n" +
 	"\vListModules\x12\x1a.dmi.v1.ListModulesRequest\x1a\x1b.dmi.v1.ListModulesResponse\x12U\n" +
-	"\x10GetModuleSources\x12\x1f.dmi.v1.GetModuleSourcesRequest\x1a .dmi.v1.GetModuleSourcesResponseB'P\x01Z#example.com/ncmp/proto/dmi/v1;dmiv1b\x06proto3"
+	"\x10GetModuleSources\x12\x1f.dmi.v1.GetModuleSourcesRequest\x1a .dmi.v1.GetModuleSourcesResponse\x12F\n" +
+	"\vListWatches\x12\x1a.dmi.v1.ListWatchesRequest\x1a\x1b.dmi.v1.ListWatchesResponseB'P\x01Z#example.com/ncmp/proto/dmi/v1;dmiv1b\x06proto3"
 
 var (
 	file_dmi_v1_dmi_proto_rawDescOnce sync.Once
@@ -1612,7 +1902,7 @@ func file_dmi_v1_dmi_proto_rawDescGZIP() []byte {
 }
 
 var file_dmi_v1_dmi_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_dmi_v1_dmi_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_dmi_v1_dmi_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_dmi_v1_dmi_proto_goTypes = []any{
 	(SubscriptionForm)(0),            // 0: dmi.v1.SubscriptionForm
 	(WriteOperation)(0),              // 1: dmi.v1.WriteOperation
@@ -1639,10 +1929,14 @@ var file_dmi_v1_dmi_proto_goTypes = []any{
 	(*GetModuleSourcesRequest)(nil),  // 22: dmi.v1.GetModuleSourcesRequest
 	(*GetModuleSourcesResponse)(nil), // 23: dmi.v1.GetModuleSourcesResponse
 	(*ModuleSource)(nil),             // 24: dmi.v1.ModuleSource
-	nil,                              // 25: dmi.v1.Handle.PropertiesEntry
+	(*ListWatchesRequest)(nil),       // 25: dmi.v1.ListWatchesRequest
+	(*ListWatchesResponse)(nil),      // 26: dmi.v1.ListWatchesResponse
+	(*Watch)(nil),                    // 27: dmi.v1.Watch
+	(*LostWatch)(nil),                // 28: dmi.v1.LostWatch
+	nil,                              // 29: dmi.v1.Handle.PropertiesEntry
 }
 var file_dmi_v1_dmi_proto_depIdxs = []int32{
-	25, // 0: dmi.v1.Handle.properties:type_name -> dmi.v1.Handle.PropertiesEntry
+	29, // 0: dmi.v1.Handle.properties:type_name -> dmi.v1.Handle.PropertiesEntry
 	0,  // 1: dmi.v1.DescribeResponse.subscription_forms:type_name -> dmi.v1.SubscriptionForm
 	2,  // 2: dmi.v1.ReadRequest.handle:type_name -> dmi.v1.Handle
 	3,  // 3: dmi.v1.ReadRequest.resource:type_name -> dmi.v1.Resource
@@ -1663,27 +1957,31 @@ var file_dmi_v1_dmi_proto_depIdxs = []int32{
 	2,  // 18: dmi.v1.GetModuleSourcesRequest.handle:type_name -> dmi.v1.Handle
 	19, // 19: dmi.v1.GetModuleSourcesRequest.modules:type_name -> dmi.v1.Module
 	24, // 20: dmi.v1.GetModuleSourcesResponse.sources:type_name -> dmi.v1.ModuleSource
-	6,  // 21: dmi.v1.Dmi.Describe:input_type -> dmi.v1.DescribeRequest
-	8,  // 22: dmi.v1.Dmi.Read:input_type -> dmi.v1.ReadRequest
-	10, // 23: dmi.v1.Dmi.ReadInPieces:input_type -> dmi.v1.ReadInPiecesRequest
-	12, // 24: dmi.v1.Dmi.Write:input_type -> dmi.v1.WriteRequest
-	14, // 25: dmi.v1.Dmi.StartRead:input_type -> dmi.v1.StartReadRequest
-	16, // 26: dmi.v1.Dmi.StartBatch:input_type -> dmi.v1.StartBatchRequest
-	20, // 27: dmi.v1.Dmi.ListModules:input_type -> dmi.v1.ListModulesRequest
-	22, // 28: dmi.v1.Dmi.GetModuleSources:input_type -> dmi.v1.GetModuleSourcesRequest
-	7,  // 29: dmi.v1.Dmi.Describe:output_type -> dmi.v1.DescribeResponse
-	9,  // 30: dmi.v1.Dmi.Read:output_type -> dmi.v1.ReadResponse
-	11, // 31: dmi.v1.Dmi.ReadInPieces:output_type -> dmi.v1.ReadInPiecesResponse
-	13, // 32: dmi.v1.Dmi.Write:output_type -> dmi.v1.WriteResponse
-	15, // 33: dmi.v1.Dmi.StartRead:output_type -> dmi.v1.StartReadResponse
-	18, // 34: dmi.v1.Dmi.StartBatch:output_type -> dmi.v1.StartBatchResponse
-	21, // 35: dmi.v1.Dmi.ListModules:output_type -> dmi.v1.ListModulesResponse
-	23, // 36: dmi.v1.Dmi.GetModuleSources:output_type -> dmi.v1.GetModuleSourcesResponse
-	29, // [29:37] is the sub-list for method output_type
-	21, // [21:29] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	28, // 21: dmi.v1.ListWatchesResponse.lost:type_name -> dmi.v1.LostWatch
+	27, // 22: dmi.v1.ListWatchesResponse.watches:type_name -> dmi.v1.Watch
+	6,  // 23: dmi.v1.Dmi.Describe:input_type -> dmi.v1.DescribeRequest
+	8,  // 24: dmi.v1.Dmi.Read:input_type -> dmi.v1.ReadRequest
+	10, // 25: dmi.v1.Dmi.ReadInPieces:input_type -> dmi.v1.ReadInPiecesRequest
+	12, // 26: dmi.v1.Dmi.Write:input_type -> dmi.v1.WriteRequest
+	14, // 27: dmi.v1.Dmi.StartRead:input_type -> dmi.v1.StartReadRequest
+	16, // 28: dmi.v1.Dmi.StartBatch:input_type -> dmi.v1.StartBatchRequest
+	20, // 29: dmi.v1.Dmi.ListModules:input_type -> dmi.v1.ListModulesRequest
+	22, // 30: dmi.v1.Dmi.GetModuleSources:input_type -> dmi.v1.GetModuleSourcesRequest
+	25, // 31: dmi.v1.Dmi.ListWatches:input_type -> dmi.v1.ListWatchesRequest
+	7,  // 32: dmi.v1.Dmi.Describe:output_type -> dmi.v1.DescribeResponse
+	9,  // 33: dmi.v1.Dmi.Read:output_type -> dmi.v1.ReadResponse
+	11, // 34: dmi.v1.Dmi.ReadInPieces:output_type -> dmi.v1.ReadInPiecesResponse
+	13, // 35: dmi.v1.Dmi.Write:output_type -> dmi.v1.WriteResponse
+	15, // 36: dmi.v1.Dmi.StartRead:output_type -> dmi.v1.StartReadResponse
+	18, // 37: dmi.v1.Dmi.StartBatch:output_type -> dmi.v1.StartBatchResponse
+	21, // 38: dmi.v1.Dmi.ListModules:output_type -> dmi.v1.ListModulesResponse
+	23, // 39: dmi.v1.Dmi.GetModuleSources:output_type -> dmi.v1.GetModuleSourcesResponse
+	26, // 40: dmi.v1.Dmi.ListWatches:output_type -> dmi.v1.ListWatchesResponse
+	32, // [32:41] is the sub-list for method output_type
+	23, // [23:32] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_dmi_v1_dmi_proto_init() }
@@ -1697,7 +1995,7 @@ func file_dmi_v1_dmi_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dmi_v1_dmi_proto_rawDesc), len(file_dmi_v1_dmi_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   24,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

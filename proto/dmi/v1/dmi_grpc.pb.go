@@ -29,6 +29,7 @@ const (
 	Dmi_StartBatch_FullMethodName       = "/dmi.v1.Dmi/StartBatch"
 	Dmi_ListModules_FullMethodName      = "/dmi.v1.Dmi/ListModules"
 	Dmi_GetModuleSources_FullMethodName = "/dmi.v1.Dmi/GetModuleSources"
+	Dmi_ListWatches_FullMethodName      = "/dmi.v1.Dmi/ListWatches"
 )
 
 // DmiClient is the client API for Dmi service.
@@ -66,6 +67,9 @@ type DmiClient interface {
 	ListModules(ctx context.Context, in *ListModulesRequest, opts ...grpc.CallOption) (*ListModulesResponse, error)
 	// GetModuleSources returns the text of the modules that NCMP does not hold yet.
 	GetModuleSources(ctx context.Context, in *GetModuleSourcesRequest, opts ...grpc.CallOption) (*GetModuleSourcesResponse, error)
+	// ListWatches says what the plugin watches for subscriptions, and where that does not
+	// work now. NCMP shows the latter, and has any difference from what it wants put right.
+	ListWatches(ctx context.Context, in *ListWatchesRequest, opts ...grpc.CallOption) (*ListWatchesResponse, error)
 }
 
 type dmiClient struct {
@@ -165,6 +169,16 @@ func (c *dmiClient) GetModuleSources(ctx context.Context, in *GetModuleSourcesRe
 	return out, nil
 }
 
+func (c *dmiClient) ListWatches(ctx context.Context, in *ListWatchesRequest, opts ...grpc.CallOption) (*ListWatchesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListWatchesResponse)
+	err := c.cc.Invoke(ctx, Dmi_ListWatches_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DmiServer is the server API for Dmi service.
 // All implementations must embed UnimplementedDmiServer
 // for forward compatibility.
@@ -200,6 +214,9 @@ type DmiServer interface {
 	ListModules(context.Context, *ListModulesRequest) (*ListModulesResponse, error)
 	// GetModuleSources returns the text of the modules that NCMP does not hold yet.
 	GetModuleSources(context.Context, *GetModuleSourcesRequest) (*GetModuleSourcesResponse, error)
+	// ListWatches says what the plugin watches for subscriptions, and where that does not
+	// work now. NCMP shows the latter, and has any difference from what it wants put right.
+	ListWatches(context.Context, *ListWatchesRequest) (*ListWatchesResponse, error)
 	mustEmbedUnimplementedDmiServer()
 }
 
@@ -233,6 +250,9 @@ func (UnimplementedDmiServer) ListModules(context.Context, *ListModulesRequest) 
 }
 func (UnimplementedDmiServer) GetModuleSources(context.Context, *GetModuleSourcesRequest) (*GetModuleSourcesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetModuleSources not implemented")
+}
+func (UnimplementedDmiServer) ListWatches(context.Context, *ListWatchesRequest) (*ListWatchesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListWatches not implemented")
 }
 func (UnimplementedDmiServer) mustEmbedUnimplementedDmiServer() {}
 func (UnimplementedDmiServer) testEmbeddedByValue()             {}
@@ -392,6 +412,24 @@ func _Dmi_GetModuleSources_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Dmi_ListWatches_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListWatchesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DmiServer).ListWatches(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Dmi_ListWatches_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DmiServer).ListWatches(ctx, req.(*ListWatchesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Dmi_ServiceDesc is the grpc.ServiceDesc for Dmi service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -426,6 +464,10 @@ var Dmi_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetModuleSources",
 			Handler:    _Dmi_GetModuleSources_Handler,
+		},
+		{
+			MethodName: "ListWatches",
+			Handler:    _Dmi_ListWatches_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -24,7 +24,7 @@ const (
 
 type ResolveHandlesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// With none, the call is a cheap way to read removals.
+	// With none, the call is a cheap way to read the other fields.
 	References    []string `protobuf:"bytes,1,rep,name=references,proto3" json:"references,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -72,7 +72,11 @@ type ResolveHandlesResponse struct {
 	// Each handle that a reference names, once, in no order.
 	Handles []*RegisteredHandle `protobuf:"bytes,1,rep,name=handles,proto3" json:"handles,omitempty"`
 	// Changes whenever a handle is removed. It is read before the handles are.
-	Removals      int64 `protobuf:"varint,2,opt,name=removals,proto3" json:"removals,omitempty"`
+	Removals int64 `protobuf:"varint,2,opt,name=removals,proto3" json:"removals,omitempty"`
+	// Grows with every change of the inventory.
+	Version int64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	// Those of all handles. Set only where there are no references.
+	PluginUrls    []string `protobuf:"bytes,4,rep,name=plugin_urls,json=pluginUrls,proto3" json:"plugin_urls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -121,6 +125,20 @@ func (x *ResolveHandlesResponse) GetRemovals() int64 {
 	return 0
 }
 
+func (x *ResolveHandlesResponse) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *ResolveHandlesResponse) GetPluginUrls() []string {
+	if x != nil {
+		return x.PluginUrls
+	}
+	return nil
+}
+
 type RegisteredHandle struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Handle      *v1.Handle             `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
@@ -128,7 +146,9 @@ type RegisteredHandle struct {
 	// The plugin that serves its data. May be empty.
 	PluginUrl string `protobuf:"bytes,3,opt,name=plugin_url,json=pluginUrl,proto3" json:"plugin_url,omitempty"`
 	// Greater for each later registration of the same id.
-	Registration  int64 `protobuf:"varint,4,opt,name=registration,proto3" json:"registration,omitempty"`
+	Registration int64 `protobuf:"varint,4,opt,name=registration,proto3" json:"registration,omitempty"`
+	// The same for handles with the same YANG modules. Empty until the first sync.
+	ModuleSet     string `protobuf:"bytes,5,opt,name=module_set,json=moduleSet,proto3" json:"module_set,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -191,26 +211,266 @@ func (x *RegisteredHandle) GetRegistration() int64 {
 	return 0
 }
 
+func (x *RegisteredHandle) GetModuleSet() string {
+	if x != nil {
+		return x.ModuleSet
+	}
+	return ""
+}
+
+type SearchHandlesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The client's JSON.
+	Query []byte `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
+	// The most handles to find.
+	Limit uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	// That of an earlier answer. If it still holds, no handles are sent.
+	Digest        string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchHandlesRequest) Reset() {
+	*x = SearchHandlesRequest{}
+	mi := &file_ncmp_v1_inventory_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchHandlesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchHandlesRequest) ProtoMessage() {}
+
+func (x *SearchHandlesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_inventory_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchHandlesRequest.ProtoReflect.Descriptor instead.
+func (*SearchHandlesRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_inventory_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SearchHandlesRequest) GetQuery() []byte {
+	if x != nil {
+		return x.Query
+	}
+	return nil
+}
+
+func (x *SearchHandlesRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *SearchHandlesRequest) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+type SearchHandlesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order of registration.
+	Handles []*RegisteredHandle `protobuf:"bytes,1,rep,name=handles,proto3" json:"handles,omitempty"`
+	// Changes when other registrations are found. The same in each message.
+	Digest        string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchHandlesResponse) Reset() {
+	*x = SearchHandlesResponse{}
+	mi := &file_ncmp_v1_inventory_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchHandlesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchHandlesResponse) ProtoMessage() {}
+
+func (x *SearchHandlesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_inventory_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchHandlesResponse.ProtoReflect.Descriptor instead.
+func (*SearchHandlesResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_inventory_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SearchHandlesResponse) GetHandles() []*RegisteredHandle {
+	if x != nil {
+		return x.Handles
+	}
+	return nil
+}
+
+func (x *SearchHandlesResponse) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+type FindListKeysRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ModuleSets    []string               `protobuf:"bytes,1,rep,name=module_sets,json=moduleSets,proto3" json:"module_sets,omitempty"`
+	Paths         []string               `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindListKeysRequest) Reset() {
+	*x = FindListKeysRequest{}
+	mi := &file_ncmp_v1_inventory_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindListKeysRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindListKeysRequest) ProtoMessage() {}
+
+func (x *FindListKeysRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_inventory_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindListKeysRequest.ProtoReflect.Descriptor instead.
+func (*FindListKeysRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_inventory_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *FindListKeysRequest) GetModuleSets() []string {
+	if x != nil {
+		return x.ModuleSets
+	}
+	return nil
+}
+
+func (x *FindListKeysRequest) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+type FindListKeysResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ListKeys      []*ListKeys            `protobuf:"bytes,1,rep,name=list_keys,json=listKeys,proto3" json:"list_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindListKeysResponse) Reset() {
+	*x = FindListKeysResponse{}
+	mi := &file_ncmp_v1_inventory_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindListKeysResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindListKeysResponse) ProtoMessage() {}
+
+func (x *FindListKeysResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_inventory_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindListKeysResponse.ProtoReflect.Descriptor instead.
+func (*FindListKeysResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_inventory_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *FindListKeysResponse) GetListKeys() []*ListKeys {
+	if x != nil {
+		return x.ListKeys
+	}
+	return nil
+}
+
 var File_ncmp_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_inventory_proto_rawDesc = "" +
 	"\n" +
-	"\x17ncmp/v1/inventory.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\"7\n" +
+	"\x17ncmp/v1/inventory.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x14ncmp/v1/routes.proto\"7\n" +
 	"\x15ResolveHandlesRequest\x12\x1e\n" +
 	"\n" +
 	"references\x18\x01 \x03(\tR\n" +
-	"references\"i\n" +
+	"references\"\xa4\x01\n" +
 	"\x16ResolveHandlesResponse\x123\n" +
 	"\ahandles\x18\x01 \x03(\v2\x19.ncmp.v1.RegisteredHandleR\ahandles\x12\x1a\n" +
-	"\bremovals\x18\x02 \x01(\x03R\bremovals\"\xa0\x01\n" +
+	"\bremovals\x18\x02 \x01(\x03R\bremovals\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\x03R\aversion\x12\x1f\n" +
+	"\vplugin_urls\x18\x04 \x03(\tR\n" +
+	"pluginUrls\"\xbf\x01\n" +
 	"\x10RegisteredHandle\x12&\n" +
 	"\x06handle\x18\x01 \x01(\v2\x0e.dmi.v1.HandleR\x06handle\x12!\n" +
 	"\falternate_id\x18\x02 \x01(\tR\valternateId\x12\x1d\n" +
 	"\n" +
 	"plugin_url\x18\x03 \x01(\tR\tpluginUrl\x12\"\n" +
-	"\fregistration\x18\x04 \x01(\x03R\fregistration2^\n" +
+	"\fregistration\x18\x04 \x01(\x03R\fregistration\x12\x1d\n" +
+	"\n" +
+	"module_set\x18\x05 \x01(\tR\tmoduleSet\"Z\n" +
+	"\x14SearchHandlesRequest\x12\x14\n" +
+	"\x05query\x18\x01 \x01(\fR\x05query\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\tR\x06digest\"d\n" +
+	"\x15SearchHandlesResponse\x123\n" +
+	"\ahandles\x18\x01 \x03(\v2\x19.ncmp.v1.RegisteredHandleR\ahandles\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\"L\n" +
+	"\x13FindListKeysRequest\x12\x1f\n" +
+	"\vmodule_sets\x18\x01 \x03(\tR\n" +
+	"moduleSets\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\tR\x05paths\"F\n" +
+	"\x14FindListKeysResponse\x12.\n" +
+	"\tlist_keys\x18\x01 \x03(\v2\x11.ncmp.v1.ListKeysR\blistKeys2\xfd\x01\n" +
 	"\tInventory\x12Q\n" +
-	"\x0eResolveHandles\x12\x1e.ncmp.v1.ResolveHandlesRequest\x1a\x1f.ncmp.v1.ResolveHandlesResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
+	"\x0eResolveHandles\x12\x1e.ncmp.v1.ResolveHandlesRequest\x1a\x1f.ncmp.v1.ResolveHandlesResponse\x12P\n" +
+	"\rSearchHandles\x12\x1d.ncmp.v1.SearchHandlesRequest\x1a\x1e.ncmp.v1.SearchHandlesResponse0\x01\x12K\n" +
+	"\fFindListKeys\x12\x1c.ncmp.v1.FindListKeysRequest\x1a\x1d.ncmp.v1.FindListKeysResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
 var (
 	file_ncmp_v1_inventory_proto_rawDescOnce sync.Once
@@ -224,23 +484,34 @@ func file_ncmp_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_ncmp_v1_inventory_proto_rawDescData
 }
 
-var file_ncmp_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_ncmp_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_ncmp_v1_inventory_proto_goTypes = []any{
 	(*ResolveHandlesRequest)(nil),  // 0: ncmp.v1.ResolveHandlesRequest
 	(*ResolveHandlesResponse)(nil), // 1: ncmp.v1.ResolveHandlesResponse
 	(*RegisteredHandle)(nil),       // 2: ncmp.v1.RegisteredHandle
-	(*v1.Handle)(nil),              // 3: dmi.v1.Handle
+	(*SearchHandlesRequest)(nil),   // 3: ncmp.v1.SearchHandlesRequest
+	(*SearchHandlesResponse)(nil),  // 4: ncmp.v1.SearchHandlesResponse
+	(*FindListKeysRequest)(nil),    // 5: ncmp.v1.FindListKeysRequest
+	(*FindListKeysResponse)(nil),   // 6: ncmp.v1.FindListKeysResponse
+	(*v1.Handle)(nil),              // 7: dmi.v1.Handle
+	(*ListKeys)(nil),               // 8: ncmp.v1.ListKeys
 }
 var file_ncmp_v1_inventory_proto_depIdxs = []int32{
 	2, // 0: ncmp.v1.ResolveHandlesResponse.handles:type_name -> ncmp.v1.RegisteredHandle
-	3, // 1: ncmp.v1.RegisteredHandle.handle:type_name -> dmi.v1.Handle
-	0, // 2: ncmp.v1.Inventory.ResolveHandles:input_type -> ncmp.v1.ResolveHandlesRequest
-	1, // 3: ncmp.v1.Inventory.ResolveHandles:output_type -> ncmp.v1.ResolveHandlesResponse
-	3, // [3:4] is the sub-list for method output_type
-	2, // [2:3] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	7, // 1: ncmp.v1.RegisteredHandle.handle:type_name -> dmi.v1.Handle
+	2, // 2: ncmp.v1.SearchHandlesResponse.handles:type_name -> ncmp.v1.RegisteredHandle
+	8, // 3: ncmp.v1.FindListKeysResponse.list_keys:type_name -> ncmp.v1.ListKeys
+	0, // 4: ncmp.v1.Inventory.ResolveHandles:input_type -> ncmp.v1.ResolveHandlesRequest
+	3, // 5: ncmp.v1.Inventory.SearchHandles:input_type -> ncmp.v1.SearchHandlesRequest
+	5, // 6: ncmp.v1.Inventory.FindListKeys:input_type -> ncmp.v1.FindListKeysRequest
+	1, // 7: ncmp.v1.Inventory.ResolveHandles:output_type -> ncmp.v1.ResolveHandlesResponse
+	4, // 8: ncmp.v1.Inventory.SearchHandles:output_type -> ncmp.v1.SearchHandlesResponse
+	6, // 9: ncmp.v1.Inventory.FindListKeys:output_type -> ncmp.v1.FindListKeysResponse
+	7, // [7:10] is the sub-list for method output_type
+	4, // [4:7] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_inventory_proto_init() }
@@ -248,13 +519,14 @@ func file_ncmp_v1_inventory_proto_init() {
 	if File_ncmp_v1_inventory_proto != nil {
 		return
 	}
+	file_ncmp_v1_routes_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_inventory_proto_rawDesc), len(file_ncmp_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

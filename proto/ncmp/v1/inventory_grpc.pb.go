@@ -20,6 +20,8 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Inventory_ResolveHandles_FullMethodName = "/ncmp.v1.Inventory/ResolveHandles"
+	Inventory_SearchHandles_FullMethodName  = "/ncmp.v1.Inventory/SearchHandles"
+	Inventory_FindListKeys_FullMethodName   = "/ncmp.v1.Inventory/FindListKeys"
 )
 
 // InventoryClient is the client API for Inventory service.
@@ -32,6 +34,11 @@ type InventoryClient interface {
 	// ResolveHandles finds handles, in any state, by id or alternate id. It sees
 	// every change that was confirmed before the call, on whichever replica.
 	ResolveHandles(ctx context.Context, in *ResolveHandlesRequest, opts ...grpc.CallOption) (*ResolveHandlesResponse, error)
+	// SearchHandles streams the handles that a targetQuery chooses, and sees what ResolveHandles would.
+	// An error with a Refusal detail means that the query is invalid.
+	SearchHandles(ctx context.Context, in *SearchHandlesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SearchHandlesResponse], error)
+	// FindListKeys looks up, in YANG, the lists whose entries some paths pick. It leaves out what it cannot find out soon.
+	FindListKeys(ctx context.Context, in *FindListKeysRequest, opts ...grpc.CallOption) (*FindListKeysResponse, error)
 }
 
 type inventoryClient struct {
@@ -52,6 +59,35 @@ func (c *inventoryClient) ResolveHandles(ctx context.Context, in *ResolveHandles
 	return out, nil
 }
 
+func (c *inventoryClient) SearchHandles(ctx context.Context, in *SearchHandlesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SearchHandlesResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Inventory_ServiceDesc.Streams[0], Inventory_SearchHandles_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[SearchHandlesRequest, SearchHandlesResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Inventory_SearchHandlesClient = grpc.ServerStreamingClient[SearchHandlesResponse]
+
+func (c *inventoryClient) FindListKeys(ctx context.Context, in *FindListKeysRequest, opts ...grpc.CallOption) (*FindListKeysResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FindListKeysResponse)
+	err := c.cc.Invoke(ctx, Inventory_FindListKeys_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // InventoryServer is the server API for Inventory service.
 // All implementations must embed UnimplementedInventoryServer
 // for forward compatibility.
@@ -62,6 +98,11 @@ type InventoryServer interface {
 	// ResolveHandles finds handles, in any state, by id or alternate id. It sees
 	// every change that was confirmed before the call, on whichever replica.
 	ResolveHandles(context.Context, *ResolveHandlesRequest) (*ResolveHandlesResponse, error)
+	// SearchHandles streams the handles that a targetQuery chooses, and sees what ResolveHandles would.
+	// An error with a Refusal detail means that the query is invalid.
+	SearchHandles(*SearchHandlesRequest, grpc.ServerStreamingServer[SearchHandlesResponse]) error
+	// FindListKeys looks up, in YANG, the lists whose entries some paths pick. It leaves out what it cannot find out soon.
+	FindListKeys(context.Context, *FindListKeysRequest) (*FindListKeysResponse, error)
 	mustEmbedUnimplementedInventoryServer()
 }
 
@@ -74,6 +115,12 @@ type UnimplementedInventoryServer struct{}
 
 func (UnimplementedInventoryServer) ResolveHandles(context.Context, *ResolveHandlesRequest) (*ResolveHandlesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ResolveHandles not implemented")
+}
+func (UnimplementedInventoryServer) SearchHandles(*SearchHandlesRequest, grpc.ServerStreamingServer[SearchHandlesResponse]) error {
+	return status.Error(codes.Unimplemented, "method SearchHandles not implemented")
+}
+func (UnimplementedInventoryServer) FindListKeys(context.Context, *FindListKeysRequest) (*FindListKeysResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FindListKeys not implemented")
 }
 func (UnimplementedInventoryServer) mustEmbedUnimplementedInventoryServer() {}
 func (UnimplementedInventoryServer) testEmbeddedByValue()                   {}
@@ -114,6 +161,35 @@ func _Inventory_ResolveHandles_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Inventory_SearchHandles_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(SearchHandlesRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(InventoryServer).SearchHandles(m, &grpc.GenericServerStream[SearchHandlesRequest, SearchHandlesResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Inventory_SearchHandlesServer = grpc.ServerStreamingServer[SearchHandlesResponse]
+
+func _Inventory_FindListKeys_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FindListKeysRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(InventoryServer).FindListKeys(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Inventory_FindListKeys_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(InventoryServer).FindListKeys(ctx, req.(*FindListKeysRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Inventory_ServiceDesc is the grpc.ServiceDesc for Inventory service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -125,7 +201,17 @@ var Inventory_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "ResolveHandles",
 			Handler:    _Inventory_ResolveHandles_Handler,
 		},
+		{
+			MethodName: "FindListKeys",
+			Handler:    _Inventory_FindListKeys_Handler,
+		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "SearchHandles",
+			Handler:       _Inventory_SearchHandles_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "ncmp/v1/inventory.proto",
 }

@@ -149,6 +149,316 @@ func (x *ListRoutesResponse) GetVersion() uint64 {
 	return 0
 }
 
+type GetRoutesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The routes as the caller has them. One with no incarnation is returned in any case, if the client may see it.
+	Routes []*RouteVersion `protobuf:"bytes,1,rep,name=routes,proto3" json:"routes,omitempty"`
+	// That of the last response for all these routes.
+	Version       uint64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRoutesRequest) Reset() {
+	*x = GetRoutesRequest{}
+	mi := &file_ncmp_v1_routes_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRoutesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRoutesRequest) ProtoMessage() {}
+
+func (x *GetRoutesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_routes_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRoutesRequest.ProtoReflect.Descriptor instead.
+func (*GetRoutesRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GetRoutesRequest) GetRoutes() []*RouteVersion {
+	if x != nil {
+		return x.Routes
+	}
+	return nil
+}
+
+func (x *GetRoutesRequest) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+type RouteVersion struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	SubscriptionId string                 `protobuf:"bytes,1,opt,name=subscription_id,json=subscriptionId,proto3" json:"subscription_id,omitempty"`
+	// Tells a subscription from earlier and later ones with its id.
+	Incarnation   string `protobuf:"bytes,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Version       uint64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RouteVersion) Reset() {
+	*x = RouteVersion{}
+	mi := &file_ncmp_v1_routes_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RouteVersion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RouteVersion) ProtoMessage() {}
+
+func (x *RouteVersion) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_routes_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RouteVersion.ProtoReflect.Descriptor instead.
+func (*RouteVersion) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RouteVersion) GetSubscriptionId() string {
+	if x != nil {
+		return x.SubscriptionId
+	}
+	return ""
+}
+
+func (x *RouteVersion) GetIncarnation() string {
+	if x != nil {
+		return x.Incarnation
+	}
+	return ""
+}
+
+func (x *RouteVersion) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+type GetRoutesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that differ. One whose incarnation has ended is removed.
+	Routes []*VersionedRoute `protobuf:"bytes,1,rep,name=routes,proto3" json:"routes,omitempty"`
+	// The feed's version.
+	Version uint64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Further routes differ: call again at once, with the version of before.
+	More          bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRoutesResponse) Reset() {
+	*x = GetRoutesResponse{}
+	mi := &file_ncmp_v1_routes_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRoutesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRoutesResponse) ProtoMessage() {}
+
+func (x *GetRoutesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_routes_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRoutesResponse.ProtoReflect.Descriptor instead.
+func (*GetRoutesResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetRoutesResponse) GetRoutes() []*VersionedRoute {
+	if x != nil {
+		return x.Routes
+	}
+	return nil
+}
+
+func (x *GetRoutesResponse) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *GetRoutesResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+type VersionedRoute struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Route         *Route                 `protobuf:"bytes,1,opt,name=route,proto3" json:"route,omitempty"`
+	Version       *RouteVersion          `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VersionedRoute) Reset() {
+	*x = VersionedRoute{}
+	mi := &file_ncmp_v1_routes_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VersionedRoute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VersionedRoute) ProtoMessage() {}
+
+func (x *VersionedRoute) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_routes_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VersionedRoute.ProtoReflect.Descriptor instead.
+func (*VersionedRoute) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *VersionedRoute) GetRoute() *Route {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+func (x *VersionedRoute) GetVersion() *RouteVersion {
+	if x != nil {
+		return x.Version
+	}
+	return nil
+}
+
+type KeepAliveRequest struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	SubscriptionIds []string               `protobuf:"bytes,1,rep,name=subscription_ids,json=subscriptionIds,proto3" json:"subscription_ids,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *KeepAliveRequest) Reset() {
+	*x = KeepAliveRequest{}
+	mi := &file_ncmp_v1_routes_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeepAliveRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeepAliveRequest) ProtoMessage() {}
+
+func (x *KeepAliveRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_routes_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeepAliveRequest.ProtoReflect.Descriptor instead.
+func (*KeepAliveRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *KeepAliveRequest) GetSubscriptionIds() []string {
+	if x != nil {
+		return x.SubscriptionIds
+	}
+	return nil
+}
+
+type KeepAliveResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeepAliveResponse) Reset() {
+	*x = KeepAliveResponse{}
+	mi := &file_ncmp_v1_routes_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeepAliveResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeepAliveResponse) ProtoMessage() {}
+
+func (x *KeepAliveResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_routes_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeepAliveResponse.ProtoReflect.Descriptor instead.
+func (*KeepAliveResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{7}
+}
+
 // Route says which changes a subscription gets, and where. It holds the targets
 // that are accepted or still pending, and loses those that are rejected or removed.
 type Route struct {
@@ -160,13 +470,14 @@ type Route struct {
 	Topic string `protobuf:"bytes,3,opt,name=topic,proto3" json:"topic,omitempty"`
 	// A change is wanted if any filter matches it, and is then delivered once.
 	Filters       []*RouteFilter `protobuf:"bytes,4,rep,name=filters,proto3" json:"filters,omitempty"`
+	ListKeys      []*ListKeys    `protobuf:"bytes,5,rep,name=list_keys,json=listKeys,proto3" json:"list_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_ncmp_v1_routes_proto_msgTypes[2]
+	mi := &file_ncmp_v1_routes_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -178,7 +489,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_routes_proto_msgTypes[2]
+	mi := &file_ncmp_v1_routes_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -191,7 +502,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{2}
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Route) GetSubscriptionId() string {
@@ -222,6 +533,68 @@ func (x *Route) GetFilters() []*RouteFilter {
 	return nil
 }
 
+func (x *Route) GetListKeys() []*ListKeys {
+	if x != nil {
+		return x.ListKeys
+	}
+	return nil
+}
+
+// ListKeys gives the order in which a RESTCONF path has a YANG list's keys.
+type ListKeys struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without its module.
+	List string `protobuf:"bytes,1,opt,name=list,proto3" json:"list,omitempty"`
+	// Empty where lists of this name differ.
+	Keys          []string `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListKeys) Reset() {
+	*x = ListKeys{}
+	mi := &file_ncmp_v1_routes_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListKeys) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListKeys) ProtoMessage() {}
+
+func (x *ListKeys) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_routes_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListKeys.ProtoReflect.Descriptor instead.
+func (*ListKeys) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ListKeys) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *ListKeys) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
 // RouteFilter matches the changes on any of its handles under any of its paths.
 type RouteFilter struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -240,7 +613,7 @@ type RouteFilter struct {
 
 func (x *RouteFilter) Reset() {
 	*x = RouteFilter{}
-	mi := &file_ncmp_v1_routes_proto_msgTypes[3]
+	mi := &file_ncmp_v1_routes_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -252,7 +625,7 @@ func (x *RouteFilter) String() string {
 func (*RouteFilter) ProtoMessage() {}
 
 func (x *RouteFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_routes_proto_msgTypes[3]
+	mi := &file_ncmp_v1_routes_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -265,7 +638,7 @@ func (x *RouteFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteFilter.ProtoReflect.Descriptor instead.
 func (*RouteFilter) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{3}
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RouteFilter) GetHandles() []*RouteHandle {
@@ -300,7 +673,7 @@ type RouteHandle struct {
 
 func (x *RouteHandle) Reset() {
 	*x = RouteHandle{}
-	mi := &file_ncmp_v1_routes_proto_msgTypes[4]
+	mi := &file_ncmp_v1_routes_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -312,7 +685,7 @@ func (x *RouteHandle) String() string {
 func (*RouteHandle) ProtoMessage() {}
 
 func (x *RouteHandle) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_routes_proto_msgTypes[4]
+	mi := &file_ncmp_v1_routes_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -325,7 +698,7 @@ func (x *RouteHandle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteHandle.ProtoReflect.Descriptor instead.
 func (*RouteHandle) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{4}
+	return file_ncmp_v1_routes_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RouteHandle) GetId() string {
@@ -354,22 +727,45 @@ const file_ncmp_v1_routes_proto_rawDesc = "" +
 	"\x06routes\x18\x02 \x03(\v2\x0e.ncmp.v1.RouteR\x06routes\x12\x16\n" +
 	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x12\x12\n" +
 	"\x04more\x18\x04 \x01(\bR\x04more\x12\x18\n" +
-	"\aversion\x18\x05 \x01(\x04R\aversion\"\x90\x01\n" +
+	"\aversion\x18\x05 \x01(\x04R\aversion\"[\n" +
+	"\x10GetRoutesRequest\x12-\n" +
+	"\x06routes\x18\x01 \x03(\v2\x15.ncmp.v1.RouteVersionR\x06routes\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x04R\aversion\"s\n" +
+	"\fRouteVersion\x12'\n" +
+	"\x0fsubscription_id\x18\x01 \x01(\tR\x0esubscriptionId\x12 \n" +
+	"\vincarnation\x18\x02 \x01(\tR\vincarnation\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\x04R\aversion\"r\n" +
+	"\x11GetRoutesResponse\x12/\n" +
+	"\x06routes\x18\x01 \x03(\v2\x17.ncmp.v1.VersionedRouteR\x06routes\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"g\n" +
+	"\x0eVersionedRoute\x12$\n" +
+	"\x05route\x18\x01 \x01(\v2\x0e.ncmp.v1.RouteR\x05route\x12/\n" +
+	"\aversion\x18\x02 \x01(\v2\x15.ncmp.v1.RouteVersionR\aversion\"=\n" +
+	"\x10KeepAliveRequest\x12)\n" +
+	"\x10subscription_ids\x18\x01 \x03(\tR\x0fsubscriptionIds\"\x13\n" +
+	"\x11KeepAliveResponse\"\xc0\x01\n" +
 	"\x05Route\x12'\n" +
 	"\x0fsubscription_id\x18\x01 \x01(\tR\x0esubscriptionId\x12\x18\n" +
 	"\aremoved\x18\x02 \x01(\bR\aremoved\x12\x14\n" +
 	"\x05topic\x18\x03 \x01(\tR\x05topic\x12.\n" +
-	"\afilters\x18\x04 \x03(\v2\x14.ncmp.v1.RouteFilterR\afilters\"q\n" +
+	"\afilters\x18\x04 \x03(\v2\x14.ncmp.v1.RouteFilterR\afilters\x12.\n" +
+	"\tlist_keys\x18\x05 \x03(\v2\x11.ncmp.v1.ListKeysR\blistKeys\"2\n" +
+	"\bListKeys\x12\x12\n" +
+	"\x04list\x18\x01 \x01(\tR\x04list\x12\x12\n" +
+	"\x04keys\x18\x02 \x03(\tR\x04keys\"q\n" +
 	"\vRouteFilter\x12.\n" +
 	"\ahandles\x18\x01 \x03(\v2\x14.ncmp.v1.RouteHandleR\ahandles\x12\x1c\n" +
 	"\tdatastore\x18\x02 \x01(\tR\tdatastore\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\tR\x05paths\"@\n" +
 	"\vRouteHandle\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
-	"\falternate_id\x18\x02 \x01(\tR\valternateId2O\n" +
+	"\falternate_id\x18\x02 \x01(\tR\valternateId2\xd7\x01\n" +
 	"\x06Routes\x12E\n" +
 	"\n" +
-	"ListRoutes\x12\x1a.ncmp.v1.ListRoutesRequest\x1a\x1b.ncmp.v1.ListRoutesResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
+	"ListRoutes\x12\x1a.ncmp.v1.ListRoutesRequest\x1a\x1b.ncmp.v1.ListRoutesResponse\x12B\n" +
+	"\tGetRoutes\x12\x19.ncmp.v1.GetRoutesRequest\x1a\x1a.ncmp.v1.GetRoutesResponse\x12B\n" +
+	"\tKeepAlive\x12\x19.ncmp.v1.KeepAliveRequest\x1a\x1a.ncmp.v1.KeepAliveResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
 var (
 	file_ncmp_v1_routes_proto_rawDescOnce sync.Once
@@ -383,25 +779,41 @@ func file_ncmp_v1_routes_proto_rawDescGZIP() []byte {
 	return file_ncmp_v1_routes_proto_rawDescData
 }
 
-var file_ncmp_v1_routes_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_ncmp_v1_routes_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_ncmp_v1_routes_proto_goTypes = []any{
 	(*ListRoutesRequest)(nil),  // 0: ncmp.v1.ListRoutesRequest
 	(*ListRoutesResponse)(nil), // 1: ncmp.v1.ListRoutesResponse
-	(*Route)(nil),              // 2: ncmp.v1.Route
-	(*RouteFilter)(nil),        // 3: ncmp.v1.RouteFilter
-	(*RouteHandle)(nil),        // 4: ncmp.v1.RouteHandle
+	(*GetRoutesRequest)(nil),   // 2: ncmp.v1.GetRoutesRequest
+	(*RouteVersion)(nil),       // 3: ncmp.v1.RouteVersion
+	(*GetRoutesResponse)(nil),  // 4: ncmp.v1.GetRoutesResponse
+	(*VersionedRoute)(nil),     // 5: ncmp.v1.VersionedRoute
+	(*KeepAliveRequest)(nil),   // 6: ncmp.v1.KeepAliveRequest
+	(*KeepAliveResponse)(nil),  // 7: ncmp.v1.KeepAliveResponse
+	(*Route)(nil),              // 8: ncmp.v1.Route
+	(*ListKeys)(nil),           // 9: ncmp.v1.ListKeys
+	(*RouteFilter)(nil),        // 10: ncmp.v1.RouteFilter
+	(*RouteHandle)(nil),        // 11: ncmp.v1.RouteHandle
 }
 var file_ncmp_v1_routes_proto_depIdxs = []int32{
-	2, // 0: ncmp.v1.ListRoutesResponse.routes:type_name -> ncmp.v1.Route
-	3, // 1: ncmp.v1.Route.filters:type_name -> ncmp.v1.RouteFilter
-	4, // 2: ncmp.v1.RouteFilter.handles:type_name -> ncmp.v1.RouteHandle
-	0, // 3: ncmp.v1.Routes.ListRoutes:input_type -> ncmp.v1.ListRoutesRequest
-	1, // 4: ncmp.v1.Routes.ListRoutes:output_type -> ncmp.v1.ListRoutesResponse
-	4, // [4:5] is the sub-list for method output_type
-	3, // [3:4] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	8,  // 0: ncmp.v1.ListRoutesResponse.routes:type_name -> ncmp.v1.Route
+	3,  // 1: ncmp.v1.GetRoutesRequest.routes:type_name -> ncmp.v1.RouteVersion
+	5,  // 2: ncmp.v1.GetRoutesResponse.routes:type_name -> ncmp.v1.VersionedRoute
+	8,  // 3: ncmp.v1.VersionedRoute.route:type_name -> ncmp.v1.Route
+	3,  // 4: ncmp.v1.VersionedRoute.version:type_name -> ncmp.v1.RouteVersion
+	10, // 5: ncmp.v1.Route.filters:type_name -> ncmp.v1.RouteFilter
+	9,  // 6: ncmp.v1.Route.list_keys:type_name -> ncmp.v1.ListKeys
+	11, // 7: ncmp.v1.RouteFilter.handles:type_name -> ncmp.v1.RouteHandle
+	0,  // 8: ncmp.v1.Routes.ListRoutes:input_type -> ncmp.v1.ListRoutesRequest
+	2,  // 9: ncmp.v1.Routes.GetRoutes:input_type -> ncmp.v1.GetRoutesRequest
+	6,  // 10: ncmp.v1.Routes.KeepAlive:input_type -> ncmp.v1.KeepAliveRequest
+	1,  // 11: ncmp.v1.Routes.ListRoutes:output_type -> ncmp.v1.ListRoutesResponse
+	4,  // 12: ncmp.v1.Routes.GetRoutes:output_type -> ncmp.v1.GetRoutesResponse
+	7,  // 13: ncmp.v1.Routes.KeepAlive:output_type -> ncmp.v1.KeepAliveResponse
+	11, // [11:14] is the sub-list for method output_type
+	8,  // [8:11] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_routes_proto_init() }
@@ -415,7 +827,7 @@ func file_ncmp_v1_routes_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_routes_proto_rawDesc), len(file_ncmp_v1_routes_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

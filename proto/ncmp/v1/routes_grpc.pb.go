@@ -20,6 +20,8 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Routes_ListRoutes_FullMethodName = "/ncmp.v1.Routes/ListRoutes"
+	Routes_GetRoutes_FullMethodName  = "/ncmp.v1.Routes/GetRoutes"
+	Routes_KeepAlive_FullMethodName  = "/ncmp.v1.Routes/KeepAlive"
 )
 
 // RoutesClient is the client API for Routes service.
@@ -39,6 +41,11 @@ type RoutesClient interface {
 	// ListRoutes returns the routes that changed since a cursor, oldest change
 	// first. With a current cursor it reads one row and returns no routes.
 	ListRoutes(ctx context.Context, in *ListRoutesRequest, opts ...grpc.CallOption) (*ListRoutesResponse, error)
+	// GetRoutes returns the routes of some subscriptions, with a topic or without, for a
+	// gateway that streams their changes. With a current version it reads one row.
+	GetRoutes(ctx context.Context, in *GetRoutesRequest, opts ...grpc.CallOption) (*GetRoutesResponse, error)
+	// KeepAlive says that some subscriptions' changes are being read, so they are not idle.
+	KeepAlive(ctx context.Context, in *KeepAliveRequest, opts ...grpc.CallOption) (*KeepAliveResponse, error)
 }
 
 type routesClient struct {
@@ -53,6 +60,26 @@ func (c *routesClient) ListRoutes(ctx context.Context, in *ListRoutesRequest, op
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListRoutesResponse)
 	err := c.cc.Invoke(ctx, Routes_ListRoutes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *routesClient) GetRoutes(ctx context.Context, in *GetRoutesRequest, opts ...grpc.CallOption) (*GetRoutesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRoutesResponse)
+	err := c.cc.Invoke(ctx, Routes_GetRoutes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *routesClient) KeepAlive(ctx context.Context, in *KeepAliveRequest, opts ...grpc.CallOption) (*KeepAliveResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(KeepAliveResponse)
+	err := c.cc.Invoke(ctx, Routes_KeepAlive_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +103,11 @@ type RoutesServer interface {
 	// ListRoutes returns the routes that changed since a cursor, oldest change
 	// first. With a current cursor it reads one row and returns no routes.
 	ListRoutes(context.Context, *ListRoutesRequest) (*ListRoutesResponse, error)
+	// GetRoutes returns the routes of some subscriptions, with a topic or without, for a
+	// gateway that streams their changes. With a current version it reads one row.
+	GetRoutes(context.Context, *GetRoutesRequest) (*GetRoutesResponse, error)
+	// KeepAlive says that some subscriptions' changes are being read, so they are not idle.
+	KeepAlive(context.Context, *KeepAliveRequest) (*KeepAliveResponse, error)
 	mustEmbedUnimplementedRoutesServer()
 }
 
@@ -88,6 +120,12 @@ type UnimplementedRoutesServer struct{}
 
 func (UnimplementedRoutesServer) ListRoutes(context.Context, *ListRoutesRequest) (*ListRoutesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListRoutes not implemented")
+}
+func (UnimplementedRoutesServer) GetRoutes(context.Context, *GetRoutesRequest) (*GetRoutesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRoutes not implemented")
+}
+func (UnimplementedRoutesServer) KeepAlive(context.Context, *KeepAliveRequest) (*KeepAliveResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method KeepAlive not implemented")
 }
 func (UnimplementedRoutesServer) mustEmbedUnimplementedRoutesServer() {}
 func (UnimplementedRoutesServer) testEmbeddedByValue()                {}
@@ -128,6 +166,42 @@ func _Routes_ListRoutes_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Routes_GetRoutes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRoutesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RoutesServer).GetRoutes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Routes_GetRoutes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RoutesServer).GetRoutes(ctx, req.(*GetRoutesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Routes_KeepAlive_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(KeepAliveRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RoutesServer).KeepAlive(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Routes_KeepAlive_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RoutesServer).KeepAlive(ctx, req.(*KeepAliveRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Routes_ServiceDesc is the grpc.ServiceDesc for Routes service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -138,6 +212,14 @@ var Routes_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListRoutes",
 			Handler:    _Routes_ListRoutes_Handler,
+		},
+		{
+			MethodName: "GetRoutes",
+			Handler:    _Routes_GetRoutes_Handler,
+		},
+		{
+			MethodName: "KeepAlive",
+			Handler:    _Routes_KeepAlive_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

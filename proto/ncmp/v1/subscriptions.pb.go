@@ -10,6 +10,7 @@ import (
 	v1 "example.com/ncmp/proto/dmi/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -456,6 +457,103 @@ func (x *DeleteSubscriptionResponse) GetSubscription() *Subscription {
 	return nil
 }
 
+type RetrySubscriptionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// As the subscription names them. None is all.
+	Targets       []string `protobuf:"bytes,2,rep,name=targets,proto3" json:"targets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetrySubscriptionRequest) Reset() {
+	*x = RetrySubscriptionRequest{}
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetrySubscriptionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetrySubscriptionRequest) ProtoMessage() {}
+
+func (x *RetrySubscriptionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetrySubscriptionRequest.ProtoReflect.Descriptor instead.
+func (*RetrySubscriptionRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RetrySubscriptionRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RetrySubscriptionRequest) GetTargets() []string {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
+type RetrySubscriptionResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Subscription  *Subscription          `protobuf:"bytes,1,opt,name=subscription,proto3" json:"subscription,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetrySubscriptionResponse) Reset() {
+	*x = RetrySubscriptionResponse{}
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetrySubscriptionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetrySubscriptionResponse) ProtoMessage() {}
+
+func (x *RetrySubscriptionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetrySubscriptionResponse.ProtoReflect.Descriptor instead.
+func (*RetrySubscriptionResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RetrySubscriptionResponse) GetSubscription() *Subscription {
+	if x != nil {
+		return x.Subscription
+	}
+	return nil
+}
+
 // Subscription is where a client's latest request for one id stands.
 type Subscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -467,19 +565,27 @@ type Subscription struct {
 	Deleting  bool                   `protobuf:"varint,4,opt,name=deleting,proto3" json:"deleting,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// The number of targets in each state.
-	Accepted      uint32                `protobuf:"varint,6,opt,name=accepted,proto3" json:"accepted,omitempty"`
-	Rejected      uint32                `protobuf:"varint,7,opt,name=rejected,proto3" json:"rejected,omitempty"`
-	Pending       uint32                `protobuf:"varint,8,opt,name=pending,proto3" json:"pending,omitempty"`
-	Plugins       []*SubscriptionPlugin `protobuf:"bytes,9,rep,name=plugins,proto3" json:"plugins,omitempty"`
-	Targets       []*SubscriptionTarget `protobuf:"bytes,10,rep,name=targets,proto3" json:"targets,omitempty"`
-	Filters       []*SubscriptionFilter `protobuf:"bytes,11,rep,name=filters,proto3" json:"filters,omitempty"`
+	Accepted uint32                `protobuf:"varint,6,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	Rejected uint32                `protobuf:"varint,7,opt,name=rejected,proto3" json:"rejected,omitempty"`
+	Pending  uint32                `protobuf:"varint,8,opt,name=pending,proto3" json:"pending,omitempty"`
+	Plugins  []*SubscriptionPlugin `protobuf:"bytes,9,rep,name=plugins,proto3" json:"plugins,omitempty"`
+	Targets  []*SubscriptionTarget `protobuf:"bytes,10,rep,name=targets,proto3" json:"targets,omitempty"`
+	Filters  []*SubscriptionFilter `protobuf:"bytes,11,rep,name=filters,proto3" json:"filters,omitempty"`
+	// The number of pending targets whose plugin has said that it cannot reach them.
+	Unreachable uint32 `protobuf:"varint,12,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// The number of devices whose watch is lost.
+	Lost uint32 `protobuf:"varint,13,opt,name=lost,proto3" json:"lost,omitempty"`
+	// It is deleted once nobody has read its changes over HTTP for so long.
+	IdleTimeout *durationpb.Duration `protobuf:"bytes,14,opt,name=idle_timeout,json=idleTimeout,proto3" json:"idle_timeout,omitempty"`
+	// Why devices that its queries choose do not join.
+	Warning       string `protobuf:"bytes,15,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Subscription) Reset() {
 	*x = Subscription{}
-	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[8]
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +597,7 @@ func (x *Subscription) String() string {
 func (*Subscription) ProtoMessage() {}
 
 func (x *Subscription) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[8]
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +610,7 @@ func (x *Subscription) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subscription.ProtoReflect.Descriptor instead.
 func (*Subscription) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{8}
+	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Subscription) GetId() string {
@@ -584,12 +690,40 @@ func (x *Subscription) GetFilters() []*SubscriptionFilter {
 	return nil
 }
 
+func (x *Subscription) GetUnreachable() uint32 {
+	if x != nil {
+		return x.Unreachable
+	}
+	return 0
+}
+
+func (x *Subscription) GetLost() uint32 {
+	if x != nil {
+		return x.Lost
+	}
+	return 0
+}
+
+func (x *Subscription) GetIdleTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTimeout
+	}
+	return nil
+}
+
+func (x *Subscription) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
+}
+
 type SubscriptionPlugin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Url   string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
 	// Pending while any of its targets is, and rejected only if all of them are.
 	State SubscriptionState `protobuf:"varint,2,opt,name=state,proto3,enum=ncmp.v1.SubscriptionState" json:"state,omitempty"`
-	// That of its first rejected target.
+	// That of its first target that has one.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The request had to wait for this plugin.
 	Asked bool `protobuf:"varint,4,opt,name=asked,proto3" json:"asked,omitempty"`
@@ -601,7 +735,7 @@ type SubscriptionPlugin struct {
 
 func (x *SubscriptionPlugin) Reset() {
 	*x = SubscriptionPlugin{}
-	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[9]
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +747,7 @@ func (x *SubscriptionPlugin) String() string {
 func (*SubscriptionPlugin) ProtoMessage() {}
 
 func (x *SubscriptionPlugin) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[9]
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +760,7 @@ func (x *SubscriptionPlugin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscriptionPlugin.ProtoReflect.Descriptor instead.
 func (*SubscriptionPlugin) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{9}
+	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SubscriptionPlugin) GetUrl() string {
@@ -672,17 +806,21 @@ type SubscriptionTarget struct {
 	HandleId  string            `protobuf:"bytes,2,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
 	PluginUrl string            `protobuf:"bytes,3,opt,name=plugin_url,json=pluginUrl,proto3" json:"plugin_url,omitempty"`
 	State     SubscriptionState `protobuf:"varint,4,opt,name=state,proto3,enum=ncmp.v1.SubscriptionState" json:"state,omitempty"`
-	// Why it is rejected.
+	// Why it is rejected, or why its plugin cannot reach it.
 	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Unset unless a plugin's reply settled it.
-	RepliedAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=replied_at,json=repliedAt,proto3" json:"replied_at,omitempty"`
+	RepliedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=replied_at,json=repliedAt,proto3" json:"replied_at,omitempty"`
+	// Set while it is accepted and its changes may be missed.
+	Lost *v1.LostWatch `protobuf:"bytes,7,opt,name=lost,proto3" json:"lost,omitempty"`
+	// What follows the handle's name in a data job's selector.
+	Path          string `protobuf:"bytes,8,opt,name=path,proto3" json:"path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubscriptionTarget) Reset() {
 	*x = SubscriptionTarget{}
-	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[10]
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -694,7 +832,7 @@ func (x *SubscriptionTarget) String() string {
 func (*SubscriptionTarget) ProtoMessage() {}
 
 func (x *SubscriptionTarget) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[10]
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -707,7 +845,7 @@ func (x *SubscriptionTarget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscriptionTarget.ProtoReflect.Descriptor instead.
 func (*SubscriptionTarget) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{10}
+	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SubscriptionTarget) GetName() string {
@@ -752,19 +890,35 @@ func (x *SubscriptionTarget) GetRepliedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *SubscriptionTarget) GetLost() *v1.LostWatch {
+	if x != nil {
+		return x.Lost
+	}
+	return nil
+}
+
+func (x *SubscriptionTarget) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
 // SubscriptionFilter is a predicate of a merging subscription.
 type SubscriptionFilter struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Targets       []string               `protobuf:"bytes,1,rep,name=targets,proto3" json:"targets,omitempty"`
-	Datastore     string                 `protobuf:"bytes,2,opt,name=datastore,proto3" json:"datastore,omitempty"`
-	Paths         []string               `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Targets   []string               `protobuf:"bytes,1,rep,name=targets,proto3" json:"targets,omitempty"`
+	Datastore string                 `protobuf:"bytes,2,opt,name=datastore,proto3" json:"datastore,omitempty"`
+	Paths     []string               `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
+	// The JSON of the targetQuery that has chosen the targets, if any.
+	Query         []byte `protobuf:"bytes,4,opt,name=query,proto3" json:"query,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubscriptionFilter) Reset() {
 	*x = SubscriptionFilter{}
-	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[11]
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +930,7 @@ func (x *SubscriptionFilter) String() string {
 func (*SubscriptionFilter) ProtoMessage() {}
 
 func (x *SubscriptionFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[11]
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +943,7 @@ func (x *SubscriptionFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscriptionFilter.ProtoReflect.Descriptor instead.
 func (*SubscriptionFilter) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{11}
+	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SubscriptionFilter) GetTargets() []string {
@@ -813,11 +967,18 @@ func (x *SubscriptionFilter) GetPaths() []string {
 	return nil
 }
 
+func (x *SubscriptionFilter) GetQuery() []byte {
+	if x != nil {
+		return x.Query
+	}
+	return nil
+}
+
 var File_ncmp_v1_subscriptions_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_subscriptions_proto_rawDesc = "" +
 	"\n" +
-	"\x1bncmp/v1/subscriptions.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"/\n" +
+	"\x1bncmp/v1/subscriptions.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"/\n" +
 	"\x19CreateSubscriptionRequest\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\fR\x04body\"s\n" +
 	"\x1aCreateSubscriptionResponse\x129\n" +
@@ -836,7 +997,12 @@ const file_ncmp_v1_subscriptions_proto_rawDesc = "" +
 	"\x19DeleteSubscriptionRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"W\n" +
 	"\x1aDeleteSubscriptionResponse\x129\n" +
-	"\fsubscription\x18\x01 \x01(\v2\x15.ncmp.v1.SubscriptionR\fsubscription\"\xb0\x03\n" +
+	"\fsubscription\x18\x01 \x01(\v2\x15.ncmp.v1.SubscriptionR\fsubscription\"D\n" +
+	"\x18RetrySubscriptionRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\atargets\x18\x02 \x03(\tR\atargets\"V\n" +
+	"\x19RetrySubscriptionResponse\x129\n" +
+	"\fsubscription\x18\x01 \x01(\v2\x15.ncmp.v1.SubscriptionR\fsubscription\"\xbe\x04\n" +
 	"\fSubscription\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x04form\x18\x02 \x01(\x0e2\x18.dmi.v1.SubscriptionFormR\x04form\x12\x14\n" +
@@ -850,14 +1016,18 @@ const file_ncmp_v1_subscriptions_proto_rawDesc = "" +
 	"\aplugins\x18\t \x03(\v2\x1b.ncmp.v1.SubscriptionPluginR\aplugins\x125\n" +
 	"\atargets\x18\n" +
 	" \x03(\v2\x1b.ncmp.v1.SubscriptionTargetR\atargets\x125\n" +
-	"\afilters\x18\v \x03(\v2\x1b.ncmp.v1.SubscriptionFilterR\afilters\"\xc1\x01\n" +
+	"\afilters\x18\v \x03(\v2\x1b.ncmp.v1.SubscriptionFilterR\afilters\x12 \n" +
+	"\vunreachable\x18\f \x01(\rR\vunreachable\x12\x12\n" +
+	"\x04lost\x18\r \x01(\rR\x04lost\x12<\n" +
+	"\fidle_timeout\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x12\x18\n" +
+	"\awarning\x18\x0f \x01(\tR\awarning\"\xc1\x01\n" +
 	"\x12SubscriptionPlugin\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x120\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1a.ncmp.v1.SubscriptionStateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x14\n" +
 	"\x05asked\x18\x04 \x01(\bR\x05asked\x129\n" +
 	"\n" +
-	"replied_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\trepliedAt\"\xe9\x01\n" +
+	"replied_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\trepliedAt\"\xa4\x02\n" +
 	"\x12SubscriptionTarget\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
 	"\thandle_id\x18\x02 \x01(\tR\bhandleId\x12\x1d\n" +
@@ -866,21 +1036,25 @@ const file_ncmp_v1_subscriptions_proto_rawDesc = "" +
 	"\x05state\x18\x04 \x01(\x0e2\x1a.ncmp.v1.SubscriptionStateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x129\n" +
 	"\n" +
-	"replied_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\trepliedAt\"b\n" +
+	"replied_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\trepliedAt\x12%\n" +
+	"\x04lost\x18\a \x01(\v2\x11.dmi.v1.LostWatchR\x04lost\x12\x12\n" +
+	"\x04path\x18\b \x01(\tR\x04path\"x\n" +
 	"\x12SubscriptionFilter\x12\x18\n" +
 	"\atargets\x18\x01 \x03(\tR\atargets\x12\x1c\n" +
 	"\tdatastore\x18\x02 \x01(\tR\tdatastore\x12\x14\n" +
-	"\x05paths\x18\x03 \x03(\tR\x05paths*\x99\x01\n" +
+	"\x05paths\x18\x03 \x03(\tR\x05paths\x12\x14\n" +
+	"\x05query\x18\x04 \x01(\fR\x05query*\x99\x01\n" +
 	"\x11SubscriptionState\x12\"\n" +
 	"\x1eSUBSCRIPTION_STATE_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aSUBSCRIPTION_STATE_PENDING\x10\x01\x12\x1f\n" +
 	"\x1bSUBSCRIPTION_STATE_ACCEPTED\x10\x02\x12\x1f\n" +
-	"\x1bSUBSCRIPTION_STATE_REJECTED\x10\x032\xff\x02\n" +
+	"\x1bSUBSCRIPTION_STATE_REJECTED\x10\x032\xdb\x03\n" +
 	"\rSubscriptions\x12]\n" +
 	"\x12CreateSubscription\x12\".ncmp.v1.CreateSubscriptionRequest\x1a#.ncmp.v1.CreateSubscriptionResponse\x12T\n" +
 	"\x0fGetSubscription\x12\x1f.ncmp.v1.GetSubscriptionRequest\x1a .ncmp.v1.GetSubscriptionResponse\x12Z\n" +
 	"\x11ListSubscriptions\x12!.ncmp.v1.ListSubscriptionsRequest\x1a\".ncmp.v1.ListSubscriptionsResponse\x12]\n" +
-	"\x12DeleteSubscription\x12\".ncmp.v1.DeleteSubscriptionRequest\x1a#.ncmp.v1.DeleteSubscriptionResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
+	"\x12DeleteSubscription\x12\".ncmp.v1.DeleteSubscriptionRequest\x1a#.ncmp.v1.DeleteSubscriptionResponse\x12Z\n" +
+	"\x11RetrySubscription\x12!.ncmp.v1.RetrySubscriptionRequest\x1a\".ncmp.v1.RetrySubscriptionResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
 var (
 	file_ncmp_v1_subscriptions_proto_rawDescOnce sync.Once
@@ -895,7 +1069,7 @@ func file_ncmp_v1_subscriptions_proto_rawDescGZIP() []byte {
 }
 
 var file_ncmp_v1_subscriptions_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_ncmp_v1_subscriptions_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_ncmp_v1_subscriptions_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_ncmp_v1_subscriptions_proto_goTypes = []any{
 	(SubscriptionState)(0),             // 0: ncmp.v1.SubscriptionState
 	(*CreateSubscriptionRequest)(nil),  // 1: ncmp.v1.CreateSubscriptionRequest
@@ -906,40 +1080,49 @@ var file_ncmp_v1_subscriptions_proto_goTypes = []any{
 	(*ListSubscriptionsResponse)(nil),  // 6: ncmp.v1.ListSubscriptionsResponse
 	(*DeleteSubscriptionRequest)(nil),  // 7: ncmp.v1.DeleteSubscriptionRequest
 	(*DeleteSubscriptionResponse)(nil), // 8: ncmp.v1.DeleteSubscriptionResponse
-	(*Subscription)(nil),               // 9: ncmp.v1.Subscription
-	(*SubscriptionPlugin)(nil),         // 10: ncmp.v1.SubscriptionPlugin
-	(*SubscriptionTarget)(nil),         // 11: ncmp.v1.SubscriptionTarget
-	(*SubscriptionFilter)(nil),         // 12: ncmp.v1.SubscriptionFilter
-	(v1.SubscriptionForm)(0),           // 13: dmi.v1.SubscriptionForm
-	(*timestamppb.Timestamp)(nil),      // 14: google.protobuf.Timestamp
+	(*RetrySubscriptionRequest)(nil),   // 9: ncmp.v1.RetrySubscriptionRequest
+	(*RetrySubscriptionResponse)(nil),  // 10: ncmp.v1.RetrySubscriptionResponse
+	(*Subscription)(nil),               // 11: ncmp.v1.Subscription
+	(*SubscriptionPlugin)(nil),         // 12: ncmp.v1.SubscriptionPlugin
+	(*SubscriptionTarget)(nil),         // 13: ncmp.v1.SubscriptionTarget
+	(*SubscriptionFilter)(nil),         // 14: ncmp.v1.SubscriptionFilter
+	(v1.SubscriptionForm)(0),           // 15: dmi.v1.SubscriptionForm
+	(*timestamppb.Timestamp)(nil),      // 16: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),        // 17: google.protobuf.Duration
+	(*v1.LostWatch)(nil),               // 18: dmi.v1.LostWatch
 }
 var file_ncmp_v1_subscriptions_proto_depIdxs = []int32{
-	9,  // 0: ncmp.v1.CreateSubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
-	9,  // 1: ncmp.v1.GetSubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
-	9,  // 2: ncmp.v1.ListSubscriptionsResponse.subscriptions:type_name -> ncmp.v1.Subscription
-	9,  // 3: ncmp.v1.DeleteSubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
-	13, // 4: ncmp.v1.Subscription.form:type_name -> dmi.v1.SubscriptionForm
-	14, // 5: ncmp.v1.Subscription.created_at:type_name -> google.protobuf.Timestamp
-	10, // 6: ncmp.v1.Subscription.plugins:type_name -> ncmp.v1.SubscriptionPlugin
-	11, // 7: ncmp.v1.Subscription.targets:type_name -> ncmp.v1.SubscriptionTarget
-	12, // 8: ncmp.v1.Subscription.filters:type_name -> ncmp.v1.SubscriptionFilter
-	0,  // 9: ncmp.v1.SubscriptionPlugin.state:type_name -> ncmp.v1.SubscriptionState
-	14, // 10: ncmp.v1.SubscriptionPlugin.replied_at:type_name -> google.protobuf.Timestamp
-	0,  // 11: ncmp.v1.SubscriptionTarget.state:type_name -> ncmp.v1.SubscriptionState
-	14, // 12: ncmp.v1.SubscriptionTarget.replied_at:type_name -> google.protobuf.Timestamp
-	1,  // 13: ncmp.v1.Subscriptions.CreateSubscription:input_type -> ncmp.v1.CreateSubscriptionRequest
-	3,  // 14: ncmp.v1.Subscriptions.GetSubscription:input_type -> ncmp.v1.GetSubscriptionRequest
-	5,  // 15: ncmp.v1.Subscriptions.ListSubscriptions:input_type -> ncmp.v1.ListSubscriptionsRequest
-	7,  // 16: ncmp.v1.Subscriptions.DeleteSubscription:input_type -> ncmp.v1.DeleteSubscriptionRequest
-	2,  // 17: ncmp.v1.Subscriptions.CreateSubscription:output_type -> ncmp.v1.CreateSubscriptionResponse
-	4,  // 18: ncmp.v1.Subscriptions.GetSubscription:output_type -> ncmp.v1.GetSubscriptionResponse
-	6,  // 19: ncmp.v1.Subscriptions.ListSubscriptions:output_type -> ncmp.v1.ListSubscriptionsResponse
-	8,  // 20: ncmp.v1.Subscriptions.DeleteSubscription:output_type -> ncmp.v1.DeleteSubscriptionResponse
-	17, // [17:21] is the sub-list for method output_type
-	13, // [13:17] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	11, // 0: ncmp.v1.CreateSubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
+	11, // 1: ncmp.v1.GetSubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
+	11, // 2: ncmp.v1.ListSubscriptionsResponse.subscriptions:type_name -> ncmp.v1.Subscription
+	11, // 3: ncmp.v1.DeleteSubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
+	11, // 4: ncmp.v1.RetrySubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
+	15, // 5: ncmp.v1.Subscription.form:type_name -> dmi.v1.SubscriptionForm
+	16, // 6: ncmp.v1.Subscription.created_at:type_name -> google.protobuf.Timestamp
+	12, // 7: ncmp.v1.Subscription.plugins:type_name -> ncmp.v1.SubscriptionPlugin
+	13, // 8: ncmp.v1.Subscription.targets:type_name -> ncmp.v1.SubscriptionTarget
+	14, // 9: ncmp.v1.Subscription.filters:type_name -> ncmp.v1.SubscriptionFilter
+	17, // 10: ncmp.v1.Subscription.idle_timeout:type_name -> google.protobuf.Duration
+	0,  // 11: ncmp.v1.SubscriptionPlugin.state:type_name -> ncmp.v1.SubscriptionState
+	16, // 12: ncmp.v1.SubscriptionPlugin.replied_at:type_name -> google.protobuf.Timestamp
+	0,  // 13: ncmp.v1.SubscriptionTarget.state:type_name -> ncmp.v1.SubscriptionState
+	16, // 14: ncmp.v1.SubscriptionTarget.replied_at:type_name -> google.protobuf.Timestamp
+	18, // 15: ncmp.v1.SubscriptionTarget.lost:type_name -> dmi.v1.LostWatch
+	1,  // 16: ncmp.v1.Subscriptions.CreateSubscription:input_type -> ncmp.v1.CreateSubscriptionRequest
+	3,  // 17: ncmp.v1.Subscriptions.GetSubscription:input_type -> ncmp.v1.GetSubscriptionRequest
+	5,  // 18: ncmp.v1.Subscriptions.ListSubscriptions:input_type -> ncmp.v1.ListSubscriptionsRequest
+	7,  // 19: ncmp.v1.Subscriptions.DeleteSubscription:input_type -> ncmp.v1.DeleteSubscriptionRequest
+	9,  // 20: ncmp.v1.Subscriptions.RetrySubscription:input_type -> ncmp.v1.RetrySubscriptionRequest
+	2,  // 21: ncmp.v1.Subscriptions.CreateSubscription:output_type -> ncmp.v1.CreateSubscriptionResponse
+	4,  // 22: ncmp.v1.Subscriptions.GetSubscription:output_type -> ncmp.v1.GetSubscriptionResponse
+	6,  // 23: ncmp.v1.Subscriptions.ListSubscriptions:output_type -> ncmp.v1.ListSubscriptionsResponse
+	8,  // 24: ncmp.v1.Subscriptions.DeleteSubscription:output_type -> ncmp.v1.DeleteSubscriptionResponse
+	10, // 25: ncmp.v1.Subscriptions.RetrySubscription:output_type -> ncmp.v1.RetrySubscriptionResponse
+	21, // [21:26] is the sub-list for method output_type
+	16, // [16:21] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_subscriptions_proto_init() }
@@ -953,7 +1136,7 @@ func file_ncmp_v1_subscriptions_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_subscriptions_proto_rawDesc), len(file_ncmp_v1_subscriptions_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

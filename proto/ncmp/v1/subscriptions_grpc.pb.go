@@ -23,6 +23,7 @@ const (
 	Subscriptions_GetSubscription_FullMethodName    = "/ncmp.v1.Subscriptions/GetSubscription"
 	Subscriptions_ListSubscriptions_FullMethodName  = "/ncmp.v1.Subscriptions/ListSubscriptions"
 	Subscriptions_DeleteSubscription_FullMethodName = "/ncmp.v1.Subscriptions/DeleteSubscription"
+	Subscriptions_RetrySubscription_FullMethodName  = "/ncmp.v1.Subscriptions/RetrySubscription"
 )
 
 // SubscriptionsClient is the client API for Subscriptions service.
@@ -42,6 +43,8 @@ type SubscriptionsClient interface {
 	ListSubscriptions(ctx context.Context, in *ListSubscriptionsRequest, opts ...grpc.CallOption) (*ListSubscriptionsResponse, error)
 	// DeleteSubscription ends a subscription. It stays visible until its plugins have answered.
 	DeleteSubscription(ctx context.Context, in *DeleteSubscriptionRequest, opts ...grpc.CallOption) (*DeleteSubscriptionResponse, error)
+	// RetrySubscription asks again, now, for the targets that are rejected or pending.
+	RetrySubscription(ctx context.Context, in *RetrySubscriptionRequest, opts ...grpc.CallOption) (*RetrySubscriptionResponse, error)
 }
 
 type subscriptionsClient struct {
@@ -92,6 +95,16 @@ func (c *subscriptionsClient) DeleteSubscription(ctx context.Context, in *Delete
 	return out, nil
 }
 
+func (c *subscriptionsClient) RetrySubscription(ctx context.Context, in *RetrySubscriptionRequest, opts ...grpc.CallOption) (*RetrySubscriptionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RetrySubscriptionResponse)
+	err := c.cc.Invoke(ctx, Subscriptions_RetrySubscription_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // SubscriptionsServer is the server API for Subscriptions service.
 // All implementations must embed UnimplementedSubscriptionsServer
 // for forward compatibility.
@@ -109,6 +122,8 @@ type SubscriptionsServer interface {
 	ListSubscriptions(context.Context, *ListSubscriptionsRequest) (*ListSubscriptionsResponse, error)
 	// DeleteSubscription ends a subscription. It stays visible until its plugins have answered.
 	DeleteSubscription(context.Context, *DeleteSubscriptionRequest) (*DeleteSubscriptionResponse, error)
+	// RetrySubscription asks again, now, for the targets that are rejected or pending.
+	RetrySubscription(context.Context, *RetrySubscriptionRequest) (*RetrySubscriptionResponse, error)
 	mustEmbedUnimplementedSubscriptionsServer()
 }
 
@@ -130,6 +145,9 @@ func (UnimplementedSubscriptionsServer) ListSubscriptions(context.Context, *List
 }
 func (UnimplementedSubscriptionsServer) DeleteSubscription(context.Context, *DeleteSubscriptionRequest) (*DeleteSubscriptionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteSubscription not implemented")
+}
+func (UnimplementedSubscriptionsServer) RetrySubscription(context.Context, *RetrySubscriptionRequest) (*RetrySubscriptionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RetrySubscription not implemented")
 }
 func (UnimplementedSubscriptionsServer) mustEmbedUnimplementedSubscriptionsServer() {}
 func (UnimplementedSubscriptionsServer) testEmbeddedByValue()                       {}
@@ -224,6 +242,24 @@ func _Subscriptions_DeleteSubscription_Handler(srv interface{}, ctx context.Cont
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Subscriptions_RetrySubscription_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RetrySubscriptionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SubscriptionsServer).RetrySubscription(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Subscriptions_RetrySubscription_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SubscriptionsServer).RetrySubscription(ctx, req.(*RetrySubscriptionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Subscriptions_ServiceDesc is the grpc.ServiceDesc for Subscriptions service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -246,6 +282,10 @@ var Subscriptions_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteSubscription",
 			Handler:    _Subscriptions_DeleteSubscription_Handler,
+		},
+		{
+			MethodName: "RetrySubscription",
+			Handler:    _Subscriptions_RetrySubscription_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -78,6 +78,8 @@ type Call struct {
 	Body any
 	// Key is an Idempotency-Key, which makes the call safe to repeat.
 	Key string
+	// LastEventID resumes a stream of server-sent events.
+	LastEventID string
 }
 
 // Get is a call that reads a path.
@@ -126,6 +128,9 @@ func (c *Client) open(ctx context.Context, call Call) (io.ReadCloser, error) {
 	request.Header.Set("Content-Type", "application/json")
 	if call.Key != "" {
 		request.Header.Set("Idempotency-Key", call.Key)
+	}
+	if call.LastEventID != "" {
+		request.Header.Set("Last-Event-ID", call.LastEventID)
 	}
 	if token := strings.TrimSpace(os.Getenv("NCMP_TOKEN")); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)

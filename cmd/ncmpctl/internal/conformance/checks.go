@@ -39,6 +39,8 @@ func checks() []check {
 		{"write", "with an unknown option is refused", (*session).unknownOption},
 		{"subscription", "is created and deleted, each twice", eachForm((*session).createAndDelete)},
 		{"subscription", "of another plugin is ignored", eachForm((*session).ignoreOthers)},
+		{"subscription", "has a verdict for each device", (*session).verdictForEach},
+		{"subscription", "is listed while it lasts", eachForm((*session).listed)},
 		{"subscription", "gives a change event", (*session).changeEvent},
 		{"write", "is applied", (*session).write},
 		{"write", "to a missing resource is refused", (*session).deleteMissing},

@@ -37,7 +37,7 @@ type Command struct {
 	RPC      string `group:"Changing the device" name:"rpc" placeholder:"RESOURCE" help:"Check RPCs: run this RPC or action."`
 	RPCInput string `group:"Changing the device" name:"rpc-input" default:"{}" placeholder:"JSON" help:"Its input."`
 
-	DownDevice  string            `group:"An unreachable device" placeholder:"ID" help:"With --write, check that a write to this device is reported as not sent."`
+	DownDevice  string            `group:"An unreachable device" placeholder:"ID" help:"With --write, check that a write to this device is reported as not sent. With --watch, that it gets a verdict of its own."`
 	DownPrivate map[string]string `group:"An unreachable device" mapsep:"none" placeholder:"NAME=VALUE" help:"A private property that makes it, or else --device, unreachable, such as the address of a closed port."`
 
 	Brokers      string `group:"Kafka" env:"NCMP_KAFKA_BROKERS" help:"The plugin's brokers; by default those of the local stack. Without any, its events are not checked."`

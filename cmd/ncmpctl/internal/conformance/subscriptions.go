@@ -24,6 +24,8 @@ type subscription struct {
 	id      string
 	body    events.PluginSubscription
 	replies *inbox
+	// perDevice asks for a verdict on each device.
+	perDevice bool
 }
 
 // forms are the requests that the flags ask for.
@@ -48,8 +50,8 @@ func (s *session) with(ctx context.Context, form events.PluginSubscription, run 
 	if err != nil {
 		return err
 	}
-	sub := subscription{s, "conformance-" + uuid.NewString(), form, replies}
-	if err = run(s, ctx, sub); err != nil {
+	sub := subscription{s, "conformance-" + uuid.NewString(), form, replies, false}
+	if err = run(s, ctx, sub); err != nil && !isSkip(err) {
 		_ = sub.publish(context.WithoutCancel(ctx), sub.request(events.SubscriptionDeleteRequest, s.addressee())) // the check's failure is the news
 	}
 	return err
@@ -76,6 +78,9 @@ func (sub subscription) request(kind, addressee string) kafka.Record {
 	attributes := events.CloudEvent{
 		ID: uuid.NewString(), Source: events.SourceNCMP, Type: kind, DataSchema: events.SubscriptionSchema,
 		CorrelationID: events.PluginCorrelation(sub.id, addressee), Time: time.Now(),
+	}
+	if sub.perDevice {
+		attributes.Extensions = []kafka.Header{{Key: events.HeaderVerdicts, Value: "true"}}
 	}
 	return kafka.Record{Topic: sub.kafka.Topics.ForPlugin(sub.addressee()), Key: []byte(sub.id), Headers: attributes.Headers(), Value: sub.body.Value()}
 }

@@ -20,13 +20,18 @@ func (s *session) writeUnreachable(ctx context.Context, key string) error {
 		return noWrites
 	}
 	write := s.update(key)
-	write.Handle = &dmiv1.Handle{Id: cmp.Or(s.DownDevice, s.Device), Properties: map[string]string{}, ModuleSetTag: s.Tag}
-	maps.Copy(write.Handle.Properties, s.Private)
-	maps.Copy(write.Handle.Properties, s.DownPrivate)
+	write.Handle = &dmiv1.Handle{Id: cmp.Or(s.DownDevice, s.Device), Properties: s.downProperties(), ModuleSetTag: s.Tag}
 	if answer, err := s.plugin.Write(ctx, write); err == nil || !dmi.AsError(err).NotSent {
 		return expected("a failure marked not_sent, without which the write's outcome is unknown", "%s", outcome(answer, err))
 	}
 	return nil
+}
+
+func (s *session) downProperties() map[string]string {
+	properties := map[string]string{}
+	maps.Copy(properties, s.Private)
+	maps.Copy(properties, s.DownPrivate)
+	return properties
 }
 
 func (s *session) notSent(ctx context.Context) error {

@@ -36,6 +36,11 @@ func (f Format) List(items []json.RawMessage, columns ...Column) error {
 		}
 		return JSON(append(array, ']'))
 	}
+	return f.Rows(rowsOf(items, columns))
+}
+
+// rowsOf starts with the headings.
+func rowsOf(items []json.RawMessage, columns []Column) [][]string {
 	rows := make([][]string, 1+len(items))
 	for _, column := range columns {
 		rows[0] = append(rows[0], column.Heading)
@@ -43,7 +48,7 @@ func (f Format) List(items []json.RawMessage, columns ...Column) error {
 			rows[1+i] = append(rows[1+i], gjson.GetBytes(item, column.Path).String())
 		}
 	}
-	return f.Rows(rows)
+	return rows
 }
 
 // Object prints a JSON object, or the fields of it that have a value.

@@ -9,7 +9,7 @@ topics by prefix, and consumer groups. These take the chart's values as .all.
 {{- if .all.strimzi.replay }}
 {{- $write = concat $write (list $t.results $t.requests $t.subscriptions $t.pluginReplies $t.changesIn $t.graphIn $t.heartbeats) }}
 {{- end }}
-read: {{ list $t.requests $t.heartbeats $t.deadLetters | toJson }}
+read: {{ list $t.requests $t.heartbeats $t.deadLetters $t.changesOut | toJson }}
 write: {{ toJson $write }}
 # It refuses a bad request by message on the client's topic.
 onClientTopics: [Write, DescribeConfigs]

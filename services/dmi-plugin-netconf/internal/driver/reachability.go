@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -90,6 +91,17 @@ func (r *reachability) probe(ctx context.Context, o *outage) {
 		}
 		r.probes.Release(1)
 	}
+}
+
+// failure is that of the last attempt, while a device with these properties is being probed. Leaving
+// further attempts to the probe keeps repeated subscription requests from locking an account.
+func (r *reachability) failure(device plugin.Device) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if o := r.outages[device.ID]; o != nil && maps.Equal(o.device.Properties, device.Properties) {
+		return notOpened(o.failure)
+	}
+	return nil
 }
 
 // await returns once a device has no outage, or ctx ends.

@@ -1,34 +1,30 @@
 package driver
 
 import (
-	"regexp"
-
 	"example.com/ncmp/pkg/plugin"
+	"example.com/ncmp/pkg/yang/datapath"
 )
-
-// firstNode finds the name in the first step of an XPath or a RESTCONF path.
-var firstNode = regexp.MustCompile(`^/?(?:[\w.-]+:)?([A-Za-z_][\w.-]*)(?:[/\[=]|$)`)
 
 // scope is the top-level nodes whose changes are wanted. It only spares the device
 // some reads: NCMP matches each change against the subscribers' whole paths.
 type scope struct {
-	all   bool
-	nodes map[string]bool
+	nodes datapath.Index[struct{}]
 }
 
 func scopeOf(watches []plugin.Watch) *scope {
-	s := &scope{nodes: map[string]bool{}}
+	s := &scope{}
 	for _, w := range watches {
-		if match := firstNode.FindStringSubmatch(w.Path); match != nil {
-			s.nodes[match[1]] = true
-		} else {
-			s.all = true
+		for _, path := range w.Filter() {
+			var top datapath.Path
+			if len(path) > 0 && path[0].Name != datapath.AnyDepth {
+				top = datapath.Path{{Name: path[0].Name}}
+			}
+			s.nodes.Add(datapath.Filter{top}, struct{}{})
 		}
 	}
 	return s
 }
 
-func (s *scope) covers(path string) bool {
-	match := firstNode.FindStringSubmatch(path)
-	return s.all || match == nil || s.nodes[match[1]]
+func (s *scope) covers(target string) bool {
+	return len(s.nodes.Match(nil, datapath.AppendTarget(nil, target))) > 0
 }

@@ -40,11 +40,11 @@ func (w *watches) end(deviceID string) (existed bool) {
 	return existed
 }
 
-// Subscribe accepts a device that is down, tells its subscribers, and watches it once it is back.
+// Subscribe fails as not sent for a device that is down, which is then asked for again.
 func (d *Driver) Subscribe(ctx context.Context, device plugin.Device, wanted []plugin.Watch) error {
 	if found, ok := d.watches.byDevice.Load(device.ID); ok && len(wanted) > 0 && maps.Equal(found.(*watch).device.Properties, device.Properties) {
 		found.(*watch).scope.Store(scopeOf(wanted))
-		return nil
+		return d.reachability.failure(device)
 	}
 	moved := d.watches.end(device.ID)
 	if len(wanted) == 0 {
@@ -55,6 +55,9 @@ func (d *Driver) Subscribe(ctx context.Context, device plugin.Device, wanted []p
 	if moved {
 		w.lost(ctx, "the handle's private properties have changed")
 	}
+	if err := d.reachability.failure(device); err != nil {
+		return err
+	}
 	// A watch keeps its session for good, and values are read over another.
 	if d.watches.count.Add(1) > int64(d.settings.MaxSessions*3/4) || d.settings.SessionsPerDevice < 2 {
 		d.watches.count.Add(-1)
@@ -62,11 +65,13 @@ func (d *Driver) Subscribe(ctx context.Context, device plugin.Device, wanted []p
 			"no session is left for a watch; raise NCMP_NETCONF_MAX_SESSIONS or NCMP_NETCONF_MAX_SESSIONS_PER_DEVICE")
 	}
 	lease, err := w.open(ctx)
-	if _, refused := errors.AsType[*netconf.RPCError](err); refused || errors.Is(err, netconf.ErrNoNotifications) {
+	if err != nil {
 		d.watches.count.Add(-1)
-		return plugin.Errorf(http.StatusBadGateway, "%s", describe(ctx, err))
-	} else if err != nil {
-		w.lost(context.WithoutCancel(ctx), describe(ctx, err))
+		failure := plugin.Errorf(http.StatusBadGateway, "%s", describe(ctx, err))
+		if _, refused := errors.AsType[*netconf.RPCError](err); refused || errors.Is(err, netconf.ErrNoNotifications) {
+			return failure
+		}
+		return plugin.NotSent(failure)
 	}
 	w.stop, w.ended = d.spawn(device.ID, func(ctx context.Context) {
 		defer d.watches.count.Add(-1)
@@ -91,7 +96,7 @@ func (w *watch) open(ctx context.Context) (*sessions.Lease[*session], error) {
 	return lease, nil
 }
 
-// run starts with a lease, or with nil if the first attempt failed.
+// run relays notifications, and opens a new session whenever one ends.
 func (w *watch) run(ctx context.Context, lease *sessions.Lease[*session]) {
 	for failures := 1; ; failures++ {
 		if lease != nil {

@@ -29,6 +29,7 @@ var _ interface {
 	plugin.Driver
 	plugin.BulkReader
 	plugin.BulkSubscriber
+	plugin.WatchLister
 	plugin.KeyKeeper
 	plugin.OptionWriter
 } = Driver{}

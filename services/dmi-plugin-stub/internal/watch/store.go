@@ -1,3 +1,4 @@
+// Package watch keeps what NCMP asks the stub to watch, and tells which writes touch any of it.
 package watch
 
 import (
@@ -8,6 +9,7 @@ import (
 
 	"example.com/ncmp/pkg/plugin"
 	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/pkg/yang/datapath"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/device"
 	"example.com/ncmp/services/dmi-plugin-stub/internal/tree"
 )
@@ -34,10 +36,18 @@ func (s Store) Apply(ctx context.Context, request plugin.Subscription) error {
 
 // Watches returns those of one device, or of device.All.
 func (s Store) Watches(ctx context.Context, id string) ([]plugin.DeviceWatch, error) {
-	query, args := `SELECT watch FROM stub_watches ORDER BY device, watch`, []any(nil)
-	if id != device.All {
-		query, args = `SELECT watch FROM stub_watches WHERE device = $1 ORDER BY watch`, []any{url.PathEscape(id)}
+	if id == device.All {
+		return s.read(ctx, `SELECT watch FROM stub_watches ORDER BY device, watch`)
 	}
+	return s.read(ctx, `SELECT watch FROM stub_watches WHERE device = $1 ORDER BY watch`, url.PathEscape(id))
+}
+
+// Page returns up to limit watches whose keys follow after.
+func (s Store) Page(ctx context.Context, after string, limit int) ([]plugin.DeviceWatch, error) {
+	return s.read(ctx, `SELECT watch FROM stub_watches WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
+}
+
+func (s Store) read(ctx context.Context, query string, args ...any) ([]plugin.DeviceWatch, error) {
 	rows, err := sqldb.Column[[]byte](ctx, s.DB, query, args...)
 	watches := make([]plugin.DeviceWatch, len(rows))
 	for i, row := range rows {
@@ -51,5 +61,6 @@ func (s Store) Watches(ctx context.Context, id string) ([]plugin.DeviceWatch, er
 // Touched tells whether a write to a device's resource can change something that is watched.
 func (s Store) Touched(ctx context.Context, id string, resource tree.Path) (bool, error) {
 	watches, err := s.Watches(ctx, id)
-	return slices.ContainsFunc(watches, func(w plugin.DeviceWatch) bool { return touches(w.Path, resource) }), err
+	target := datapath.AppendTarget(nil, resource.String())
+	return slices.ContainsFunc(watches, func(w plugin.DeviceWatch) bool { return w.Filter().Matches(target) }), err
 }

@@ -15,7 +15,8 @@ type subscriptionBody struct {
 	ID                 string `json:"subscriptionId"`
 	Form, Topic, State string
 	CreatedAt          time.Time
-	Counts             struct{ Accepted, Rejected, Pending int }
+	Counts             struct{ Accepted, Rejected, Pending, Lost int }
+	Warnings           []string
 	Plugins, Targets   []subscribed
 	Predicates         []events.Predicate
 }
@@ -24,6 +25,13 @@ type subscriptionBody struct {
 type subscribed struct {
 	Target, CmHandleID, Plugin, State, Reason string
 	RepliedAt                                 time.Time
+	WatchLost                                 *struct{ Reason string }
+	Warnings                                  []string
+}
+
+// rank is lowest for the worst trouble.
+func (s subscribed) rank() int {
+	return slices.Index([]bool{s.State == "REJECTED", s.State == "PENDING", s.WatchLost != nil, len(s.Warnings) > 0, true}, true)
 }
 
 func subscriptions(v visit) (page, error) {
@@ -42,11 +50,10 @@ func subscription(v visit) (page, error) {
 		Next string
 	}
 	err := v.get(subscriptionsPath+"/"+url.PathEscape(v.QueryParam("id")), &data.subscriptionBody)
-	troubleFirst := map[string]int{"REJECTED": -2, "PENDING": -1}
-	slices.SortStableFunc(data.Targets, func(a, b subscribed) int { return troubleFirst[a.State] - troubleFirst[b.State] })
+	slices.SortStableFunc(data.Targets, func(a, b subscribed) int { return a.rank() - b.rank() })
 	data.Targets, data.Next = pageOf(v, data.Targets, 100)
 	data.Predicates = data.Predicates[:min(len(data.Predicates), 100)]
-	return page{Template: "subscription", Title: data.ID, Data: data, Live: data.Counts.Pending > 0}, err
+	return page{Template: "subscription", Title: data.ID, Data: data, Live: data.Counts.Pending+data.Counts.Lost > 0}, err
 }
 
 // pageOf pages a list that the API gives whole.

@@ -4,6 +4,7 @@ package coordinator
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -48,9 +49,15 @@ func (c Conn) Invoke(ctx context.Context, method string, request, response any, 
 			continue
 		}
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot call the coordinator")
-		if reached.Addr != nil && (method == ncmpv1.Subscriptions_CreateSubscription_FullMethodName || method == ncmpv1.Subscriptions_DeleteSubscription_FullMethodName) {
+		if reached.Addr != nil && isChange(method) {
 			return problem.New(http.StatusGatewayTimeout, "The change may have been made", "The subscription coordinator did not confirm it. It is safe to send the request again.")
 		}
 		return problem.Unavailable("The subscription coordinator is unavailable", "Nothing was done. Send the request again later.")
 	}
+}
+
+func isChange(method string) bool {
+	return slices.Contains([]string{
+		ncmpv1.Subscriptions_CreateSubscription_FullMethodName, ncmpv1.Subscriptions_DeleteSubscription_FullMethodName, ncmpv1.Subscriptions_RetrySubscription_FullMethodName,
+	}, method)
 }

@@ -68,11 +68,16 @@ func (s *Store) HasID(id string) bool {
 	return h != nil && h.ID == id
 }
 
-// LastRemoval catches up, and returns a number that grows whenever a handle is removed.
-func (s *Store) LastRemoval(ctx context.Context) (int64, error) {
-	err := s.CatchUp(ctx)
+// Versions catches up, and returns a number that grows with every change, and one that does whenever a handle is removed.
+func (s *Store) Versions(ctx context.Context) (lastChange, lastRemoval int64, err error) {
+	err = s.CatchUp(ctx)
 	at, _ := s.mirror.current()
-	return at.lastRemoval, err
+	return at.version, at.lastRemoval, err
+}
+
+// DataPlugins are the URLs of those that some handle has.
+func (s *Store) DataPlugins() []string {
+	return s.mirror.pluginsInUse()
 }
 
 func notFound(reference string) error {

@@ -8,12 +8,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"google.golang.org/grpc"
 
+	"example.com/ncmp/internal/changes"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
-	"example.com/ncmp/services/response-forwarder/internal/streams/changes"
-	"example.com/ncmp/services/response-forwarder/internal/streams/routing"
+	"example.com/ncmp/services/response-forwarder/internal/streams/delivery"
 	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )
 
@@ -30,7 +30,7 @@ type Changes struct {
 
 // Stages routes by the subscriptions as they are now.
 func (c Changes) Stages(ctx context.Context, run *preview.Run) (stream.Stages[changes.Change], error) {
-	stages := changes.Forward(c.Topic)
+	stages := delivery.Forward(c.Topic)
 	if !run.Reaches(preview.Route) {
 		return stages, nil
 	}
@@ -39,10 +39,10 @@ func (c Changes) Stages(ctx context.Context, run *preview.Run) (stream.Stages[ch
 	}
 	ctx, cancel := context.WithTimeout(ctx, routesPatience)
 	defer cancel()
-	table, forward := &routing.Table{}, stages.Route
+	table, forward := &delivery.Router{}, stages.Route
 	hidden, err := c.hidden(ctx)
 	if err == nil {
-		_, err = routing.NewFollower(table, c.Routes, promauto.With(nil)).Confirm(ctx)
+		_, err = delivery.NewFollower(&table.Table, c.Routes, promauto.With(nil)).Confirm(ctx)
 	}
 	if err != nil {
 		return stages, preview.Outage("subscription-coordinator is unavailable. Start the preview again later, or leave subscriptions out of useRealDatasets.")
@@ -66,5 +66,5 @@ func (c Changes) hidden(ctx context.Context) (func(kafka.Record) bool, error) {
 		}
 		more = page.GetMore()
 	}
-	return func(record kafka.Record) bool { return !seesAll && !own[record.Header(routing.HeaderSubscriptionID)] }, nil
+	return func(record kafka.Record) bool { return !seesAll && !own[record.Header(delivery.HeaderSubscriptionID)] }, nil
 }

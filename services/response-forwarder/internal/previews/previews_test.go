@@ -9,13 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/changes"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
-	"example.com/ncmp/services/response-forwarder/internal/streams/changes"
+	"example.com/ncmp/services/response-forwarder/internal/streams/delivery"
 	"example.com/ncmp/services/response-forwarder/internal/streams/order"
 	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )
@@ -77,7 +78,7 @@ func FuzzEveryEventLeavesOrIsALetter(f *testing.F) {
 	s := Stream[changes.Change]{
 		Window: order.Window{Hold: time.Second, MaxRecords: 2, MaxBytes: 1 << 20},
 		Stages: func(context.Context, *preview.Run) (stream.Stages[changes.Change], error) {
-			return changes.Forward("out"), nil
+			return delivery.Forward("out"), nil
 		},
 	}
 	f.Fuzz(func(t *testing.T, input string) {

@@ -4,6 +4,8 @@ package api
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
@@ -18,6 +20,7 @@ import (
 	"example.com/ncmp/services/subscription-coordinator/internal/coordinator"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/store"
+	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
 
 const (
@@ -54,7 +57,7 @@ func (s *Server) CreateSubscription(ctx context.Context, call *ncmpv1.CreateSubs
 		}
 		created, repeated, err := s.coordinator.Create(ctx, r)
 		if err == nil {
-			response = &ncmpv1.CreateSubscriptionResponse{Subscription: created.View(), Repeated: repeated}
+			response = &ncmpv1.CreateSubscriptionResponse{Subscription: s.view(created), Repeated: repeated}
 		}
 		return err
 	})
@@ -74,6 +77,36 @@ func (s *Server) DeleteSubscription(ctx context.Context, call *ncmpv1.DeleteSubs
 		return err
 	})
 	return response, err
+}
+
+// RetrySubscription implements ncmpv1.SubscriptionsServer.
+func (s *Server) RetrySubscription(ctx context.Context, call *ncmpv1.RetrySubscriptionRequest) (response *ncmpv1.RetrySubscriptionResponse, err error) {
+	if !request.LegalID(call.GetId()) {
+		return nil, failed(ctx, request.ErrUnknownID)
+	}
+	err = s.change(ctx, func() error {
+		retried, err := s.coordinator.Retry(ctx, call.GetId(), call.GetTargets(), service.ClientOf(ctx))
+		if err == nil {
+			response = &ncmpv1.RetrySubscriptionResponse{Subscription: s.view(retried)}
+		}
+		return err
+	})
+	return response, err
+}
+
+// view adds the health of the accepted targets' watches.
+func (s *Server) view(of *subscription.Subscription) *ncmpv1.Subscription {
+	view, lost := of.View(), map[string]bool{}
+	for _, t := range view.GetTargets() {
+		if t.GetState() != ncmpv1.SubscriptionState_SUBSCRIPTION_STATE_ACCEPTED || of.Deleting {
+			continue
+		}
+		if t.Lost = s.coordinator.Health.Lost(t.GetPluginUrl(), t.GetHandleId()); t.GetLost() != nil {
+			lost[t.GetHandleId()] = true
+		}
+	}
+	view.Lost = uint32(len(lost))
+	return view
 }
 
 func (s *Server) change(ctx context.Context, act func() error) error {
@@ -103,7 +136,7 @@ func (s *Server) GetSubscription(ctx context.Context, call *ncmpv1.GetSubscripti
 	if found == nil || !service.ClientOf(ctx).Sees(found.Owner) {
 		return nil, failed(ctx, request.ErrUnknownID)
 	}
-	return &ncmpv1.GetSubscriptionResponse{Subscription: found.View()}, nil
+	return &ncmpv1.GetSubscriptionResponse{Subscription: s.view(found)}, nil
 }
 
 // ListSubscriptions implements ncmpv1.SubscriptionsServer.
@@ -116,10 +149,50 @@ func (s *Server) ListSubscriptions(ctx context.Context, call *ncmpv1.ListSubscri
 		return nil, failed(ctx, request.Invalid("cursor is not one that a page gave"))
 	}
 	page, err := s.store.Summaries(ctx, service.ClientOf(ctx).OnlyOwner(), call.GetAfter(), limit+1)
+	if err == nil {
+		err = s.countLost(ctx, page)
+	}
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
 	return &ncmpv1.ListSubscriptionsResponse{Subscriptions: page[:min(limit, len(page))], More: len(page) > limit}, nil
+}
+
+// countLost counts the devices that plugins have named, since a summary has no targets.
+func (s *Server) countLost(ctx context.Context, summaries []*ncmpv1.Subscription) error {
+	handles := s.coordinator.Health.LostHandles()
+	if len(handles) == 0 {
+		return nil
+	}
+	ids := make([]string, len(summaries))
+	for i, summary := range summaries {
+		ids[i] = summary.GetId()
+	}
+	counts, err := s.store.CountLinks(ctx, handles, ids)
+	for _, summary := range summaries {
+		summary.Lost = min(uint32(counts[summary.GetId()]), summary.GetAccepted())
+	}
+	return err
+}
+
+// GetRoutes implements ncmpv1.RoutesServer.
+func (s *Server) GetRoutes(ctx context.Context, call *ncmpv1.GetRoutesRequest) (*ncmpv1.GetRoutesResponse, error) {
+	if slices.ContainsFunc(call.GetRoutes(), func(r *ncmpv1.RouteVersion) bool { return !request.LegalID(r.GetSubscriptionId()) }) {
+		return nil, failed(ctx, request.ErrUnknownID)
+	}
+	page, err := s.store.ChangedRoutes(ctx, service.ClientOf(ctx), call)
+	if err != nil {
+		return nil, failed(ctx, err)
+	}
+	return page, nil
+}
+
+// KeepAlive implements ncmpv1.RoutesServer.
+func (s *Server) KeepAlive(ctx context.Context, call *ncmpv1.KeepAliveRequest) (*ncmpv1.KeepAliveResponse, error) {
+	if err := s.store.KeepAlive(ctx, append([]string{}, call.GetSubscriptionIds()...), time.Now()); err != nil {
+		return nil, failed(ctx, err)
+	}
+	return &ncmpv1.KeepAliveResponse{}, nil
 }
 
 // ListRoutes implements ncmpv1.RoutesServer.

@@ -3,6 +3,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/internal/outbox"
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/store"
@@ -26,12 +28,13 @@ const lookupTimeout = 5 * time.Second
 
 // Settings say how subscriptions are handled.
 type Settings struct {
-	Gateways         []string      `envconfig:"NCMP_GATEWAY_ADDR" default:"localhost:9180"`
-	Timeout          time.Duration `envconfig:"NCMP_SUBSCRIPTION_TIMEOUT" default:"30s"`
-	MaxResendDelay   time.Duration `envconfig:"NCMP_SUBSCRIPTION_MAX_RESEND_DELAY" default:"2m"`
-	Mode             string        `envconfig:"NCMP_SUBSCRIPTION_RESPONSE_MODE" default:"one-step" oneof:"one-step two-step"`
-	MaxSubscriptions int           `envconfig:"NCMP_MAX_SUBSCRIPTIONS" default:"10000"`
-	ClientTopics     string        `envconfig:"NCMP_CLIENT_TOPICS" default:"existing" oneof:"existing create"`
+	Gateways          []string      `envconfig:"NCMP_GATEWAY_ADDR" default:"localhost:9180"`
+	Timeout           time.Duration `envconfig:"NCMP_SUBSCRIPTION_TIMEOUT" default:"30s"`
+	MaxResendDelay    time.Duration `envconfig:"NCMP_SUBSCRIPTION_MAX_RESEND_DELAY" default:"2m"`
+	ReconcileInterval time.Duration `envconfig:"NCMP_SUBSCRIPTION_RECONCILE_INTERVAL" default:"5m"`
+	Mode              string        `envconfig:"NCMP_SUBSCRIPTION_RESPONSE_MODE" default:"one-step" oneof:"one-step two-step"`
+	MaxSubscriptions  int           `envconfig:"NCMP_MAX_SUBSCRIPTIONS" default:"10000"`
+	ClientTopics      string        `envconfig:"NCMP_CLIENT_TOPICS" default:"existing" oneof:"existing create"`
 }
 
 // Config holds a Coordinator's collaborators.
@@ -44,6 +47,7 @@ type Config struct {
 	Cluster     *kafka.Cluster
 	Inventory   ncmpv1.InventoryClient
 	Forms       *Forms
+	Health      *Health
 	Catalog     *kafka.Catalog
 	DeadLetters *kafka.DeadLetters
 	Metrics     promauto.Factory
@@ -52,9 +56,9 @@ type Config struct {
 // Coordinator is safe for concurrent use, and for any number of replicas.
 type Coordinator struct {
 	Config
-	relays             map[string]*outbox.Relay
-	policy             subscription.Policy
-	outcomes, requests *prometheus.CounterVec
+	relays                         map[string]*outbox.Relay
+	policy                         subscription.Policy
+	outcomes, requests, reconciled *prometheus.CounterVec
 }
 
 // New returns a Coordinator.
@@ -73,7 +77,13 @@ func New(config Config) *Coordinator {
 			Name: "ncmp_subscription_plugin_requests_total",
 			Help: "Subscription requests for plugins, by attempt: first or resend.",
 		}, []string{"attempt"}),
+		reconciled: config.Metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "ncmp_subscription_reconciled_watches_total",
+			Help: "Watches in which a plugin was found to differ from the subscriptions, by kind: missing or surplus.",
+		}, []string{"kind"}),
 	}
+	c.reconciled.WithLabelValues("missing")
+	c.reconciled.WithLabelValues("surplus")
 	c.policy.MaxRecordBytes = func(plugin string) int { return c.maxRecordBytes(c.Topics.ForPlugin(plugin)) }
 	c.relays = c.newRelays()
 	return c
@@ -87,10 +97,11 @@ func (c *Coordinator) Create(ctx context.Context, r request.Request) (s *subscri
 	if err := c.checkTopic(ctx, r, c.Catalog.Ensure); err != nil {
 		return nil, false, err
 	}
-	resolved, err := c.Resolve(ctx, r)
+	r, handles, err := c.find(ctx, r)
 	if err != nil {
 		return nil, false, err
 	}
+	resolved := c.resolve(ctx, r, handles)
 	err = c.decide(ctx, func(d *subscription.Draft) (err error) {
 		s, repeated, err = d.Create(resolved)
 		return err
@@ -110,13 +121,32 @@ func (c *Coordinator) Delete(ctx context.Context, r request.Request) (s *subscri
 	return s, err
 }
 
-// Resolve looks up the targets of a valid create, and changes nothing.
-func (c *Coordinator) Resolve(ctx context.Context, r request.Request) (subscription.Resolved, error) {
+// Retry asks again for a subscription's targets that are not accepted: some, or with no names all.
+func (c *Coordinator) Retry(ctx context.Context, id string, names []string, client *service.Client) (s *subscription.Subscription, err error) {
+	if s, err = c.Store.Read(ctx).Subscription(id); err != nil || s == nil || !client.Sees(s.Owner) {
+		return nil, cmp.Or(err, request.ErrUnknownID)
+	}
+	r, err := s.Retrying(names)
+	if err != nil {
+		return nil, err
+	}
 	handles, err := c.lookUp(ctx, subscription.References(r))
 	if err != nil {
-		return subscription.Resolved{}, err
+		return nil, err
 	}
-	return subscription.Resolve(r, handles, c.Forms.Of(ctx, handles)), nil
+	r.Client = client
+	resolved := c.resolve(ctx, r, handles)
+	err = c.decide(ctx, func(d *subscription.Draft) (err error) {
+		s, err = d.Retry(resolved)
+		return err
+	})
+	return s, err
+}
+
+func (c *Coordinator) resolve(ctx context.Context, r request.Request, handles []subscription.Handle) subscription.Resolved {
+	resolved := subscription.Resolve(r, handles, c.Forms.Of(ctx, handles))
+	resolved.ListKeys = c.findListKeys(ctx, resolved.Paths(), resolved.Handles)
+	return resolved
 }
 
 // checkTopic holds a subscription's topic to the rules for a client's result topic.
@@ -199,7 +229,7 @@ func (c *Coordinator) count(effects subscription.Effects) {
 		kind := "complete"
 		if outcome.Step == subscription.Ack {
 			kind = "ack"
-		} else if outcome.Responded < len(outcome.Plugins) {
+		} else if slices.ContainsFunc(outcome.Targets, func(t subscription.Standing) bool { return t.State == subscription.Pending }) {
 			kind = "partial"
 		}
 		c.outcomes.WithLabelValues(kind).Inc()

@@ -11,6 +11,7 @@ import (
 
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
 
@@ -43,14 +44,29 @@ func (c *Coordinator) lookUp(ctx context.Context, references []string) ([]subscr
 		if err != nil {
 			return nil, err
 		}
-		for _, h := range response.GetHandles() {
-			handles = append(handles, subscription.Handle{
-				ID: h.GetHandle().GetId(), AlternateID: h.GetAlternateId(), Registration: h.GetRegistration(),
-				Plugin: h.GetPluginUrl(), Private: h.GetHandle().GetProperties(),
-			})
-		}
+		handles = appendHandles(handles, response.GetHandles())
 	}
 	return handles, nil
+}
+
+func appendHandles(handles []subscription.Handle, registered []*ncmpv1.RegisteredHandle) []subscription.Handle {
+	for _, h := range registered {
+		handles = append(handles, subscription.Handle{
+			ID: h.GetHandle().GetId(), AlternateID: h.GetAlternateId(), Registration: h.GetRegistration(),
+			Plugin: h.GetPluginUrl(), Private: h.GetHandle().GetProperties(), ModuleSet: h.GetModuleSet(),
+		})
+	}
+	return handles
+}
+
+// find returns the handles that a valid create names or chooses, and the request with the targets that its queries have chosen.
+func (c *Coordinator) find(ctx context.Context, r request.Request) (_ request.Request, handles []subscription.Handle, err error) {
+	if r.Queries == nil {
+		handles, err = c.lookUp(ctx, subscription.References(r))
+		return r, handles, err
+	}
+	chosen, err := c.runQueries(ctx, r)
+	return chosen.request, chosen.handles, err
 }
 
 // RunSweeps takes removed handles out of their subscriptions until ctx ends.
@@ -90,6 +106,9 @@ func (c *Coordinator) sweep(ctx context.Context) error {
 			current[h.ID] = h
 		}
 		changed := slices.DeleteFunc(stored, func(h subscription.Handle) bool { return h.Equal(current[h.ID]) })
+		if err := c.updateListKeys(ctx, changed, current); err != nil {
+			return err
+		}
 		for complete := len(changed) == 0; !complete; {
 			err := c.decide(ctx, func(d *subscription.Draft) error {
 				complete = d.Reconcile(changed, current, subscriptionsPerStep)

@@ -10,6 +10,7 @@ import (
 	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
 
@@ -102,4 +103,44 @@ func (c *Coordinator) RunPurge(ctx context.Context) {
 	service.Loop(ctx, time.Hour, nil, func(ctx context.Context) error {
 		return c.Store.PurgeRoutes(ctx, time.Now().Add(-removalsKept))
 	})
+}
+
+// RunIdleTimeouts deletes the subscriptions whose changes nobody has read for too long, until ctx ends.
+// Readers are heard of through a gateway, so the time starts again after this replica, or every gateway, was away.
+func (c *Coordinator) RunIdleTimeouts(ctx context.Context) {
+	wasAway := true
+	service.Loop(ctx, time.Second, nil, func(ctx context.Context) (err error) {
+		defer func() { wasAway = wasAway || err != nil }()
+		if some, err := c.Store.Idle(ctx, time.Now().AddDate(1000, 0, 0)); err != nil || len(some) == 0 {
+			return err
+		}
+		if !c.reachesGateway(ctx) {
+			wasAway = true
+			return nil
+		}
+		if wasAway {
+			if err := c.Store.KeepAlive(ctx, nil, time.Now()); err != nil {
+				return err
+			}
+			wasAway = false
+		}
+		idle, err := c.Store.Idle(ctx, time.Now())
+		if err != nil || len(idle) == 0 {
+			return err
+		}
+		return c.decide(ctx, func(d *subscription.Draft) error {
+			for _, id := range idle {
+				d.DeleteIdle(id)
+			}
+			return nil
+		})
+	})
+}
+
+// reachesGateway does not wait for one, as other calls do.
+func (c *Coordinator) reachesGateway(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	_, err := c.Inventory.ResolveHandles(ctx, &ncmpv1.ResolveHandlesRequest{})
+	return err == nil
 }

@@ -15,7 +15,8 @@ type View struct {
 	// Replies is the topic of plugins' replies.
 	Replies    string
 	CheckTopic func(context.Context, request.Request) error
-	LookUp     func(ctx context.Context, references []string) ([]subscription.Handle, error)
+	// Find returns a create's handles, and the request with the targets that its queries have chosen.
+	Find func(context.Context, request.Request) (request.Request, []subscription.Handle, error)
 	// AskForms calls the plugins, where KnownForms goes by their last word.
 	AskForms   func(context.Context, []subscription.Handle) map[string][]request.Form
 	KnownForms func([]subscription.Handle) map[string][]request.Form
@@ -29,7 +30,7 @@ func (c *Coordinator) View() View {
 	pretend := func(context.Context, kafka.TopicSpec) (bool, error) { return true, nil }
 	return View{
 		Limits: c.Limits, Policy: c.policy, Replies: c.Topics.PluginReplies,
-		LookUp: c.lookUp, AskForms: c.Forms.Of, KnownForms: c.Forms.lastWord, Stored: c.Store.Read,
+		Find: c.find, AskForms: c.Forms.Of, KnownForms: c.Forms.lastWord, Stored: c.Store.Read,
 		CheckTopic: func(ctx context.Context, r request.Request) error { return c.checkTopic(ctx, r, pretend) },
 		Records: func(effects subscription.Effects) (records []kafka.Record) {
 			for _, message := range c.messagesOf(effects) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"example.com/ncmp/internal/problem"
@@ -100,7 +101,7 @@ func (s Subscriptions) resolve(ctx context.Context, run *preview.Run, r request.
 	log.Info(trace.In, func() any { return requestRecord(r) })
 	log.Time(func() {
 		var handles []subscription.Handle
-		if handles, err = s.handles(ctx, run, r); err != nil {
+		if r, handles, err = s.handles(ctx, run, r); err != nil {
 			return
 		}
 		forms := s.KnownForms(handles)
@@ -116,21 +117,26 @@ func (s Subscriptions) resolve(ctx context.Context, run *preview.Run, r request.
 		}
 		log.Info(property, func() any { return targetRecord(target) })
 	}
+	if err != nil && !errors.Is(err, coordinator.ErrInventory) {
+		err = refusalOf(log, err)
+	}
 	return resolved, err
 }
 
-func (s Subscriptions) handles(ctx context.Context, run *preview.Run, r request.Request) (handles []subscription.Handle, err error) {
+// handles lets a query choose every mock.
+func (s Subscriptions) handles(ctx context.Context, run *preview.Run, r request.Request) (_ request.Request, handles []subscription.Handle, err error) {
 	if !run.Mocks(preview.Resolve) {
 		if run.WarnIfEmpty(preview.Inventory); !run.Reads(preview.Inventory) {
-			return nil, nil
+			return r, nil, nil
 		}
-		return s.LookUp(ctx, subscription.References(r))
+		return s.Find(ctx, r)
 	}
 	mocks, err := preview.Mocks[preview.Handle](run.Config, preview.Resolve)
 	for _, h := range mocks {
 		handles = append(handles, subscription.Handle{ID: h.ID, AlternateID: h.AlternateID, Plugin: h.Plugin, Private: h.Private})
 	}
-	return handles, err
+	r.Wish = r.WithTargets(slices.Repeat([][]string{subscription.IDs(handles)}, len(r.Queries)))
+	return r, handles, err
 }
 
 // A heldUnit is a mock of the stage merge.

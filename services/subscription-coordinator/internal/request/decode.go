@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,6 +23,8 @@ import (
 const (
 	headerMode = "ce_responsemode"
 
+	maxQueryBytes = 256 << 10
+
 	jobCreated = "dataJobCreated"
 	jobDeleted = "dataJobDeleted"
 
@@ -34,6 +37,7 @@ type body struct {
 	Data *struct {
 		ID         id              `json:"subscriptionId"`
 		Predicates json.RawMessage `json:"predicates"`
+		Query      query           `json:"targetQuery"`
 		Older      *olderName      `json:"subscription"`
 	} `json:"data"`
 
@@ -54,6 +58,26 @@ type body struct {
 	DataSelector events.DataSelector `json:"dataSelector"`
 	Topic        string              `json:"topic"`
 	Mode         string              `json:"responseMode"`
+	Query        query               `json:"targetQuery"`
+	IdleTimeout  string              `json:"idleTimeout"`
+}
+
+// A query is JSON that is the same however it was spaced or ordered. It is nil for null.
+type query json.RawMessage
+
+// UnmarshalJSON leaves it to the inventory to judge the value.
+func (q *query) UnmarshalJSON(data []byte) error {
+	if len(data) > maxQueryBytes {
+		return TooLarge("a targetQuery has %d bytes, and the limit is %d", len(data), maxQueryBytes)
+	}
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err := decoder.Decode(&value)
+	if value != nil {
+		*q, err = json.Marshal(value)
+	}
+	return err
 }
 
 type olderName struct {
@@ -102,12 +126,19 @@ func FromBody(value []byte, limits Limits) (r Request, err error) {
 		}
 	case b.Selectors != nil && b.Predicates != nil:
 		err = Invalid("a subscription has predicates or a dataNodeSelector, not both")
+	case b.Selectors != nil && b.Query != nil:
+		err = Invalid("targetQuery goes with predicates, since a dataNodeSelector names its own device")
 	case b.Selectors != nil:
 		r = Request{ID: string(b.ID), Wish: Wish{Form: DataJob, Selectors: selector.Split(*b.Selectors), Data: b.DataSelector}}
 	default:
-		r, err = merging(b.ID, b.Predicates)
+		r, err = merging(b.ID, b.Predicates, b.Query)
 	}
 	r.Topic, r.Mode = b.Topic, b.Mode
+	if err == nil && b.IdleTimeout != "" {
+		if r.IdleTimeout, err = time.ParseDuration(b.IdleTimeout); err != nil {
+			err = Invalid("idleTimeout is %.40q, not a duration such as 30s", b.IdleTimeout)
+		}
+	}
 	return r, err
 }
 
@@ -166,7 +197,7 @@ func (b body) event() (Request, error) {
 	case b.Data != nil && b.Data.Older != nil && b.Data.ID == "":
 		return b.Data.Older.refuse(b.Data.Predicates)
 	case b.Data != nil:
-		return merging(b.Data.ID, b.Data.Predicates)
+		return merging(b.Data.ID, b.Data.Predicates, b.Data.Query)
 	case b.Event == nil:
 		return Request{ID: string(b.ID)}, Invalid("the request has neither data nor event; %s", supportedForms)
 	case b.Event.Older != nil && b.Event.Job.ID == "":
@@ -181,15 +212,31 @@ func (b body) event() (Request, error) {
 	return r, nil
 }
 
-func merging(name id, predicates json.RawMessage) (r Request, err error) {
+// merging gives the common query to each predicate that has none of its own.
+func merging(name id, predicates json.RawMessage, common query) (r Request, err error) {
 	r = Request{ID: string(name), Wish: Wish{Form: Merging}}
-	if predicates != nil {
-		err = decode("predicates", predicates, &r.Predicates)
+	var queries []struct {
+		Own query `json:"targetQuery"`
 	}
+	if predicates != nil {
+		err = cmp.Or(decode("predicates", predicates, &r.Predicates), decode("predicates", predicates, &queries))
+	}
+	named := false
 	for i := range r.Predicates {
 		p := &r.Predicates[i]
 		p.Targets, p.Scope.Paths = distinct(p.Targets), distinct(p.Scope.Paths)
-		p.Scope.Datastore = cmp.Or(p.Scope.Datastore, dmi.Operational)
+		p.Scope.Datastore, named = cmp.Or(p.Scope.Datastore, dmi.Operational), named || len(p.Targets) > 0
+		if err != nil {
+			continue
+		}
+		if own := queries[i].Own; own != nil {
+			r.Queries = append(r.Queries, json.RawMessage(own))
+		} else if common != nil {
+			r.Queries = append(r.Queries, json.RawMessage(common))
+		}
+	}
+	if r.Queries != nil && (named || len(r.Queries) < len(r.Predicates)) {
+		r.Queries, err = nil, Invalid("either every predicate has a targetFilter, or every one has a targetQuery")
 	}
 	return r, err
 }

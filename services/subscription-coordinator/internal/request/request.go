@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -19,6 +20,10 @@ import (
 const (
 	maxIDBytes   = 255
 	maxPathBytes = 4096
+	// Each query is run again whenever the inventory changes.
+	maxQueries = 16
+	// minIdleTimeout is several times the interval at which a gateway says that it has readers.
+	minIdleTimeout = 10 * time.Second
 )
 
 // Form is one of ONAP's two current kinds of subscription.
@@ -55,11 +60,24 @@ type Wish struct {
 	Predicates []events.Predicate  `json:"predicates,omitempty"`
 	Selectors  []string            `json:"selectors,omitempty"`
 	Data       events.DataSelector `json:"data,omitzero"`
+	// Queries has a targetQuery for each predicate, or is empty. The predicates' targets are then what those have chosen, if anything.
+	Queries []json.RawMessage `json:"queries,omitempty"`
+	// IdleTimeout ends a subscription whose changes nobody reads over HTTP, unless it is 0.
+	IdleTimeout time.Duration `json:"idleTimeout,omitempty"`
+}
+
+// WithTargets returns the wish with the ids that each of its queries has chosen.
+func (w Wish) WithTargets(chosen [][]string) Wish {
+	w.Predicates = slices.Clone(w.Predicates)
+	for i := range w.Queries {
+		w.Predicates[i].Targets = chosen[i]
+	}
+	return w
 }
 
 // Digest is the same for two wishes that differ only in how their JSON was written.
 func (w Wish) Digest() string {
-	encoded, _ := json.Marshal(w) // strings always encode
+	encoded, _ := json.Marshal(w.WithTargets(make([][]string, len(w.Queries)))) // strings always encode
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:])
 }
@@ -108,36 +126,51 @@ func Validate(r Request, limits Limits) error {
 		return Invalid("dataNodeSelector holds no selector")
 	case r.Form == Merging && len(r.Predicates) == 0:
 		return Invalid("predicates is missing or empty")
+	case len(r.Queries) > maxQueries:
+		return TooLarge("the request has %d predicates with a targetQuery, and the limit is %d", len(r.Queries), maxQueries)
+	case r.IdleTimeout != 0 && r.IdleTimeout < minIdleTimeout:
+		return Invalid("idleTimeout is %s, and the least is %s", r.IdleTimeout, minIdleTimeout)
 	}
 	if err := validatePaths("dataNodeSelector", r.Selectors); err != nil {
 		return err
 	}
-	units := len(r.Selectors)
 	for i, p := range r.Predicates {
-		if err := validatePredicate(fmt.Sprintf("predicates[%d]", i), p); err != nil {
+		place := fmt.Sprintf("predicates[%d]", i)
+		if len(p.Targets) == 0 && r.Queries == nil {
+			return Invalid("%s.targetFilter is missing or empty, and there is no targetQuery", place)
+		}
+		if err := validateScope(place, p.Scope); err != nil {
 			return err
 		}
+	}
+	return limits.Check(r.Wish)
+}
+
+// Check returns a *problem.Problem for a wish that is too large.
+func (l Limits) Check(w Wish) error {
+	units := len(w.Selectors)
+	for _, p := range w.Predicates {
 		units += len(p.Targets) * len(p.Scope.Paths)
 	}
-	if units > limits.Units {
-		return TooLarge("the request has %d pairs of target and path, and NCMP_SUBSCRIPTION_MAX_UNITS is %d", units, limits.Units)
+	if units > l.Units {
+		return TooLarge("the request has %d pairs of target and path, and NCMP_SUBSCRIPTION_MAX_UNITS is %d", units, l.Units)
 	}
-	if targets := len(r.Targets()); targets > limits.Targets {
-		return TooLarge("the request has %d targets, and NCMP_MAX_TARGETS is %d", targets, limits.Targets)
+	if targets := len(w.Targets()); targets > l.Targets && w.Queries != nil { // a search stops just past the limit
+		return TooLarge("targetQuery chooses more devices than NCMP_MAX_TARGETS, which is %d", l.Targets)
+	} else if targets > l.Targets {
+		return TooLarge("the request has %d targets, and NCMP_MAX_TARGETS is %d", targets, l.Targets)
 	}
 	return nil
 }
 
-func validatePredicate(place string, p events.Predicate) error {
+func validateScope(place string, scope events.Scope) error {
 	switch {
-	case len(p.Targets) == 0:
-		return Invalid("%s.targetFilter is missing or empty", place)
-	case p.Scope.Datastore != dmi.Running && p.Scope.Datastore != dmi.Operational:
-		return Invalid("%s.scopeFilter.datastore is %.80q, not %s or %s", place, p.Scope.Datastore, dmi.Running, dmi.Operational)
-	case len(p.Scope.Paths) == 0:
+	case scope.Datastore != dmi.Running && scope.Datastore != dmi.Operational:
+		return Invalid("%s.scopeFilter.datastore is %.80q, not %s or %s", place, scope.Datastore, dmi.Running, dmi.Operational)
+	case len(scope.Paths) == 0:
 		return Invalid(`%s.scopeFilter.xpathFilter is missing or empty; ["/"] is the whole device`, place)
 	}
-	return validatePaths(place+".scopeFilter.xpathFilter", p.Scope.Paths)
+	return validatePaths(place+".scopeFilter.xpathFilter", scope.Paths)
 }
 
 func validatePaths(place string, paths []string) error {

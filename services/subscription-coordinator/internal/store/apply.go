@@ -102,10 +102,19 @@ func millisOrNull(t time.Time) any {
 
 func (w *writer) saveSubscriptions(e subscription.Effects) {
 	w.each(`
-		INSERT INTO subscriptions (id, owner, deadline, summary, body) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, deadline = excluded.deadline, summary = excluded.summary, body = excluded.body`,
+		INSERT INTO subscriptions AS saved (id, owner, deadline, summary, body, queried, idle_timeout, idle_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, deadline = excluded.deadline, summary = excluded.summary, body = excluded.body,
+			queried = excluded.queried, idle_timeout = excluded.idle_timeout,
+			idle_at = CASE WHEN saved.idle_at > excluded.idle_at THEN saved.idle_at ELSE excluded.idle_at END`,
 		rowsOf(e.Saved, func(s *subscription.Subscription) []any {
-			return []any{s.ID, s.Owner, millisOrNull(s.Deadline), w.encoded(proto.Marshal(s.Summary())), w.encoded(json.Marshal(s))}
+			var idle time.Time
+			if s.IdleTimeout > 0 && !s.Deleting {
+				idle = s.Started.Add(s.IdleTimeout)
+			}
+			return []any{
+				s.ID, s.Owner, millisOrNull(s.Deadline), w.encoded(proto.Marshal(s.Summary())), w.encoded(json.Marshal(s)),
+				s.Queries != nil && !s.Deleting, s.IdleTimeout.Milliseconds(), millisOrNull(idle),
+			}
 		}))
 	w.remove("subscriptions", "id", e.Removed)
 	w.remove("subscription_waits", "subscription_id", e.Removed)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
@@ -21,7 +22,7 @@ import (
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
 
-var seeds = flag.Int("seeds", 16, "how many histories TestPluginsConverge runs")
+var seeds = flag.Int("seeds", 24, "how many histories TestPluginsConverge runs")
 
 var (
 	pluginNames = []string{"http://a", "http://b"}
@@ -36,6 +37,8 @@ type world struct {
 	random *rand.Rand
 	// calm ends all faults.
 	calm bool
+	// diverges lets plugins lose and gain watches, and has them reconciled.
+	diverges bool
 
 	inventory     map[string]subscription.Handle
 	registrations int64
@@ -44,14 +47,12 @@ type world struct {
 	// live has the units of each target of each subscription that is not deleted.
 	live map[string]map[string][]string
 	told map[string]subscription.Outcome
+	// queries has the ids that each subscription by query would choose.
+	queries map[string][]string
+	// refusals are the devices that a verdict of their own has rejected.
+	refusals map[string]bool
 	// owed counts the results that requests have yet to get.
 	owed map[string]int
-}
-
-type plugin struct {
-	inbox    []kafka.Record
-	holds    map[string]bool
-	verdicts map[string]bool
 }
 
 func unitName(plugin, handle, datastore, path string) string {
@@ -100,18 +101,131 @@ func (w *world) subscribe() {
 			}
 		}
 	}
-	both := []request.Form{request.Merging, request.DataJob}
-	resolved := subscription.Resolve(r, slices.Collect(maps.Values(w.inventory)), map[string][]request.Form{"http://a": both, "http://b": both})
+	var chosen []string
+	if r.Form == request.Merging && w.random.IntN(4) == 0 {
+		chosen, r.Predicates, r.Queries = w.some(slices.Clone(handleNames)...), r.Predicates[:1], []json.RawMessage{json.RawMessage("{}")}
+		r, units = w.choose(r, chosen)
+	}
+	resolved := w.resolve(r)
 	for again := true; again; again = w.fault(4) {
 		w.hear(w.step(func(d *subscription.Draft) {
 			_, repeated, err := d.Create(resolved)
 			require.Equal(w.t, w.live[r.ID] != nil, repeated || err != nil, "%v", err)
 			if w.live[r.ID] == nil {
-				w.live[r.ID] = units
+				w.live[r.ID], w.queries[r.ID] = units, chosen
 				w.owed[r.ID]++
 			}
 		}))
 	}
+}
+
+func (w *world) resolve(r request.Request) subscription.Resolved {
+	both := []request.Form{request.Merging, request.DataJob}
+	return subscription.Resolve(r, slices.Collect(maps.Values(w.inventory)), map[string][]request.Form{"http://a": both, "http://b": both})
+}
+
+// choose runs a query that would choose some ids, if they were registered.
+func (w *world) choose(r request.Request, ids []string) (_ request.Request, units map[string][]string) {
+	ids, units = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return w.inventory[id].ID == "" }), map[string][]string{}
+	for _, id := range ids {
+		for _, path := range r.Predicates[0].Scope.Paths {
+			units[id] = append(units[id], unitName(w.inventory[id].Plugin, id, r.Predicates[0].Scope.Datastore, path))
+		}
+	}
+	r.Wish = r.WithTargets([][]string{ids})
+	return r, units
+}
+
+func (w *world) stored(id string) *subscription.Subscription {
+	s, err := w.Read(w.t.Context()).Subscription(id)
+	require.NoError(w.t, err)
+	return s
+}
+
+// follow may first change the devices so that the query chooses others.
+func (w *world) follow(id string) {
+	if w.live[id] == nil || w.queries[id] == nil {
+		return
+	}
+	if w.fault(2) {
+		w.queries[id] = w.some(slices.Clone(handleNames)...)
+	}
+	s := w.stored(id)
+	r, units := w.choose(s.Querying(), w.queries[id])
+	w.live[id] = units
+	w.hear(w.step(func(d *subscription.Draft) { d.Follow(s.Nonce, w.resolve(r)) }))
+}
+
+func (w *world) retry(id string) {
+	if w.live[id] == nil {
+		return
+	}
+	r, err := w.stored(id).Retrying(nil)
+	require.NoError(w.t, err)
+	resolved := w.resolve(r)
+	for _, target := range resolved.Targets { // its handle may be another plugin's now
+		for i, unit := range w.live[id][target.Name] {
+			fields := strings.Split(unit, " ")
+			if fields[0] = target.Plugin; r.Form == request.Merging {
+				fields[1] = target.Handle
+			}
+			w.live[id][target.Name][i] = strings.Join(fields, " ")
+		}
+	}
+	w.owed[id]++
+	w.hear(w.step(func(d *subscription.Draft) {
+		_, err := d.Retry(resolved)
+		require.NoError(w.t, err)
+	}))
+}
+
+// diverge has a plugin lose a watch, or hold one that NCMP knows nothing of.
+func (w *world) diverge(name string) {
+	if holds := w.plugins[name].holds; len(holds) > 0 && w.random.IntN(2) == 0 {
+		delete(holds, pick(w, slices.Sorted(maps.Keys(holds))))
+	} else {
+		holds[unitName(name, pick(w, handleNames), dmi.Running, pick(w, []string{"/a", "/forgotten"}))] = true
+	}
+}
+
+// reconcile compares once, so it also acts on differences that are only on their way. It tells whether it found any.
+func (w *world) reconcile(name string) bool {
+	own, held := func(plugin string) bool { return plugin == name }, map[subscription.Watch]bool{}
+	for unit := range w.plugins[name].holds {
+		fields := strings.Split(unit, " ")
+		watch := subscription.Watch{Form: request.Merging, Handle: fields[1], Datastore: fields[2], Path: fields[3]}
+		if watch.Handle == "" {
+			watch.Form = request.DataJob
+		}
+		held[watch] = true
+	}
+	surplus, missing := maps.Clone(held), map[subscription.Watch]bool{}
+	for _, id := range clientNames {
+		if s := w.stored(id); s != nil {
+			s.EachWatch(own, func(watch subscription.Watch, accepted bool) {
+				if delete(surplus, watch); accepted && !held[watch] {
+					missing[watch] = true
+				}
+			})
+		}
+	}
+	w.hear(w.step(func(d *subscription.Draft) {
+		for _, id := range clientNames {
+			d.Resume(id, own, missing)
+		}
+		for _, watch := range slices.SortedFunc(maps.Keys(surplus), func(a, b subscription.Watch) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }) {
+			d.DropSurplus(name, own, []subscription.Watch{watch}, []string{deviceOf(unitName(name, watch.Handle, watch.Datastore, watch.Path))})
+		}
+	}))
+	return len(surplus)+len(missing) > 0
+}
+
+func deviceOf(unit string) string {
+	fields := strings.Split(unit, " ")
+	if fields[1] == "" {
+		return selector.Objects(fields[3])[0].ID
+	}
+	return fields[1]
 }
 
 func (w *world) unsubscribe(id string) {
@@ -123,65 +237,6 @@ func (w *world) unsubscribe(id string) {
 		}
 		delete(w.live, id)
 	}))
-}
-
-// publish may crash before it has noted what it sent, which is then sent again.
-func (w *world) publish(name string) {
-	messages, err := w.Messages(w.t.Context(), name)
-	require.NoError(w.t, err)
-	for _, message := range messages {
-		require.LessOrEqual(w.t, message.Record.Size(), w.policy.MaxRecordBytes(name))
-		w.plugins[name].inbox = append(w.plugins[name].inbox, message.Record)
-	}
-	if len(messages) > 0 && !w.fault(5) {
-		require.NoError(w.t, w.Delete(w.t.Context(), messages))
-	}
-}
-
-// serve may drop a request, reject it, or apply it and lose or repeat the reply.
-func (w *world) serve(name string) {
-	p := w.plugins[name]
-	if len(p.inbox) == 0 {
-		return
-	}
-	record, attributes := p.inbox[0], events.ReadCloudEvent(p.inbox[0])
-	if p.inbox = p.inbox[1:]; w.fault(6) {
-		return
-	}
-	body, err := events.DecodePluginSubscription(record.Value)
-	require.NoError(w.t, err)
-	for _, h := range body.Handles {
-		require.Equal(w.t, map[string]string{"for": name}, h.Private)
-	}
-	if _, seen := p.verdicts[attributes.ID]; !seen {
-		p.verdicts[attributes.ID] = !w.fault(5)
-	}
-	if p.verdicts[attributes.ID] {
-		for _, unit := range unitsIn(name, body) {
-			if delete(p.holds, unit); attributes.Type == events.SubscriptionCreateRequest {
-				p.holds[unit] = true
-			}
-		}
-	}
-	for again := !w.fault(6); again; again = w.fault(4) {
-		w.replies = append(w.replies, events.NewSubscriptionReply(p.verdicts[attributes.ID]).Record("", attributes, "reply", w.now))
-	}
-}
-
-func unitsIn(plugin string, body events.PluginSubscription) (units []string) {
-	for _, p := range body.Predicates {
-		for _, handle := range p.Targets {
-			for _, path := range p.Scope.Paths {
-				units = append(units, unitName(plugin, handle, p.Scope.Datastore, path))
-			}
-		}
-	}
-	if body.Job != nil {
-		for _, text := range selector.Split(body.Job.Target.Selectors) {
-			units = append(units, unitName(plugin, "", "", text))
-		}
-	}
-	return units
 }
 
 // deliver hands over a few replies, in any order.
@@ -214,7 +269,16 @@ func (w *world) sweep() (complete bool) {
 }
 
 func (w *world) act() {
-	switch n := w.random.IntN(100); {
+	switch n := w.random.IntN(112) - 12; {
+	case n < -8:
+		w.retry(pick(w, clientNames))
+	case n < -4:
+		w.follow(pick(w, clientNames))
+	case n < 0 && !w.diverges:
+	case n < -2:
+		w.diverge(pick(w, pluginNames))
+	case n < 0:
+		w.reconcile(pick(w, pluginNames))
 	case n < 14:
 		w.subscribe()
 	case n < 23:
@@ -244,6 +308,9 @@ func (w *world) settle() {
 	for complete := false; !complete; {
 		complete = w.sweep()
 	}
+	for _, id := range clientNames {
+		w.follow(id)
+	}
 	for rounds := 0; ; rounds++ {
 		require.Less(w.t, rounds, 50, "it does not come to rest")
 		for _, name := range pluginNames {
@@ -256,7 +323,7 @@ func (w *world) settle() {
 		}
 		due, err := w.Due(w.t.Context(), w.now.Add(time.Hour))
 		require.NoError(w.t, err)
-		if due.Empty() {
+		if due.Empty() && (!w.diverges || !slices.ContainsFunc(pluginNames, w.reconcile)) {
 			w.calm = false
 			return
 		}
@@ -278,6 +345,13 @@ func (w *world) check() {
 		}
 		if !outcome.Delete {
 			require.Len(w.t, outcome.Targets, len(w.live[id]))
+			for _, target := range w.stored(id).Targets {
+				if device, refused := strings.CutSuffix(target.Reason, " refuses"); refused {
+					require.True(w.t, device == target.Handle && w.refusals[device], "%s has the reason %q", target.Name, target.Reason)
+				} else if target.State == subscription.Rejected && w.plugins[target.Plugin] != nil && w.plugins[target.Plugin].perDevice {
+					require.Contains(w.t, target.Reason, "cm handle", "%s is rejected for another's fault", target.Name)
+				}
+			}
 		}
 	}
 	for id, owed := range w.owed {
@@ -295,15 +369,16 @@ func TestPluginsConverge(t *testing.T) {
 			w := &world{
 				rig: newRig(t), random: rand.New(rand.NewPCG(seed, 4)), inventory: map[string]subscription.Handle{}, plugins: map[string]*plugin{},
 				live: map[string]map[string][]string{}, told: map[string]subscription.Outcome{}, owed: map[string]int{},
+				queries: map[string][]string{}, refusals: map[string]bool{}, diverges: seed%4 >= 2,
 			}
 			w.policy.NewID = func() string {
 				return fmt.Sprintf("%08x-0000-4000-8000-%012x", w.random.Uint32(), w.random.Uint64()>>16)
 			}
 			if seed%2 == 1 { // most requests must then be split
-				w.policy.MaxRecordBytes = func(string) int { return 760 }
+				w.policy.MaxRecordBytes = func(string) int { return 830 }
 			}
 			for _, name := range pluginNames {
-				w.plugins[name] = &plugin{holds: map[string]bool{}, verdicts: map[string]bool{}}
+				w.plugins[name] = &plugin{holds: map[string]bool{}, rejects: map[string]bool{}, perDevice: name == "http://a" || seed%3 == 0}
 			}
 			for _, id := range handleNames {
 				w.register(id)

@@ -15,17 +15,22 @@ import (
 
 const routesPerPage = 1000
 
+// saveRoutes puts only the routes with a topic in the feed.
 func (w *writer) saveRoutes(rerouted []*subscription.Subscription) {
+	var versions, routes [][]any
+	for _, s := range rerouted {
+		var removed time.Time
+		if w.routeVersion++; s.Deleting {
+			removed = s.Started
+		}
+		if versions = append(versions, []any{s.ID, w.routeVersion}); s.Topic != "" {
+			routes = append(routes, []any{s.ID, w.routeVersion, millisOrNull(removed), w.encoded(proto.Marshal(s.Route()))})
+		}
+	}
+	w.each(`UPDATE subscriptions SET route_version = $2 WHERE id = $1`, versions)
 	w.each(`
 		INSERT INTO subscription_routes (subscription_id, version, removed_at, route) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (subscription_id) DO UPDATE SET version = excluded.version, removed_at = excluded.removed_at, route = excluded.route`,
-		rowsOf(rerouted, func(s *subscription.Subscription) []any {
-			var removed time.Time
-			if w.routeVersion++; s.Deleting {
-				removed = s.Started
-			}
-			return []any{s.ID, w.routeVersion, millisOrNull(removed), w.encoded(proto.Marshal(s.Route()))}
-		}))
+		ON CONFLICT (subscription_id) DO UPDATE SET version = excluded.version, removed_at = excluded.removed_at, route = excluded.route`, routes)
 }
 
 // A cursor is a follower's place in the feed.

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/service"
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 	"example.com/ncmp/services/subscription-coordinator/internal/subscription"
 )
@@ -64,6 +68,79 @@ func TestARejectionCountsOnlyForTheSubscriptionThatAsked(t *testing.T) {
 	again := r.answer(asked, false)
 	assert.Equal(t, "create [/good], bad rejected", summary(again))
 	assert.Equal(t, "good accepted", summary(r.answer(again, true)))
+}
+
+// judge answers the first request of a step with verdicts, given as pairs of handle and status.
+func (r *rig) judge(asked subscription.Effects, statuses ...string) subscription.Effects {
+	reply := subscription.Reply{Key: asked.Sent[0].Record().Header(events.HeaderID)}
+	for pair := range slices.Chunk(statuses, 2) {
+		reply.Verdicts = append(reply.Verdicts, events.Verdict{Status: pair[1], Reason: pair[0] + " is " + pair[1], Handles: pair[:1]})
+	}
+	return r.step(func(d *subscription.Draft) { require.NoError(r.t, d.Reply(reply)) })
+}
+
+func TestAnUnreachableDeviceDelaysNoResultAndIsAskedForAlone(t *testing.T) {
+	r := newRig(t)
+	asked := r.create("one", "", handlesOf(3), "/a")
+	assert.Empty(t, r.judge(asked, "handle-0", events.VerdictAccepted).Outcomes)
+	outcome := r.judge(asked, "handle-1", events.VerdictRejected, "handle-2", events.VerdictUnreachable).Outcomes[0]
+	assert.Equal(t, "[{handle-0 accepted} {handle-1 rejected} {handle-2 pending}]", fmt.Sprint(outcome.Targets))
+	assert.Equal(t, "handle-1 is REJECTED; handle-2 is UNREACHABLE", outcome.Reason)
+
+	again := r.wait(31 * time.Second)
+	assert.Empty(t, again.Outcomes)
+	assert.Equal(t, []string{"handle-2"}, subscription.IDs(again.Sent[0].Handles))
+	outcome = r.answer(again, true).Outcomes[0]
+	assert.Equal(t, "[{handle-0 accepted} {handle-1 rejected} {handle-2 accepted}] handle-1 is REJECTED", fmt.Sprint(outcome.Targets, " ", outcome.Reason))
+}
+
+func TestANewRequestDoesNotWaitForTheNextAttemptAtAnUnreachableDevice(t *testing.T) {
+	r, handle := newRig(t), handlesOf(1)
+	assert.Equal(t, "one pending", summary(r.judge(r.create("one", "", handle, "/a"), "handle-0", events.VerdictUnreachable)))
+	assert.Equal(t, "two pending", summary(r.judge(r.create("two", "", handle, "/a"), "handle-0", events.VerdictUnreachable)))
+	r.judge(r.delete("two"), "handle-0", events.VerdictUnreachable)
+	assert.Equal(t, "delete [/a]", summary(r.delete("one")))
+}
+
+func TestAnIdleSubscriptionIsOneThatNobodyKeepsAlive(t *testing.T) {
+	r := newRig(t)
+	for id, timeout := range map[string]time.Duration{"read": time.Minute, "unread": time.Minute, "lasting": 0} {
+		r.step(func(d *subscription.Draft) {
+			_, _, err := d.Create(subscription.Resolved{Request: request.Request{ID: id, Wish: request.Wish{IdleTimeout: timeout}}})
+			require.NoError(t, err)
+		})
+	}
+	require.NoError(t, r.KeepAlive(t.Context(), []string{"read", "lasting"}, r.now.Add(50*time.Second)))
+	r.step(func(d *subscription.Draft) { d.AddListKeys("read", map[string][]string{"saved": {"again"}}) })
+	idle := func(after time.Duration) []string {
+		ids, err := r.Idle(t.Context(), r.now.Add(after))
+		require.NoError(t, err)
+		return ids
+	}
+	assert.Empty(t, idle(59*time.Second))
+	assert.Equal(t, []string{"unread"}, idle(100*time.Second))
+	assert.Equal(t, []string{"unread", "read"}, idle(time.Hour))
+}
+
+func TestRoutesOfStreamsEndWithTheirIncarnation(t *testing.T) {
+	r, handles := newRig(t), handlesOf(2)
+	get := func(client *service.Client, known *ncmpv1.RouteVersion) []*ncmpv1.VersionedRoute {
+		page, err := r.ChangedRoutes(t.Context(), client, &ncmpv1.GetRoutesRequest{Routes: []*ncmpv1.RouteVersion{known}})
+		require.NoError(t, err)
+		return page.GetRoutes()
+	}
+	r.answer(r.create("s", "", handles, "/a"), true)
+	assert.True(t, get(&service.Client{ID: "another"}, &ncmpv1.RouteVersion{SubscriptionId: "s"})[0].GetRoute().GetRemoved())
+	first := get(nil, &ncmpv1.RouteVersion{SubscriptionId: "s"})[0]
+	assert.Len(t, first.GetRoute().GetFilters()[0].GetHandles(), 2)
+	assert.Empty(t, get(nil, first.GetVersion()))
+
+	r.step(func(d *subscription.Draft) { d.Reconcile(handles[:1], nil, 10) })
+	second := get(nil, first.GetVersion())[0]
+	assert.Len(t, second.GetRoute().GetFilters()[0].GetHandles(), 1)
+	r.delete("s")
+	r.create("s", "", handles, "/b")
+	assert.True(t, get(nil, second.GetVersion())[0].GetRoute().GetRemoved())
 }
 
 func TestARefusedDeleteIsTriedTenTimesAndBlocksNobody(t *testing.T) {

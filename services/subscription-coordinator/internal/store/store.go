@@ -93,6 +93,27 @@ func (s *Store) Handles(ctx context.Context, after string, limit int) ([]subscri
 	return bodies[subscription.Handle](ctx, s.db, `SELECT body FROM subscription_handles WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
 }
 
+// Queried returns the ids of the subscriptions that follow a query, each with a number that changes when its targets do.
+func (s *Store) Queried(ctx context.Context) (map[string]int64, error) {
+	return s.numbers(ctx, `SELECT id, route_version FROM subscriptions WHERE queried`)
+}
+
+// CountLinks says how many of some handles each of some subscriptions wants something of.
+func (s *Store) CountLinks(ctx context.Context, handles, subscriptions []string) (map[string]int64, error) {
+	return s.numbers(ctx, `
+		SELECT subscription_id, COUNT(*) FROM subscription_links WHERE `+s.db.In("handle_id", 1)+` AND `+s.db.In("subscription_id", 2)+` GROUP BY subscription_id`,
+		s.db.List(handles), s.db.List(subscriptions))
+}
+
+func (s *Store) numbers(ctx context.Context, query string, args ...any) (map[string]int64, error) {
+	type row struct {
+		id     string
+		number int64
+	}
+	found := map[string]int64{}
+	return found, sqldb.Each(ctx, s.db, func(r *row) []any { return []any{&r.id, &r.number} }, func(r *row) { found[r.id] = r.number }, query, args...)
+}
+
 // Timers are the ids of subscriptions past their deadline, and of changes to send again.
 type Timers struct {
 	Deadlines, Resends []string

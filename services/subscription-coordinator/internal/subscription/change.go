@@ -64,6 +64,10 @@ type Change struct {
 	Refusals int       `json:"refusals,omitempty"`
 	Sent     time.Time `json:"sent"`
 	Due      time.Time `json:"due"`
+	// Unreachable means that the plugin has answered the latest attempt, and cannot reach some handles.
+	Unreachable bool `json:"unreachable,omitempty"`
+	// Resumed means that the plugin had lost the units.
+	Resumed bool `json:"resumed,omitempty"`
 }
 
 // Each attempt's ce_id is a version 8 UUID: the change's id, and the attempt in
@@ -98,6 +102,10 @@ func (c *Change) Record() kafka.Record {
 	attributes := events.CloudEvent{
 		ID: fmt.Sprintf("%s%04x", c.ID, c.Attempt), Source: events.SourceNCMP, Type: events.SubscriptionCreateRequest,
 		DataSchema: events.SubscriptionSchema, CorrelationID: c.Correlation(), Time: c.Sent,
+		Extensions: []kafka.Header{{Key: events.HeaderVerdicts, Value: "true"}},
+	}
+	if c.Resumed {
+		attributes.Extensions = append(attributes.Extensions, kafka.Header{Key: events.HeaderResumed, Value: "true"})
 	}
 	if c.Delete {
 		attributes.Type = events.SubscriptionDeleteRequest

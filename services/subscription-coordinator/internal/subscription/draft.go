@@ -65,6 +65,8 @@ type edit struct {
 	begun, twoStep bool
 	// dirty needs storing, moved has a target in a new state, and rerouted has a new route.
 	dirty, moved, rerouted bool
+	// resumed is set where the step asks for what a plugin has lost.
+	resumed bool
 }
 
 // A slot is a unit in a Draft.

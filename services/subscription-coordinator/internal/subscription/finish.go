@@ -12,7 +12,7 @@ type Effects struct {
 	Removed []string
 	// Growth is the change in the number of subscriptions.
 	Growth int
-	// Rerouted have a topic, and a new Route.
+	// Rerouted have a new Route.
 	Rerouted []*Subscription
 
 	Handles      []Handle
@@ -47,6 +47,9 @@ type UnitEffect struct {
 // Finish asks plugins for whatever the step has left to do, decides the
 // targets that it has touched, and reports to the clients that are due a report.
 func (d *Draft) Finish() (Effects, error) {
+	for i := 0; i < len(d.edits); i++ { // which may grow
+		d.hasten(d.edits[i])
+	}
 	for _, e := range d.edits {
 		d.askForWanted(e)
 	}
@@ -65,6 +68,25 @@ func (d *Draft) Finish() (Effects, error) {
 		return Effects{}, d.err
 	}
 	return d.effects, nil
+}
+
+// hasten keeps a new request from waiting for the next attempt at a device that was down.
+func (d *Draft) hasten(e *edit) {
+	if !e.begun {
+		return
+	}
+	changes := map[string]bool{}
+	for _, slots := range d.slotsOf(e, e.where((*Target).pending)) {
+		for _, s := range slots {
+			changes[s.Change] = true
+		}
+	}
+	delete(changes, "")
+	for _, id := range slices.Sorted(maps.Keys(changes)) {
+		if c := d.change(id); c != nil && c.Unreachable {
+			d.resend(c)
+		}
+	}
 }
 
 // review accepts the targets that have nothing left to wait for.
@@ -106,7 +128,7 @@ func (d *Draft) save(e *edit) {
 		return
 	}
 	effects := &d.effects
-	if e.Deleting && len(e.waitingFor()) == 0 {
+	if e.Deleting && len(e.where((*Target).pending)) == 0 {
 		effects.Removed, effects.Growth = append(effects.Removed, e.ID), effects.Growth-1
 	} else {
 		effects.Saved = append(effects.Saved, e.Subscription)
@@ -117,9 +139,7 @@ func (d *Draft) save(e *edit) {
 	if !e.rerouted {
 		return
 	}
-	if e.Topic != "" {
-		effects.Rerouted = append(effects.Rerouted, e.Subscription)
-	}
+	effects.Rerouted = append(effects.Rerouted, e.Subscription)
 	wanted := e.handles()
 	effects.Joined = append(effects.Joined, linksOnlyIn(wanted, e.linked, e.ID)...)
 	effects.Left = append(effects.Left, linksOnlyIn(e.linked, wanted, e.ID)...)
@@ -134,10 +154,10 @@ func linksOnlyIn(these, those map[string]bool, subscription string) (links []Lin
 	return links
 }
 
-// waitingFor returns the plugins of the pending targets.
+// waitingFor returns the plugins that have yet to say anything of some target.
 func (s *Subscription) waitingFor() map[string]bool {
 	plugins := map[string]bool{}
-	for _, t := range s.where((*Target).pending) {
+	for _, t := range s.where(func(t *Target) bool { return t.pending() && !t.unreachable() }) {
 		plugins[t.Plugin] = true
 	}
 	return plugins

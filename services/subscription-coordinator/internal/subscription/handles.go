@@ -75,14 +75,19 @@ func (d *Draft) evict(ids []string, limit int) (complete bool) {
 				s.Held = min(s.Held, Maybe)
 			}
 		}
-		d.reject(e, targets, reasonRemoved)
+		if e.Queries == nil {
+			d.reject(e, targets, reasonRemoved)
+		} else if !e.Deleting {
+			d.remove(e, func(t *Target) bool { return gone[t.Handle] })
+		}
 	}
 	return len(subscribers) <= limit
 }
 
 // Equal tells whether two handles are alike in every field.
 func (h Handle) Equal(other Handle) bool {
-	return h.ID == other.ID && h.AlternateID == other.AlternateID && h.sameRegistration(other) && maps.Equal(h.Private, other.Private)
+	return h.ID == other.ID && h.AlternateID == other.AlternateID && h.ModuleSet == other.ModuleSet &&
+		h.sameRegistration(other) && maps.Equal(h.Private, other.Private)
 }
 
 func (h Handle) sameRegistration(other Handle) bool {

@@ -31,7 +31,7 @@ type Outcome struct {
 	Delete       bool
 	Step         Step
 	Targets      []Standing
-	// Plugins were asked, and Responded of them have nothing pending.
+	// Plugins were asked, and Responded of them have answered for all their targets.
 	Plugins   []string
 	Responded int
 	Reason    string

@@ -18,7 +18,7 @@ func (d *Draft) askForWanted(e *edit) {
 		slots[i] = slices.DeleteFunc(slots[i], func(s *slot) bool { return s.Held == Yes || s.Change != "" && !s.Parked })
 	}
 	d.loadHandlesOf(slices.Concat(slots...))
-	template := Change{Form: e.Form, Subscription: e.ID, Owner: e.Nonce, Data: e.Data}
+	template := Change{Form: e.Form, Subscription: e.ID, Owner: e.Nonce, Data: e.Data, Resumed: e.resumed}
 	byPlugin, taken := map[string][]*slot{}, map[*slot]bool{}
 	var tooLarge []*Target
 	for i, t := range targets {
@@ -121,7 +121,7 @@ func (d *Draft) fill(c *Change, slots []*slot) {
 }
 
 func (d *Draft) send(c *Change) {
-	c.Attempt = min(c.Attempt+1, lastAttempt)
+	c.Attempt, c.Unreachable = min(c.Attempt+1, lastAttempt), false
 	c.Sent, c.Due = d.now, d.now.Add(d.policy.resendDelay(c.Attempt))
 	d.effects.Changes, d.effects.Sent = append(d.effects.Changes, c), append(d.effects.Sent, c)
 }

@@ -1,6 +1,7 @@
 package subscription
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,12 +13,34 @@ import (
 // maxRefusals is how often a plugin may refuse a delete before it is taken not to hold the units.
 const maxRefusals = 10
 
+const maxReasonRunes = 500
+
 // Reply is a plugin's verdict on a change.
 type Reply struct {
 	// Key should be the ce_id of the record that is answered.
 	Key, Correlation string
 	Delete, Accepted bool
 	Reason           string
+	// Verdicts, if there are any, count in place of Accepted and Reason.
+	Verdicts events.Verdicts
+}
+
+// verdicts returns the verdict on each handle. It has no Status where the reply says nothing.
+func (r Reply) verdicts() func(handle string) events.Verdict {
+	whole, each := events.Verdict{Status: events.VerdictRejected, Reason: r.Reason}, map[string]events.Verdict{}
+	if r.Accepted {
+		whole.Status = events.VerdictAccepted
+	}
+	if len(r.Verdicts) == 0 {
+		return func(string) events.Verdict { return whole }
+	}
+	for _, v := range r.Verdicts {
+		v.Reason = fmt.Sprintf("%.*s", maxReasonRunes, cmp.Or(v.Reason, "the plugin answered "+v.Status))
+		for _, handle := range v.Handles {
+			each[handle] = v
+		}
+	}
+	return func(handle string) events.Verdict { return each[handle] }
 }
 
 // ReadReply reads a record from a plugin.
@@ -27,11 +50,12 @@ func ReadReply(record kafka.Record) (Reply, error) {
 		return Reply{}, err
 	}
 	verdict, err := events.DecodeSubscriptionReply(record.Value)
+	each, unreadable := events.DecodeVerdicts(record.Value)
 	return Reply{
 		Key: string(record.Key), Correlation: record.Header(events.HeaderCorrelationID),
 		Delete: record.Header(events.HeaderType) == events.SubscriptionDeleteResponse, Accepted: verdict.Accepted(),
-		Reason: fmt.Sprintf("the plugin answered %.20s %.200s", verdict.Code, verdict.Message),
-	}, err
+		Reason: fmt.Sprintf("the plugin answered %.20s %.200s", verdict.Code, verdict.Message), Verdicts: each,
+	}, cmp.Or(err, unreadable)
 }
 
 // Reply applies a verdict. One for a change that has ended is a repeat, and
@@ -49,38 +73,63 @@ func (d *Draft) Reply(r Reply) error {
 			return errors.New("its key is not the ce_id of a request, and several open requests have its ce_correlationid")
 		}
 	}
-	c := d.change(id)
-	if c == nil || !r.Accepted && attempt < c.Since {
-		return nil
-	}
-	members := d.members(c)
-	for _, w := range d.wake(c) {
-		for _, t := range w.targets {
-			t.answered = true
-		}
-		if !r.Accepted {
-			d.reject(w.edit, d.refused(c, w), r.Reason)
-		}
-	}
-	switch {
-	case r.Accepted && c.Delete:
-		d.end(c, members, func(Held) Held { return No })
-	case r.Accepted:
-		d.end(c, members, func(Held) Held { return Yes })
-	case c.Delete:
-		d.park(c, members)
-	case c.Attempt > 1: // the plugin may accept another attempt
-		d.end(c, members, doubt)
-	default:
-		d.end(c, members, func(before Held) Held { return before })
+	if c := d.change(id); c != nil && (r.Accepted || r.Verdicts != nil || attempt >= c.Since) {
+		d.apply(c, attempt, r.verdicts())
 	}
 	return nil
 }
 
+// apply settles the handles that have a verdict. The others stay in the change.
+func (d *Draft) apply(c *Change, attempt int, verdictOn func(handle string) events.Verdict) {
+	byStatus := map[string][]*slot{}
+	for _, s := range d.members(c) {
+		status := verdictOn(s.Handle).Status
+		byStatus[status] = append(byStatus[status], s)
+	}
+	rejects := attempt >= c.Since
+	for _, w := range d.wake(c) {
+		var rejected []*Target
+		for _, t := range w.targets {
+			switch verdict := verdictOn(t.Handle); {
+			case verdict.Status == events.VerdictAccepted:
+				t.answered, t.Reason = true, ""
+			case verdict.Status == events.VerdictUnreachable:
+				t.Reason = verdict.Reason
+			case verdict.Status == events.VerdictRejected && rejects:
+				t.answered, rejected = true, append(rejected, t)
+			}
+		}
+		rejected = d.refused(c, waiter{w.edit, rejected})
+		d.reject(w.edit, rejected, "")
+		for _, t := range rejected {
+			t.Reason = verdictOn(t.Handle).Reason
+		}
+	}
+	if c.Delete {
+		free(c, byStatus[events.VerdictAccepted], func(Held) Held { return No })
+	} else {
+		free(c, byStatus[events.VerdictAccepted], func(Held) Held { return Yes })
+	}
+	switch rejected := byStatus[events.VerdictRejected]; {
+	case !rejects || len(rejected) == 0:
+	case c.Delete:
+		d.park(c, rejected)
+	case c.Attempt > 1: // the plugin may accept another attempt
+		free(c, rejected, doubt)
+	default:
+		free(c, rejected, func(before Held) Held { return before })
+	}
+	if len(d.members(c)) == 0 {
+		d.end(c, nil, doubt)
+	} else if len(byStatus[events.VerdictUnreachable]) > 0 && attempt >= c.Attempt && !c.Unreachable {
+		c.Unreachable, d.effects.Changes = true, append(d.effects.Changes, c)
+	}
+}
+
 func doubt(Held) Held { return Maybe }
 
-// refused are the targets that a rejection is about. A verdict covers a whole
-// record, so those who only joined another subscription's create ask for themselves.
+// refused are the targets that a rejection is about. A verdict covers all of a
+// handle's paths, so those who only joined another subscription's create ask for themselves.
 func (d *Draft) refused(c *Change, w waiter) (targets []*Target) {
 	if c.Delete != w.Deleting || !c.Delete && c.Owner != w.Nonce {
 		return nil
@@ -100,13 +149,13 @@ func (c *Change) fits(s *slot) bool {
 
 // park keeps a refused delete for its next attempt.
 func (d *Draft) park(c *Change, members []*slot) {
-	if c.Refusals++; c.Refusals == maxRefusals {
+	if c.Refusals++; c.Refusals >= maxRefusals {
 		for _, s := range members {
 			if s.Held = No; s.Subscribers > 0 {
 				s.Held = Maybe
 			}
 		}
-		d.end(c, members, func(settled Held) Held { return settled })
+		free(c, members, func(settled Held) Held { return settled })
 		return
 	}
 	for _, s := range members {
@@ -117,10 +166,12 @@ func (d *Draft) park(c *Change, members []*slot) {
 
 // Resend makes a further attempt at a change that is due, with only what is wanted now.
 func (d *Draft) Resend(id string) {
-	c := d.change(id)
-	if c == nil || c.Due.After(d.now) {
-		return
+	if c := d.change(id); c != nil && !c.Due.After(d.now) {
+		d.resend(c)
 	}
+}
+
+func (d *Draft) resend(c *Change) {
 	var wanted, unwanted []*slot
 	for _, s := range d.members(c) {
 		if s.Parked = false; c.fits(s) {

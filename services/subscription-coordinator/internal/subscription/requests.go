@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/ncmp/pkg/yang"
 	"example.com/ncmp/services/subscription-coordinator/internal/request"
 )
 
@@ -33,17 +34,10 @@ func (d *Draft) Create(resolved Resolved) (s *Subscription, repeated bool, err e
 
 	outdated := d.adopt(resolved.Handles)
 	e.Subscription = &Subscription{
-		ID: r.ID, Owner: r.Client.Name(), Nonce: d.policy.NewID(), Digest: digest, Form: r.Form, Topic: r.Topic, Data: r.Data,
-		Scopes: resolved.Scopes, Targets: slices.Clone(resolved.Targets), Created: d.now,
+		ID: r.ID, Owner: r.Client.Name(), Nonce: d.policy.NewID(), Digest: digest, Form: r.Form, Topic: r.Topic, Data: r.Data, Queries: r.Queries,
+		IdleTimeout: r.IdleTimeout, Scopes: resolved.Scopes, Targets: slices.Clone(resolved.Targets), ListKeys: resolved.ListKeys, Created: d.now,
 	}
-	for _, t := range e.where(func(t *Target) bool { return outdated[t.Handle] }) {
-		t.State, t.Reason = Rejected, reasonRemoved
-	}
-	for _, slots := range d.slotsOf(e, e.where(e.wants)) {
-		for _, s := range slots {
-			s.Subscribers++
-		}
-	}
+	d.enrol(e, e.where(e.wants), outdated)
 	d.begin(e, r)
 	return e.Subscription, false, nil
 }
@@ -75,6 +69,57 @@ func (d *Draft) Delete(r request.Request) (*Subscription, error) {
 	return e.Subscription, nil
 }
 
+// DeleteIdle ends a subscription whose idle timeout has run out, unless another has taken its id since.
+func (d *Draft) DeleteIdle(id string) {
+	if e := d.subscription(id); e != nil && !e.Deleting && e.IdleTimeout > 0 && d.now.Sub(e.Started) >= e.IdleTimeout {
+		_, _ = d.Delete(request.Request{ID: id, Delete: true}) // it exists
+	}
+}
+
+// Retry asks again for rejected targets, which have been looked up anew, and for those that are unreachable. Its results are those of Create.
+func (d *Draft) Retry(resolved Resolved) (*Subscription, error) {
+	r := resolved.Request
+	e := d.subscription(r.ID)
+	switch {
+	case e == nil || !r.Client.Sees(e.Owner):
+		return nil, request.ErrUnknownID
+	case e.Deleting:
+		return nil, request.Conflict("the subscription is being deleted")
+	}
+	d.cutShort(e)
+	outdated, located := d.adopt(resolved.Handles), map[string]Target{}
+	for _, t := range resolved.Targets {
+		located[t.Name] = t
+	}
+	var again []*Target
+	for _, t := range e.where(func(t *Target) bool { return t.State == Rejected && located[t.Name].Name != "" }) {
+		scopes := t.Scopes
+		*t = located[t.Name]
+		if t.Scopes = scopes; e.wants(t) {
+			again = append(again, t)
+		}
+	}
+	for _, t := range e.where((*Target).unreachable) {
+		t.Reason = ""
+	}
+	d.enrol(e, again, outdated)
+	d.AddListKeys(e.ID, resolved.ListKeys)
+	d.begin(e, r)
+	return e.Subscription, nil
+}
+
+// AddListKeys takes what further YANG modules say of a subscription's paths.
+func (d *Draft) AddListKeys(id string, listKeys map[string][]string) {
+	if e := d.subscription(id); e != nil && !e.Deleting && len(listKeys) > 0 {
+		if e.ListKeys == nil {
+			e.ListKeys = map[string][]string{}
+		}
+		if yang.MergeListKeys(e.ListKeys, listKeys) {
+			e.dirty, e.rerouted = true, true
+		}
+	}
+}
+
 // Expire reports on a subscription whose deadline has come, whatever is pending.
 func (d *Draft) Expire(id string) {
 	if e := d.subscription(id); e != nil && !e.Deadline.IsZero() && !e.Deadline.After(d.now) {
@@ -99,6 +144,20 @@ func (d *Draft) repeat(e *edit) {
 func (d *Draft) cutShort(e *edit) {
 	if !e.Deadline.IsZero() {
 		d.tell(e, Result)
+	}
+}
+
+// enrol adds pending targets to their units' subscribers, or rejects them if their handles are outdated.
+func (d *Draft) enrol(e *edit, targets []*Target, outdated map[string]bool) {
+	for _, t := range targets {
+		if outdated[t.Handle] {
+			t.State, t.Reason = Rejected, reasonRemoved
+		}
+	}
+	for _, slots := range d.slotsOf(e, slices.DeleteFunc(targets, func(t *Target) bool { return !e.wants(t) })) {
+		for _, s := range slots {
+			s.Subscribers++
+		}
 	}
 }
 
@@ -127,7 +186,7 @@ func (d *Draft) reject(e *edit, targets []*Target, reason string) {
 }
 
 func (d *Draft) conclude(e *edit, t *Target, state State) {
-	t.State, t.Waits, e.dirty, e.moved = state, nil, true, true
+	t.State, t.Reason, t.Waits, e.dirty, e.moved = state, "", nil, true, true
 	if t.answered {
 		t.Replied = d.now
 	}

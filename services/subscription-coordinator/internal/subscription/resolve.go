@@ -2,6 +2,7 @@ package subscription
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"example.com/ncmp/pkg/events"
@@ -26,6 +27,13 @@ type Resolved struct {
 	Targets []Target
 	// Handles are those of the pending targets, each once.
 	Handles []Handle
+	// ListKeys may be filled in afterwards.
+	ListKeys map[string][]string
+}
+
+// Paths are those that changes are matched against.
+func (r Resolved) Paths() []string {
+	return (&Subscription{Form: r.Request.Form, Scopes: r.Scopes, Targets: r.Targets}).Paths()
 }
 
 // References are the ids and alternate ids that Resolve will look for.
@@ -60,6 +68,9 @@ func Resolve(r request.Request, found []Handle, forms map[string][]request.Form)
 		h, reason := locate(r.Form, t, index)
 		if h != nil {
 			t.Handle, t.AlternateID, t.Plugin = h.ID, h.AlternateID, h.Plugin
+			if r.Queries != nil {
+				t.Registration = h.Registration
+			}
 			if h.Plugin == "" {
 				reason = reasonNoPlugin
 			} else if !slices.Contains(forms[h.Plugin], r.Form) {
@@ -114,4 +125,27 @@ func locate(form request.Form, t *Target, index map[string]*Handle) (h *Handle, 
 		}
 	}
 	return nil, reason
+}
+
+// Retrying returns a request for the rejected among some targets, or among all, for Resolve and then Draft.Retry.
+// It fails with a *problem.Problem for a name that is no target.
+func (s *Subscription) Retrying(names []string) (request.Request, error) {
+	states := make(map[string]State, len(s.Targets))
+	for _, t := range s.Targets {
+		states[t.Name] = t.State
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return states[name] == "" }); i >= 0 {
+		return request.Request{}, request.Invalid("the subscription has no target %.300q", names[i])
+	}
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(states))
+	}
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return states[name] != Rejected })
+	r := request.Request{ID: s.ID, Wish: request.Wish{Form: s.Form, Queries: s.Queries}}
+	if s.Form == request.DataJob {
+		r.Selectors = names
+	} else {
+		r.Predicates = []events.Predicate{{Targets: names, Scope: events.Scope{Paths: s.Paths()}}}
+	}
+	return r, nil
 }

@@ -12,6 +12,7 @@ package subscription
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -43,6 +44,12 @@ type Subscription struct {
 	Scopes  []events.Scope      `json:"scopes"`
 	Targets []Target            `json:"targets"`
 	Created time.Time           `json:"created"`
+	// Queries has one for each of Scopes, or none. Warning says why their devices do not join.
+	Queries     []json.RawMessage `json:"queries,omitempty"`
+	Warning     string            `json:"warning,omitempty"`
+	IdleTimeout time.Duration     `json:"idleTimeout,omitempty"`
+	// ListKeys are those of the YANG lists whose entries the paths pick; see yang.Schema.CheckFilter.
+	ListKeys map[string][]string `json:"listKeys,omitempty"`
 
 	// Deleting subscriptions want nothing any more. They last until their plugins have answered.
 	Deleting bool      `json:"deleting,omitempty"`
@@ -59,12 +66,15 @@ type Target struct {
 	Handle      string `json:"handle,omitempty"`
 	AlternateID string `json:"alternateId,omitempty"`
 	Plugin      string `json:"plugin,omitempty"`
+	// Registration is kept only for a handle that a query has chosen.
+	Registration int64 `json:"registration,omitempty"`
 	// Scopes index those of the subscription.
 	Scopes []int `json:"scopes"`
 	// Below is the part of a selector that follows the handle's name.
 	Below string `json:"below,omitempty"`
 
-	State   State     `json:"state"`
+	State State `json:"state"`
+	// Reason is why it is rejected or, if it is pending, why its plugin cannot reach it.
 	Reason  string    `json:"reason,omitempty"`
 	Replied time.Time `json:"replied,omitzero"`
 	// Waits are the changes that a pending target waits for.
@@ -82,6 +92,7 @@ type Handle struct {
 	Registration int64             `json:"registration"`
 	Plugin       string            `json:"plugin"`
 	Private      map[string]string `json:"private,omitempty"`
+	ModuleSet    string            `json:"moduleSet,omitempty"`
 }
 
 // units returns each of a target's units once.
@@ -126,6 +137,10 @@ func (s *Subscription) handles() map[string]bool {
 
 func (t *Target) pending() bool {
 	return t.State == Pending
+}
+
+func (t *Target) unreachable() bool {
+	return t.pending() && t.Reason != ""
 }
 
 // undecided tells whether Finish must look at a target.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -17,6 +18,10 @@ import (
 func (s *Subscription) Summary() *ncmpv1.Subscription {
 	view := &ncmpv1.Subscription{
 		Id: s.ID, Form: dmiv1.SubscriptionForm_SUBSCRIPTION_FORM_MERGING, Topic: s.Topic, Deleting: s.Deleting, CreatedAt: timestamp(s.Created),
+		Warning: s.Warning,
+	}
+	if s.IdleTimeout > 0 {
+		view.IdleTimeout = durationpb.New(s.IdleTimeout)
 	}
 	if s.Form == request.DataJob {
 		view.Form = dmiv1.SubscriptionForm_SUBSCRIPTION_FORM_DATA_JOB
@@ -24,7 +29,9 @@ func (s *Subscription) Summary() *ncmpv1.Subscription {
 	counts := map[State]*uint32{Accepted: &view.Accepted, Rejected: &view.Rejected, Pending: &view.Pending}
 	byPlugin := map[string]*Target{} // each stands for all targets of its plugin
 	for _, t := range s.Targets {
-		*counts[t.State]++
+		if *counts[t.State]++; t.unreachable() {
+			view.Unreachable++
+		}
 		if t.Plugin == "" {
 			continue
 		}
@@ -53,10 +60,13 @@ func (s *Subscription) View() *ncmpv1.Subscription {
 		for _, scope := range s.Scopes {
 			view.Filters = append(view.Filters, &ncmpv1.SubscriptionFilter{Datastore: scope.Datastore, Paths: scope.Paths})
 		}
+		for i, query := range s.Queries {
+			view.Filters[i].Query = query
+		}
 	}
 	for _, t := range s.Targets {
 		view.Targets = append(view.Targets, &ncmpv1.SubscriptionTarget{
-			Name: t.Name, HandleId: t.Handle, PluginUrl: t.Plugin, State: t.State.view(), Reason: t.Reason, RepliedAt: timestamp(t.Replied),
+			Name: t.Name, HandleId: t.Handle, PluginUrl: t.Plugin, State: t.State.view(), Reason: t.Reason, RepliedAt: timestamp(t.Replied), Path: t.Below,
 		})
 		if s.Form == request.Merging {
 			for _, i := range t.Scopes {
@@ -67,7 +77,7 @@ func (s *Subscription) View() *ncmpv1.Subscription {
 	return view
 }
 
-// Route says which changes the forwarder is to deliver to the subscription's topic.
+// Route says which changes the subscription gets.
 func (s *Subscription) Route() *ncmpv1.Route {
 	if s.Deleting {
 		return &ncmpv1.Route{SubscriptionId: s.ID, Removed: true}
@@ -84,7 +94,26 @@ func (s *Subscription) Route() *ncmpv1.Route {
 			filters[i].Handles = append(filters[i].Handles, &ncmpv1.RouteHandle{Id: t.Handle, AlternateId: t.AlternateID})
 		}
 	}
-	return &ncmpv1.Route{SubscriptionId: s.ID, Topic: s.Topic, Filters: slices.DeleteFunc(filters, func(f *ncmpv1.RouteFilter) bool { return f == nil })}
+	route := &ncmpv1.Route{SubscriptionId: s.ID, Topic: s.Topic, Filters: slices.DeleteFunc(filters, func(f *ncmpv1.RouteFilter) bool { return f == nil })}
+	for _, list := range slices.Sorted(maps.Keys(s.ListKeys)) {
+		route.ListKeys = append(route.ListKeys, &ncmpv1.ListKeys{List: list, Keys: s.ListKeys[list]})
+	}
+	return route
+}
+
+// Paths are those that changes are matched against, each once.
+func (s *Subscription) Paths() (paths []string) {
+	if s.Form == request.DataJob {
+		for _, t := range s.where(s.wants) {
+			paths = append(paths, t.Below)
+		}
+	} else {
+		for _, scope := range s.Scopes {
+			paths = append(paths, scope.Paths...)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 func (s State) view() ncmpv1.SubscriptionState {

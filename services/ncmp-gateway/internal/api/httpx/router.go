@@ -120,6 +120,19 @@ func (r *Router) admit(c echo.Context, rule Rule, known bool) error {
 	}
 }
 
+// StillAdmits tells whether the caller of a long call could make it again now. Only a refusal counts, not an outage.
+func (r *Router) StillAdmits(c echo.Context) bool {
+	if r.gate == nil {
+		return true
+	}
+	caller, err := r.gate.Identify(c.Request())
+	if err != nil {
+		return problem.IsTemporary(err)
+	}
+	rule, _ := r.ruleOf(c.Request().Method, c.Path())
+	return caller.Has(rule.Roles) && (caller.Has(access.Admin) || !access.From(c.Request().Context()).Has(access.Admin))
+}
+
 // noteRefusal counts a 401 or 403, whether a rule, a handler or another service gave it.
 func (r *Router) noteRefusal(c echo.Context, err error) (refused bool) {
 	switch p, _ := errors.AsType[*problem.Problem](err); {

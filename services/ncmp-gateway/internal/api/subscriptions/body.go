@@ -1,6 +1,7 @@
 package subscriptions
 
 import (
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -18,13 +19,24 @@ type subscriptionBody struct {
 	State   string    `json:"state"`
 	Created time.Time `json:"createdAt"`
 	Counts  struct {
-		Accepted uint32 `json:"accepted"`
-		Rejected uint32 `json:"rejected"`
-		Pending  uint32 `json:"pending"`
+		Accepted    uint32 `json:"accepted"`
+		Rejected    uint32 `json:"rejected"`
+		Pending     uint32 `json:"pending"`
+		Unreachable uint32 `json:"unreachable,omitempty"`
+		Lost        uint32 `json:"lost,omitempty"`
+		Flagged     uint32 `json:"flagged,omitempty"`
 	} `json:"counts"`
-	Plugins    []subscribedPlugin `json:"plugins"`
-	Targets    []subscribedTarget `json:"targets,omitempty"`
-	Predicates []events.Predicate `json:"predicates,omitempty"`
+	IdleTimeout string             `json:"idleTimeout,omitempty"`
+	Warnings    []string           `json:"warnings,omitempty"`
+	Plugins     []subscribedPlugin `json:"plugins"`
+	Targets     []subscribedTarget `json:"targets,omitempty"`
+	Predicates  []predicate        `json:"predicates,omitempty"`
+}
+
+type predicate struct {
+	Targets []string        `json:"targetFilter,omitempty"`
+	Query   json.RawMessage `json:"targetQuery,omitempty"`
+	Scope   events.Scope    `json:"scopeFilter"`
 }
 
 type subscribedPlugin struct {
@@ -38,6 +50,13 @@ type subscribedTarget struct {
 	Handle string `json:"cmHandleId,omitempty"`
 	Plugin string `json:"plugin,omitempty"`
 	subscribedState
+	Lost     *lostWatch `json:"watchLost,omitempty"`
+	Warnings []string   `json:"warnings,omitempty"`
+}
+
+type lostWatch struct {
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
 }
 
 type subscribedState struct {
@@ -55,14 +74,29 @@ func subscriptionBodyOf(s *ncmpv1.Subscription) subscriptionBody {
 		body.Form = "data-job"
 	}
 	body.Counts.Accepted, body.Counts.Rejected, body.Counts.Pending = s.GetAccepted(), s.GetRejected(), s.GetPending()
+	body.Counts.Unreachable, body.Counts.Lost = s.GetUnreachable(), s.GetLost()
+	if s.GetIdleTimeout() != nil {
+		body.IdleTimeout = s.GetIdleTimeout().AsDuration().String()
+	}
+	if s.GetWarning() != "" {
+		body.Warnings = []string{s.GetWarning()}
+	}
 	for _, p := range s.GetPlugins() {
 		body.Plugins = append(body.Plugins, subscribedPlugin{p.GetUrl(), p.GetAsked(), subscribedStateOf(p.GetState(), p.GetReason(), p.GetRepliedAt())})
 	}
 	for _, t := range s.GetTargets() {
-		body.Targets = append(body.Targets, subscribedTarget{t.GetName(), t.GetHandleId(), t.GetPluginUrl(), subscribedStateOf(t.GetState(), t.GetReason(), t.GetRepliedAt())})
+		target := subscribedTarget{Name: t.GetName(), Handle: t.GetHandleId(), Plugin: t.GetPluginUrl(), subscribedState: subscribedStateOf(t.GetState(), t.GetReason(), t.GetRepliedAt())}
+		if lost := t.GetLost(); lost != nil {
+			target.Lost = &lostWatch{lost.GetReason(), time.UnixMilli(min(max(0, lost.GetSince()), time.Now().UnixMilli())).UTC()}
+		}
+		body.Targets = append(body.Targets, target)
 	}
 	for _, f := range s.GetFilters() {
-		body.Predicates = append(body.Predicates, events.Predicate{Targets: f.GetTargets(), Scope: events.Scope{Datastore: f.GetDatastore(), Paths: f.GetPaths()}})
+		p := predicate{Query: f.GetQuery(), Scope: events.Scope{Datastore: f.GetDatastore(), Paths: f.GetPaths()}}
+		if len(p.Query) == 0 {
+			p.Targets = f.GetTargets()
+		}
+		body.Predicates = append(body.Predicates, p)
 	}
 	return body
 }

@@ -2,6 +2,8 @@
 package subscriptions
 
 import (
+	"bytes"
+	"cmp"
 	"net/http"
 	"net/url"
 	"unicode/utf8"
@@ -9,18 +11,27 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/jsonbody"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 	"example.com/ncmp/services/ncmp-gateway/internal/audit"
+	"example.com/ncmp/services/ncmp-gateway/internal/changestream"
+	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
+	"example.com/ncmp/services/ncmp-gateway/internal/pathcheck"
 )
 
 // API holds the handlers' collaborators.
 type API struct {
 	// Coordinator's errors must be fit for clients.
 	Coordinator ncmpv1.SubscriptionsClient
+	Inventory   *inventory.Store
+	Paths       *pathcheck.Checker
+	Changes     *changestream.Hub
+	// Draining ends the streams of changes, which would hold a shutdown up.
+	Draining <-chan struct{}
 }
 
 // Mount adds the routes. The coordinator shows a client only its own subscriptions.
@@ -30,6 +41,8 @@ func (a API) Mount(r *httpx.Router) {
 	r.Add("GET /ncmp/v1/subscriptions", read, a.list)
 	r.Add("GET /ncmp/v1/subscriptions/:id", read, a.get)
 	r.Add("DELETE /ncmp/v1/subscriptions/:id", change, a.delete)
+	r.Add("POST /ncmp/v1/subscriptions/:id/retry", change, a.retry)
+	r.Add("GET /ncmp/v1/subscriptions/:id/changes", read, func(c echo.Context) error { return a.changes(c, r.StillAdmits) })
 }
 
 func (a API) create(c echo.Context) error {
@@ -48,7 +61,7 @@ func (a API) create(c echo.Context) error {
 	location := c.Path() + "/" + url.PathEscape(answer.GetSubscription().GetId())
 	audit.Note(c.Request().Context(), func(line *zerolog.Event) { line.Str("location", location) })
 	c.Response().Header().Set(echo.HeaderLocation, location)
-	return c.JSON(status, subscriptionBodyOf(answer.GetSubscription()))
+	return c.JSON(status, a.checked(c.Request().Context(), answer.GetSubscription()))
 }
 
 func (a API) list(c echo.Context) error {
@@ -76,7 +89,29 @@ func (a API) get(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, subscriptionBodyOf(answer.GetSubscription()))
+	return c.JSON(http.StatusOK, a.checked(c.Request().Context(), answer.GetSubscription()))
+}
+
+func (a API) retry(c echo.Context) error {
+	id, err := subscriptionID(c)
+	if err != nil {
+		return err
+	}
+	text, err := httpx.ReadText(c)
+	var body struct {
+		Targets []string `json:"targets"`
+	}
+	if err == nil && len(bytes.TrimSpace(text)) > 0 {
+		err = cmp.Or(jsonbody.Decode(text, &body), jsonbody.OnlyMembers(text, "targets"))
+	}
+	if err != nil {
+		return err
+	}
+	answer, err := a.Coordinator.RetrySubscription(c.Request().Context(), &ncmpv1.RetrySubscriptionRequest{Id: id, Targets: body.Targets})
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, a.checked(c.Request().Context(), answer.GetSubscription()))
 }
 
 func (a API) delete(c echo.Context) error {

@@ -10,7 +10,6 @@ import (
 
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
-	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )
 
 // Change is a CloudEvent of any type, as it came. Its key is the handle's id.
@@ -19,16 +18,8 @@ type Change struct {
 	Headers    []kafka.Header
 	// Data is the value, or in structured mode the part of it that is not attributes.
 	Data []byte
-}
-
-// Forward returns the stages that pass every change on to one topic.
-func Forward(topic string) stream.Stages[Change] {
-	return stream.Stages[Change]{
-		Decode: Decode,
-		Route: func(to []kafka.Record, change Change, _ time.Time) []kafka.Record {
-			return append(to, kafka.Record{Topic: topic, Key: change.Key, Value: change.Value, Headers: change.Headers})
-		},
-	}
+	// Attributes has the event's as headers, whichever its mode.
+	Attributes []kafka.Header
 }
 
 // Decode checks that a record is a CloudEvent, and returns its time if that can be read.
@@ -40,7 +31,7 @@ func Decode(record kafka.Record) (Change, time.Time, error) {
 	if !events.DeclaresStructured(record) {
 		record = event // clients' SDKs would not know a structured event without its content-type
 	}
-	change := Change{Key: record.Key, Value: record.Value, Headers: record.Headers, Data: event.Value}
+	change := Change{Key: record.Key, Value: record.Value, Headers: record.Headers, Data: event.Value, Attributes: event.Headers}
 	if slices.ContainsFunc(change.Headers, foreign) {
 		change.Headers = slices.DeleteFunc(slices.Clone(change.Headers), foreign)
 	}

@@ -1,4 +1,4 @@
-package routing
+package delivery
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/routing"
 	"example.com/ncmp/pkg/backoff"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
@@ -21,7 +22,7 @@ const (
 
 // Follower keeps a Table up with the coordinator. It asks only when Confirm is called.
 type Follower struct {
-	table  *Table
+	table  *routing.Table
 	feed   ncmpv1.RoutesClient
 	paused prometheus.Gauge
 
@@ -35,7 +36,7 @@ type Follower struct {
 }
 
 // NewFollower returns a Follower that has not asked yet.
-func NewFollower(table *Table, feed ncmpv1.RoutesClient, metrics promauto.Factory) *Follower {
+func NewFollower(table *routing.Table, feed ncmpv1.RoutesClient, metrics promauto.Factory) *Follower {
 	metrics.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "ncmp_routing_subscriptions", Help: "Subscriptions with a topic, as the coordinator last listed them.",
 	}, func() float64 { return float64(table.Len()) })

@@ -1,5 +1,4 @@
-// Package routing delivers a change to each subscription that names a topic,
-// its handle, and a path that it touches.
+// Package routing finds the subscriptions that name a change's handle, and a path that it touches.
 package routing
 
 import (
@@ -7,47 +6,47 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/ncmp/pkg/yang/datapath"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
 
 // Table is a copy of the coordinator's routes, arranged for matching. The zero value is empty.
 type Table struct {
 	mu            sync.RWMutex
-	subscriptions map[string]*subscription
+	subscriptions map[string]*Subscription
 	handles       map[string]handle
 }
 
-type subscription struct {
-	id, topic string
+// Subscription is one in a Table.
+type Subscription struct {
+	ID, Topic string
 	handles   []string
 }
 
 type filter struct {
-	subscription *subscription
-	paths        [][]step
+	subscription *Subscription
+	paths        datapath.Filter
 }
 
 type handle struct {
 	audience    *audience
-	alternateID []step
+	alternateID datapath.Path
 }
 
 // An audience is the filters on a handle. It never changes, and handles with
 // the same filters share one, so that memory does not grow with handles times paths.
 type audience struct {
 	filters []*filter
-	paths   func() *node
+	paths   func() *datapath.Index[*Subscription]
 }
 
 func newAudience(filters []*filter) *audience {
-	return &audience{filters, sync.OnceValue(func() *node {
-		root := &node{}
+	return &audience{filters, sync.OnceValue(func() *datapath.Index[*Subscription] {
+		index := &datapath.Index[*Subscription]{}
 		for _, f := range filters {
-			for _, path := range f.paths {
-				root.insert(path, f.subscription)
-			}
+			index.Add(f.paths, f.subscription)
 		}
-		return root
+		return index
 	})}
 }
 
@@ -59,7 +58,7 @@ func (t *Table) Apply(fromScratch bool, routes []*ncmpv1.Route) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if fromScratch || t.handles == nil {
-		t.subscriptions, t.handles = map[string]*subscription{}, map[string]handle{}
+		t.subscriptions, t.handles = map[string]*Subscription{}, map[string]handle{}
 	}
 	for _, route := range routes {
 		if old := t.subscriptions[route.GetSubscriptionId()]; old != nil {
@@ -72,12 +71,17 @@ func (t *Table) Apply(fromScratch bool, routes []*ncmpv1.Route) {
 }
 
 func (t *Table) add(route *ncmpv1.Route) {
-	sub := &subscription{id: route.GetSubscriptionId(), topic: route.GetTopic()}
-	t.subscriptions[sub.id] = sub
+	sub := &Subscription{ID: route.GetSubscriptionId(), Topic: route.GetTopic()}
+	t.subscriptions[sub.ID] = sub
+	listKeys := map[string][]string{}
+	for _, list := range route.GetListKeys() {
+		listKeys[list.GetList()] = list.GetKeys()
+	}
 	for _, given := range route.GetFilters() {
 		f := &filter{subscription: sub}
 		for _, path := range given.GetPaths() {
-			f.paths = append(f.paths, parseFilter(path)...)
+			paths, _ := datapath.ParseFilter(path) // the subscription shows what is wrong with it
+			f.paths = append(f.paths, paths.WithListKeys(listKeys)...)
 		}
 		successors := map[*audience]*audience{nil: newAudience([]*filter{f})}
 		for _, named := range given.GetHandles() {
@@ -86,7 +90,7 @@ func (t *Table) add(route *ncmpv1.Route) {
 				successors[h.audience] = newAudience(append(slices.Clip(h.audience.filters), f))
 			}
 			if h.audience = successors[h.audience]; named.GetAlternateId() != "" {
-				h.alternateID = appendTarget(nil, named.GetAlternateId())
+				h.alternateID = datapath.AppendTarget(nil, named.GetAlternateId())
 			}
 			t.handles[named.GetId()], sub.handles = h, append(sub.handles, named.GetId())
 		}
@@ -95,8 +99,8 @@ func (t *Table) add(route *ncmpv1.Route) {
 	sub.handles = slices.Compact(sub.handles)
 }
 
-func (t *Table) remove(sub *subscription) {
-	delete(t.subscriptions, sub.id)
+func (t *Table) remove(sub *Subscription) {
+	delete(t.subscriptions, sub.ID)
 	successors := map[*audience]*audience{}
 	for _, id := range sub.handles {
 		h := t.handles[id]
@@ -118,24 +122,31 @@ func (t *Table) Len() int {
 	return len(t.subscriptions)
 }
 
-// match returns the subscriptions that want a change, each once, in order of id.
+// Has tells whether any subscription names a handle.
+func (t *Table) Has(id []byte) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.handles[string(id)].audience != nil
+}
+
+// Match returns the subscriptions that want a change, each once, in order of id.
 // targets is called only if the handle has any.
-func (t *Table) match(id []byte, targets func() []string) []*subscription {
+func (t *Table) Match(id []byte, targets func() []string) []*Subscription {
 	t.mu.RLock()
 	h, watched := t.handles[string(id)]
 	t.mu.RUnlock()
 	if !watched {
 		return nil
 	}
-	var matched []*subscription
-	var room [8]step
-	root := h.audience.paths()
+	var matched []*Subscription
+	var room [8]datapath.Step
+	index := h.audience.paths()
 	for _, text := range targets() {
-		target := appendTarget(room[:0], text)
-		matched = root.match(matched, target)
+		target := datapath.AppendTarget(room[:0], text)
+		matched = index.Match(matched, target)
 		// 3GPP devices name a target from the top of the network, and data jobs' paths start at the handle.
-		if n := len(h.alternateID); n > 0 && len(target) >= n && slices.Equal(target[:n], h.alternateID) {
-			matched = root.match(matched, target[n:])
+		if below, found := target.CutPrefix(h.alternateID); found && len(h.alternateID) > 0 {
+			matched = index.Match(matched, below)
 		}
 		if len(matched) > 4*len(h.audience.filters) { // many edits must not multiply the matches
 			matched = distinct(matched)
@@ -144,7 +155,7 @@ func (t *Table) match(id []byte, targets func() []string) []*subscription {
 	return distinct(matched)
 }
 
-func distinct(subs []*subscription) []*subscription {
-	slices.SortFunc(subs, func(a, b *subscription) int { return strings.Compare(a.id, b.id) })
+func distinct(subs []*Subscription) []*Subscription {
+	slices.SortFunc(subs, func(a, b *Subscription) int { return strings.Compare(a.ID, b.ID) })
 	return slices.Compact(subs)
 }

@@ -1,7 +1,9 @@
 package changes
 
 import (
+	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,6 +78,14 @@ func TestTargets(t *testing.T) {
 	}
 }
 
+func TestAnEditsValueIsJSON(t *testing.T) {
+	assert.Equal(t, []Edit{{"", "/a/b=1", `{"target":"decoy"}`}, {"", "/c", `{"target":"decoy"}`}}, Change{Data: []byte(edits)}.Edits())
+	for written, want := range map[string]string{`"7"`: `"7"`, `"{oops"`: `"{oops"`, `7`: `7`, `" [1]"`: `[1]`, `{"a":}`: ``} {
+		data := strings.Replace(edits, `{"target":"decoy"}`, written, 1)
+		assert.Equal(t, want, Change{Data: []byte(data)}.Edits()[0].Value, written)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte(edits), "2026-03-01T12:00:00Z", false)
 	f.Add([]byte(`{"specversion":"1.0","id":"1","source":"s","type":"t","time":5,"data":`+edits+`}`), "", true)
@@ -91,6 +101,9 @@ func FuzzDecode(f *testing.F) {
 		}
 		require.Equal(t, string(value), string(change.Value))
 		require.NotEmpty(t, change.Targets())
+		for _, edit := range change.Edits() {
+			require.True(t, edit.Value == "" || json.Valid([]byte(edit.Value)), edit.Value)
+		}
 	})
 }
 
@@ -99,6 +112,7 @@ func TestAStructuredEventWithoutItsContentTypeLeavesInBinaryMode(t *testing.T) {
 	for _, headers := range [][]kafka.Header{nil, {{Key: "content-type", Value: "application/json"}}} {
 		change, _, err := Decode(kafka.Record{Key: []byte("sw2"), Value: value, Headers: headers})
 		require.NoError(t, err)
+		change.Attributes = nil
 		assert.Equal(t, Change{Key: []byte("sw2"), Value: []byte(edits), Data: []byte(edits), Headers: []kafka.Header{
 			{Key: "content-type", Value: "application/json"}, {Key: "ce_id", Value: "e1"}, {Key: "ce_source", Value: "plugin"},
 			{Key: "ce_specversion", Value: "1.0"}, {Key: "ce_type", Value: "change"},

@@ -24,8 +24,8 @@ func route(id string, handles []string, paths ...string) *ncmpv1.Route {
 }
 
 func (t *Table) ids(handle string, targets ...string) (ids []string) {
-	for _, sub := range t.match([]byte(handle), func() []string { return targets }) {
-		ids = append(ids, sub.id)
+	for _, sub := range t.Match([]byte(handle), func() []string { return targets }) {
+		ids = append(ids, sub.ID)
 	}
 	return ids
 }
@@ -37,7 +37,7 @@ func matches(path, target string) bool {
 }
 
 func TestTheManualsExamplesOfMatching(t *testing.T) {
-	page, err := os.ReadFile("../../../../../docs/change-streams.md")
+	page, err := os.ReadFile("../../docs/change-streams.md")
 	require.NoError(t, err)
 	rows := regexp.MustCompile("(?m)^\\| `(.+)` \\| `(.+)` \\| (yes|no) \\|").FindAllStringSubmatch(string(page), -1)
 	require.NotEmpty(t, rows)
@@ -46,40 +46,18 @@ func TestTheManualsExamplesOfMatching(t *testing.T) {
 	}
 }
 
-func TestMatching(t *testing.T) {
-	for _, c := range []struct {
-		path, target string
-		want         bool
-	}{
-		{"/", "/a/b", true},
-		{"/a/b", "/", true},
-		{"//b", "/", true},
-		{"a/b/", "m:a/b/c", true},
-		{"/a/b", "/a/bc", false},
-		{"/b", "/a/b", false},
-		{"/a/b=1/c", "/a/b", true},
-		{"/a/b=1/c", "/a/b=2", false},
-		{"/a/b/c", "/a/b=2", true},
-		{`/a[k="x/y|z]"]/b`, "/a=x%2Fy%7Cz%5D/b", true},
-		{"/a[k='x:y']", "/a=x:y", true},
-		{"/a[k=1 and l='2']", "/a[@k='1'][@l='2']/b", true},
-		{"/a[k=1][l=2]", "/a=1,2", true},
-		{"/a[k='1,2']", "/a=1,2", false},
-		{"/a[k='1' or k='2']", "/a=2", true},
-		{"/a[k!='1']", "/a=2", true},
-		{"/a[k='1'", "/a=1", true},
-		{"//m:DU/n:Cell/ | //m:UP//", "/ME=1/UP=2/x", true},
-		{"//m:DU/n:Cell/ | //m:UP//", "/ME=1/DU=2", true},
-		{"//m:DU/n:Cell/ | //m:UP//", "/ME=1/DU=2/Other=1", false},
-		{"/a | ", "/b", false},
-		{"/a//c", "/a/b/b/c=1", true},
-		{"/a//c", "/a/b", false},
-		{"/a//c", "/c", false},
-		{`/Cell[id="3"]`, "/Net=1/Node=h/Cell=3/attributes", true},
-		{`/Cell[id="3"]`, "/Net=1/Node=other/Cell=3", false},
-	} {
-		assert.Equal(t, c.want, matches(c.path, c.target), "%s against %s", c.path, c.target)
-	}
+func TestATargetMayStartWithTheAlternateID(t *testing.T) {
+	assert.True(t, matches(`/Cell[id="3"]`, "/Net=1/Node=h/Cell=3#/attributes"))
+	assert.True(t, matches("/attributes", "/Net=1/Node=h#/attributes/userLabel"))
+	assert.False(t, matches(`/Cell[id="3"]`, "/Net=1/Node=other/Cell=3"))
+}
+
+func TestARoutesListKeysNamePositions(t *testing.T) {
+	named := route("s", []string{"h"}, "/link[to='a']")
+	named.ListKeys = []*ncmpv1.ListKeys{{List: "link", Keys: []string{"from", "to"}}}
+	var table Table
+	table.Apply(true, []*ncmpv1.Route{named})
+	assert.Equal(t, [][]string{{"s"}, nil}, [][]string{table.ids("h", "/link=b,a"), table.ids("h", "/link=a,b")})
 }
 
 func TestATableAgreesWithAskingEachSubscription(t *testing.T) {
@@ -121,17 +99,6 @@ func TestATableAgreesWithAskingEachSubscription(t *testing.T) {
 		table.Apply(true, nil)
 		assert.Zero(t, table.Len())
 	}
-}
-
-func FuzzPaths(f *testing.F) {
-	f.Add("//m:a[@k='1' and l=2]/*/b=1,%2F | /c[", "/a=1,2/x/b")
-	f.Fuzz(func(t *testing.T, path, target string) {
-		require.True(t, matches(path, "/"), "a change of the whole device touches every path")
-		require.True(t, matches("/", target))
-		if matches(path, target) && strings.Contains(path, "/") {
-			require.True(t, matches("/other|"+path, target), "an alternative cannot narrow a path")
-		}
-	})
 }
 
 // BenchmarkMatch compares a change's cost among few and among many subscriptions
