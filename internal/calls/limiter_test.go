@@ -27,7 +27,9 @@ type workload struct {
 	calls   int
 	singles bool
 	// takes gives the time that a call takes once the plugin has started it.
-	takes   func(call int) time.Duration
+	takes func(call int) time.Duration
+	// travels, if set, gives the time that a call takes to reach the plugin.
+	travels func() time.Duration
 	start   time.Duration
 	replica int
 
@@ -84,12 +86,19 @@ func (s *simulation) call(w *workload, slot *Slot) {
 	}
 	slot.Begin(s.clock())
 	s.after(timeout, func() { end(&dmi.Error{Kind: dmi.TimedOut}) })
-	s.queue = append(s.queue, func() {
-		s.after(w.takes(number), func() {
-			s.slots++
-			end(nil)
+	arrive := func() {
+		s.queue = append(s.queue, func() {
+			s.after(w.takes(number), func() {
+				s.slots++
+				end(nil)
+			})
 		})
-	})
+	}
+	if w.travels == nil {
+		arrive()
+	} else {
+		s.after(w.travels(), arrive)
+	}
 }
 
 func simulate(kind Kind, slots int, workloads ...*workload) {
@@ -148,6 +157,19 @@ func TestNoWriteTimesOutInTheQueueOfASmallPlugin(t *testing.T) {
 				simulate(Writes(), 5, w)
 				assert.Zero(t, w.timedOut, "%s, singles %t, seed %d", takes, singles, seed)
 				assert.Less(t, w.took(), 400/5*takes*11/10, "the plugin is kept busy")
+			}
+		}
+	}
+}
+
+func TestCallsThatOvertakeEachOtherDoNotHideAQueue(t *testing.T) {
+	for _, takes := range []time.Duration{time.Second, 3 * time.Second, 7 * time.Second} {
+		for _, singles := range []bool{false, true} {
+			for seed := range uint64(10) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				w := &workload{calls: 400, singles: singles, takes: each(takes), travels: func() time.Duration { return time.Duration(random.Int64N(int64(takes / 3))) }}
+				simulate(Writes(), 5, w)
+				assert.Zero(t, w.timedOut, "%s, singles %t, seed %d", takes, singles, seed)
 			}
 		}
 	}

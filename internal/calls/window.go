@@ -1,8 +1,10 @@
 package calls
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -34,7 +36,8 @@ const (
 // A plugin that is sent more than it serves at once queues the rest, unseen,
 // while their timeouts run. A slow answer alone does not show that, since the
 // device may be slow. But plugins start calls roughly in order, so an answer
-// confirms that all earlier calls have left the queue. The window therefore
+// confirms that all earlier calls have left the queue, but for those that were
+// sent so shortly before it that it may have overtaken them. The window therefore
 // limits only the unconfirmed calls, and a slow or silent device stops counting
 // once any later call is answered.
 //
@@ -48,7 +51,7 @@ type Window struct {
 	size, max float64
 
 	sent        uint64
-	unconfirmed []uint64 // the numbers of those calls, ascending
+	unconfirmed []Call // in the order sent
 	// filled is the part of the window in use. One request fills only half, so its calls stand for twice as many.
 	filled float64
 	// unloaded estimates the latency without a queue, and latest is that of the last confirming answer.
@@ -97,20 +100,23 @@ func (w *Window) Begin(now time.Time) Call {
 		w.silentSince = now
 	}
 	w.sent++
-	w.unconfirmed = append(w.unconfirmed, w.sent)
-	call := Call{number: w.sent, sent: now, position: len(w.unconfirmed), window: w.sizeAt(now)}
+	call := Call{number: w.sent, sent: now, position: len(w.unconfirmed) + 1, window: w.sizeAt(now)}
+	w.unconfirmed = append(w.unconfirmed, call)
 	w.filled = min(max(float64(call.position)/call.window, 0.5), 1)
 	return call
 }
 
 // End notes how a call has ended.
 func (w *Window) End(call Call, outcome Outcome, now time.Time) {
-	at, unconfirmed := slices.BinarySearch(w.unconfirmed, call.number)
+	at, unconfirmed := slices.BinarySearchFunc(w.unconfirmed, call.number, func(c Call, number uint64) int { return cmp.Compare(c.number, number) })
 	switch {
 	case !unconfirmed: // a later call was answered first, so the time was the device's
 	case outcome == Served, outcome == Refused && at == 0:
-		w.learn(call, now)
-		w.unconfirmed, w.silentSince = w.unconfirmed[at+1:], now
+		// Being wrong costs in proportion to the latency, so the margin is in proportion too.
+		surelyEarlier := call.sent.Add(-now.Sub(call.sent) / 2)
+		confirmed := sort.Search(at, func(i int) bool { return w.unconfirmed[i].sent.After(surelyEarlier) })
+		w.learn(call, at-confirmed, now)
+		w.unconfirmed, w.silentSince = slices.Delete(w.unconfirmed, at, at+1)[confirmed:], now
 	default:
 		if outcome == TimedOut {
 			w.timedOut(call, now)
@@ -119,7 +125,8 @@ func (w *Window) End(call Call, outcome Outcome, now time.Time) {
 	}
 }
 
-func (w *Window) learn(call Call, now time.Time) {
+// learn takes the number of earlier calls that the answered one may have overtaken.
+func (w *Window) learn(call Call, overtaken int, now time.Time) {
 	latency, first := max(now.Sub(call.sent), time.Microsecond), call.position <= minWindow
 	if first && !now.Before(w.congestedUntil) || w.unloaded == 0 || latency < w.unloaded {
 		w.unloaded = latency
@@ -131,7 +138,7 @@ func (w *Window) learn(call Call, now time.Time) {
 	if queued := latency > w.unloaded*5/4; !queued {
 		scale = max(scale, 1)
 	}
-	fitting := float64(call.position) / w.filled * scale
+	fitting := float64(call.position-overtaken) / w.filled * scale
 
 	switch {
 	case scale >= 1:

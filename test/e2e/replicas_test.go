@@ -92,7 +92,7 @@ func TestTwoGatewaysShareOneInventory(t *testing.T) {
 		link.Cut()
 		stack.Await(t, "the outage to be noticed", func() bool {
 			status, body := behind.Get("/actuator/health")
-			return status == 503 && strings.Contains(body, "database")
+			return status == 200 && strings.Contains(body, "the database is unavailable")
 		})
 		behind.Do(t, get, "/actuator/health/readiness", nil).Expect(200)
 		behind.Do(t, get, stack.DataPath("new-4", "radio:node/name"), nil).Expect(200)
