@@ -77,7 +77,7 @@ func (b *Buffer) Grow(ctx context.Context, n int64, timeout time.Duration) (err 
 // Receive reads r to its end, in place of any earlier body. The caller sees to
 // it that r gives no more than atMost bytes. Should Receive have to wait before
 // r has ended, it calls pause, unless that is nil, and what that returns when it goes on reading.
-func (b *Buffer) Receive(ctx context.Context, r io.Reader, atMost int64, pause func() (resume func())) (body []byte, err error) {
+func (b *Buffer) Receive(ctx context.Context, r io.Reader, atMost int64, pause func() (resume func())) ([]byte, error) {
 	if pause == nil {
 		pause = func() func() { return func() {} }
 	}
@@ -99,6 +99,7 @@ func (b *Buffer) Receive(ctx context.Context, r io.Reader, atMost int64, pause f
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot spill to TMPDIR; a large body waits for memory instead")
 		return b.receiveInMemory(ctx, r, body, atMost, pause)
 	}
+	// Were body a named result, the deferred call would keep it alive, uncounted, through the wait.
 	return b.receiveOnDisk(ctx, r, int64(len(body)), atMost, pause)
 }
 
@@ -111,7 +112,7 @@ func (b *Buffer) receiveOnDisk(ctx context.Context, r io.Reader, written, atMost
 	if err != nil {
 		return nil, err
 	}
-	rest, err := io.Copy(b.file, r)
+	rest, err := io.Copy(spillWriter{b.file, b.memory.spilling}, r)
 	if err != nil {
 		return nil, err
 	}
@@ -125,6 +126,18 @@ func (b *Buffer) receiveOnDisk(ctx context.Context, r io.Reader, written, atMost
 		return nil, fmt.Errorf("reading a spilled body: %w", err)
 	}
 	return body, nil
+}
+
+// A spillWriter takes a turn for each write. A sender that is slow holds none.
+type spillWriter struct {
+	file  *os.File
+	turns chan struct{}
+}
+
+func (w spillWriter) Write(data []byte) (int, error) {
+	w.turns <- struct{}{}
+	defer func() { <-w.turns }()
+	return w.file.Write(data)
 }
 
 func (b *Buffer) receiveInMemory(ctx context.Context, r io.Reader, start []byte, atMost int64, pause func() func()) ([]byte, error) {

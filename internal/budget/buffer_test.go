@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/iotest"
@@ -79,4 +80,36 @@ func TestASlowReaderHoldsNoMemory(t *testing.T) {
 	assert.True(t, bytes.Equal(want, got))
 	b.Release()
 	assert.Zero(t, m.disk.Stats().Used)
+}
+
+// heapAtEnd is a body that measures the live heap when it has been read.
+type heapAtEnd struct {
+	io.Reader
+	live *uint64
+}
+
+func (h heapAtEnd) Read(into []byte) (int, error) {
+	n, err := h.Reader.Read(into)
+	if err != nil {
+		*h.live = liveHeap()
+	}
+	return n, err
+}
+
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+func TestTheStartOfASpilledBodyDoesNotStayInMemory(t *testing.T) {
+	buffer := NewMemory(Settings{Bytes: 64 << 20, SpillBytes: 64 << 20}).NewBuffer(Owner{})
+	defer buffer.Release()
+	source := bytes.NewReader(make([]byte, 2*spillAboveBytes))
+	before, during := liveHeap(), uint64(0)
+	_, err := buffer.Receive(t.Context(), heapAtEnd{source, &during}, 64<<20, nil)
+	require.NoError(t, err)
+	assert.Less(t, during, before+spillAboveBytes/2)
+	runtime.KeepAlive(source)
 }

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"math"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -32,6 +33,8 @@ type Memory struct {
 	*Pool
 	// disk bounds the temporary files of Buffers.
 	disk *Pool
+	// spilling keeps many large bodies that arrive at once from taking every processor from small calls.
+	spilling chan struct{}
 }
 
 // NewMemory returns the budget that the settings describe.
@@ -41,7 +44,7 @@ func NewMemory(s Settings) *Memory {
 		cgroup, _ := memlimit.FromCgroup() // 0 where there is none
 		capacity = shareOf(debug.SetMemoryLimit(-1), cgroup)
 	}
-	return &Memory{Pool: NewPool(capacity), disk: NewPool(int64(s.SpillBytes))}
+	return &Memory{Pool: NewPool(capacity), disk: NewPool(int64(s.SpillBytes)), spilling: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
 }
 
 // shareOf takes limits as their sources give them: an absent one is MaxInt64 and 0.
