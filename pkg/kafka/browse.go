@@ -87,6 +87,7 @@ const FetchBytes = 4 << 20
 type Fetched struct {
 	topic   string
 	batches []fetchedBatch
+	full    bool
 }
 
 type fetchedBatch struct {
@@ -143,12 +144,18 @@ func (f *Fetched) add(block *sarama.FetchResponseBlock, span *Span) error {
 			span.First = min(max(span.First, batch.LastOffset()+1), span.End)
 		}
 	}
+	f.full = f.full || span.First < min(span.End, block.HighWaterMarkOffset)
 	return errorOf(block.Err)
 }
 
 // Empty tells whether no span has moved.
 func (f Fetched) Empty() bool {
 	return len(f.batches) == 0
+}
+
+// Full tells whether records were left for lack of room.
+func (f Fetched) Full() bool {
+	return f.full && !f.Empty()
 }
 
 // Each visits the records whose keys are wanted, those of each partition in order.

@@ -68,7 +68,7 @@ func BenchmarkQuery(b *testing.B) {
 			s.awaitListed(b, fmt.Sprintf(`"accepted":%d,`, size))
 			if round > 0 { // the first warms up
 				times = append(times, time.Since(start).Seconds())
-				b.Logf("%d handles: %.2f s, CPU %s, peak %.0f MB", size, time.Since(start).Seconds(), s.services.CPU()-cpu, s.services.PeakMB())
+				b.Logf("%d handles: %.2f s, CPU %s, the coordinator's peak %.0f MB", size, time.Since(start).Seconds(), s.services.CPU()-cpu, s.Coordinators.PeakMB())
 			}
 			s.Do(b, "DELETE", stack.SubscriptionPath("all"), nil).Expect(202)
 			s.awaitListed(b, `"subscriptions":[]`)

@@ -50,7 +50,7 @@ func TestThePluginOfTheGuide(t *testing.T) {
 
 	t.Run("passes conformance", func(t *testing.T) {
 		command := stack.Snippet(t, pluginGuide, "ncmpctl conformance")
-		for url, summary := range map[string]string{overGRPC: "18 passed, 0 failed, 5 skipped", overREST: "15 passed, 0 failed, 8 skipped"} {
+		for url, summary := range map[string]string{overGRPC: "19 passed, 0 failed, 6 skipped", overREST: "16 passed, 0 failed, 9 skipped"} {
 			assert.Contains(t, stack.Shell(t, t.TempDir(), s.Env, strings.Replace(command, "grpc://127.0.0.1:9193", url, 1)), summary)
 		}
 	})

@@ -45,7 +45,7 @@ func TestTheExamples(t *testing.T) {
 			s.AwaitState(t, "READY", "lamp-1", "lamp-2")
 
 			check := strings.Replace(stack.Snippet(t, "docs/writing-a-plugin.md", "ncmpctl conformance"), "127.0.0.1:9193", address, 1)
-			assert.Contains(t, stack.Shell(t, t.TempDir(), s.Env, check), "16 passed, 0 failed, 7 skipped")
+			assert.Contains(t, stack.Shell(t, t.TempDir(), s.Env, check), "16 passed, 0 failed, 9 skipped")
 
 			overDefault := `{"lamp:light":{"percent":40},"padding":"` + strings.Repeat("x", 5<<20) + `"}`
 			refused := s.Do(t, http.MethodPut, stack.DataPath("lamp-1", "absent"), overDefault).Expect(http.StatusBadGateway)

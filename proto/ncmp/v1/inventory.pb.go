@@ -224,8 +224,8 @@ type SearchHandlesRequest struct {
 	Query []byte `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
 	// The most handles to find.
 	Limit uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
-	// That of an earlier answer. If it still holds, no handles are sent.
-	Digest        string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	// Send no handles.
+	DigestOnly    bool `protobuf:"varint,3,opt,name=digest_only,json=digestOnly,proto3" json:"digest_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -274,11 +274,11 @@ func (x *SearchHandlesRequest) GetLimit() uint32 {
 	return 0
 }
 
-func (x *SearchHandlesRequest) GetDigest() string {
+func (x *SearchHandlesRequest) GetDigestOnly() bool {
 	if x != nil {
-		return x.Digest
+		return x.DigestOnly
 	}
-	return ""
+	return false
 }
 
 type SearchHandlesResponse struct {
@@ -453,11 +453,12 @@ const file_ncmp_v1_inventory_proto_rawDesc = "" +
 	"plugin_url\x18\x03 \x01(\tR\tpluginUrl\x12\"\n" +
 	"\fregistration\x18\x04 \x01(\x03R\fregistration\x12\x1d\n" +
 	"\n" +
-	"module_set\x18\x05 \x01(\tR\tmoduleSet\"Z\n" +
+	"module_set\x18\x05 \x01(\tR\tmoduleSet\"c\n" +
 	"\x14SearchHandlesRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\fR\x05query\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x16\n" +
-	"\x06digest\x18\x03 \x01(\tR\x06digest\"d\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x1f\n" +
+	"\vdigest_only\x18\x03 \x01(\bR\n" +
+	"digestOnly\"d\n" +
 	"\x15SearchHandlesResponse\x123\n" +
 	"\ahandles\x18\x01 \x03(\v2\x19.ncmp.v1.RegisteredHandleR\ahandles\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\"L\n" +

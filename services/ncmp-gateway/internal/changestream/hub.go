@@ -30,7 +30,7 @@ import (
 
 const (
 	// fetchInterval is the most that a change waits to be fetched. It lets changes share their fetches.
-	fetchInterval = 50 * time.Millisecond
+	fetchInterval = 100 * time.Millisecond
 	// topicInterval is how soon a topic that has grown, or was created again, is noticed.
 	topicInterval = 5 * time.Second
 	// parallelCatchUps bounds what streams that are behind cost Kafka and the gateway.
@@ -226,7 +226,7 @@ func (h *Hub) Run(ctx context.Context) {
 			continue
 		}
 		started := time.Now()
-		switch err := h.fetch(ctx, from, &checks); {
+		switch more, err := h.fetch(ctx, from, &checks); {
 		case errors.Is(err, errTopicChanged), errors.Is(err, kafka.ErrOutOfRange):
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("ending the streams of changes, which their readers can resume")
 			h.disconnect(false)
@@ -236,8 +236,9 @@ func (h *Hub) Run(ctx context.Context) {
 			}
 			backoff.Outage().Wait(ctx, min(failures, 4))
 		default:
-			failures = 0
-			backoff.Sleep(ctx, fetchInterval-time.Since(started))
+			if failures = 0; !more {
+				backoff.Sleep(ctx, fetchInterval-time.Since(started))
+			}
 		}
 	}
 }
@@ -247,11 +248,12 @@ type checkTimes struct {
 	topic, routes, routesFailed time.Time
 }
 
-func (h *Hub) fetch(ctx context.Context, from *source, checks *checkTimes) error {
+// fetch also tells whether it has left records for lack of room.
+func (h *Hub) fetch(ctx context.Context, from *source, checks *checkTimes) (more bool, err error) {
 	if time.Since(checks.topic) > topicInterval {
 		// A partition without a leader fails this, and must not stop the others.
 		if end, err := endOf(from.shared); err == nil && (end.topic != from.head.topic || len(end.next) != len(from.head.next)) {
-			return errTopicChanged
+			return false, errTopicChanged
 		}
 		checks.topic = time.Now()
 	}
@@ -264,7 +266,7 @@ func (h *Hub) fetch(ctx context.Context, from *source, checks *checkTimes) error
 		}
 	}
 	h.dispatch(from, fetched, spans)
-	return err
+	return fetched.Full(), err
 }
 
 func (h *Hub) dispatch(from *source, fetched kafka.Fetched, spans []kafka.Span) {

@@ -166,7 +166,7 @@ func (s *Stream) catchUp(ctx context.Context, spans []kafka.Span) (items []item,
 		return nil, ErrInterrupted // its reader is told of the gap when it resumes
 	} else if fetched.Empty() {
 		_, _ = s.source.catchUp.TopicID() // for the new leader, if there is one
-		backoff.Sleep(ctx, fetchInterval*5)
+		backoff.Sleep(ctx, 2*fetchInterval)
 	}
 	return items, nil
 }

@@ -76,7 +76,7 @@ func (s *Server) SearchHandles(call *ncmpv1.SearchHandlesRequest, stream ncmpv1.
 		serials = binary.AppendVarint(serials, h.Serial)
 	}
 	digest := fmt.Sprintf("%x", sha256.Sum256(serials))
-	if len(found) == 0 || digest == call.GetDigest() {
+	if len(found) == 0 || call.GetDigestOnly() {
 		return stream.Send(&ncmpv1.SearchHandlesResponse{Digest: digest})
 	}
 	for some := range slices.Chunk(found, handlesPerMessage) {

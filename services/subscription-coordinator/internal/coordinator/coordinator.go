@@ -97,11 +97,11 @@ func (c *Coordinator) Create(ctx context.Context, r request.Request) (s *subscri
 	if err := c.checkTopic(ctx, r, c.Catalog.Ensure); err != nil {
 		return nil, false, err
 	}
-	r, handles, err := c.find(ctx, r)
+	found, err := c.find(ctx, r)
 	if err != nil {
 		return nil, false, err
 	}
-	resolved := c.resolve(ctx, r, handles)
+	resolved := c.resolve(ctx, found)
 	err = c.decide(ctx, func(d *subscription.Draft) (err error) {
 		s, repeated, err = d.Create(resolved)
 		return err
@@ -135,7 +135,7 @@ func (c *Coordinator) Retry(ctx context.Context, id string, names []string, clie
 		return nil, err
 	}
 	r.Client = client
-	resolved := c.resolve(ctx, r, handles)
+	resolved := c.resolve(ctx, choice{request: r, handles: handles})
 	err = c.decide(ctx, func(d *subscription.Draft) (err error) {
 		s, err = d.Retry(resolved)
 		return err
@@ -143,9 +143,9 @@ func (c *Coordinator) Retry(ctx context.Context, id string, names []string, clie
 	return s, err
 }
 
-func (c *Coordinator) resolve(ctx context.Context, r request.Request, handles []subscription.Handle) subscription.Resolved {
-	resolved := subscription.Resolve(r, handles, c.Forms.Of(ctx, handles))
-	resolved.ListKeys = c.findListKeys(ctx, resolved.Paths(), resolved.Handles)
+func (c *Coordinator) resolve(ctx context.Context, found choice) subscription.Resolved {
+	resolved := subscription.Resolve(found.request, found.handles, c.Forms.Of(ctx, found.handles))
+	resolved.ListKeys, resolved.Chosen = c.findListKeys(ctx, resolved.Paths(), resolved.Handles), found.digests
 	return resolved
 }
 

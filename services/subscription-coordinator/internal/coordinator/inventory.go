@@ -59,14 +59,13 @@ func appendHandles(handles []subscription.Handle, registered []*ncmpv1.Registere
 	return handles
 }
 
-// find returns the handles that a valid create names or chooses, and the request with the targets that its queries have chosen.
-func (c *Coordinator) find(ctx context.Context, r request.Request) (_ request.Request, handles []subscription.Handle, err error) {
-	if r.Queries == nil {
-		handles, err = c.lookUp(ctx, subscription.References(r))
-		return r, handles, err
+// find looks up what a valid create names or chooses.
+func (c *Coordinator) find(ctx context.Context, r request.Request) (choice, error) {
+	if r.Queries != nil {
+		return c.runQueries(ctx, r)
 	}
-	chosen, err := c.runQueries(ctx, r)
-	return chosen.request, chosen.handles, err
+	handles, err := c.lookUp(ctx, subscription.References(r))
+	return choice{request: r, handles: handles}, err
 }
 
 // RunSweeps takes removed handles out of their subscriptions until ctx ends.

@@ -26,8 +26,9 @@ const (
 	followPause = 3
 )
 
-// A choice is what a request's queries have found.
+// A choice is the handles that a request names, or that its queries have found.
 type choice struct {
+	// request has the queries' targets.
 	request request.Request
 	handles []subscription.Handle
 	// digests has one for each query, by its text.
@@ -39,7 +40,7 @@ func (c *Coordinator) runQueries(ctx context.Context, r request.Request) (choice
 	found, ids, byQuery := choice{digests: map[string]string{}}, make([][]string, len(r.Queries)), map[string][]string{}
 	for i, query := range r.Queries {
 		if _, seen := byQuery[string(query)]; !seen {
-			handles, digest, err := c.search(ctx, query, "")
+			handles, digest, err := c.search(ctx, query, false)
 			if err != nil {
 				return choice{}, err
 			}
@@ -52,11 +53,10 @@ func (c *Coordinator) runQueries(ctx context.Context, r request.Request) (choice
 	return found, c.Limits.Check(r.Wish)
 }
 
-// search returns no handles if they still have the known digest.
-func (c *Coordinator) search(ctx context.Context, query json.RawMessage, known string) (handles []subscription.Handle, digest string, err error) {
+func (c *Coordinator) search(ctx context.Context, query json.RawMessage, digestOnly bool) (handles []subscription.Handle, digest string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	stream, err := c.Inventory.SearchHandles(ctx, &ncmpv1.SearchHandlesRequest{Query: query, Limit: uint32(c.Limits.Targets + 1), Digest: known}, grpc.WaitForReady(true))
+	stream, err := c.Inventory.SearchHandles(ctx, &ncmpv1.SearchHandlesRequest{Query: query, Limit: uint32(c.Limits.Targets + 1), DigestOnly: digestOnly}, grpc.WaitForReady(true))
 	for err == nil {
 		var part *ncmpv1.SearchHandlesResponse
 		if part, err = stream.Recv(); err == nil {
@@ -101,7 +101,7 @@ func (c *Coordinator) RunQueries(ctx context.Context) {
 				holds, err = c.stillHold(ctx, now.digests, current)
 			}
 			if !holds && err == nil {
-				now.digests, err = c.follow(ctx, id)
+				now.digests, err = c.follow(ctx, id, current)
 			}
 			if err != nil {
 				return err
@@ -116,7 +116,7 @@ func (c *Coordinator) RunQueries(ctx context.Context) {
 func (c *Coordinator) stillHold(ctx context.Context, digests, current map[string]string) (_ bool, err error) {
 	for query, digest := range digests {
 		if current[query] == "" {
-			if _, current[query], err = c.search(ctx, json.RawMessage(query), digest); err != nil {
+			if _, current[query], err = c.search(ctx, json.RawMessage(query), true); err != nil {
 				return false, err
 			}
 		}
@@ -127,10 +127,13 @@ func (c *Coordinator) stillHold(ctx context.Context, digests, current map[string
 	return true, nil
 }
 
-func (c *Coordinator) follow(ctx context.Context, id string) (digests map[string]string, err error) {
+func (c *Coordinator) follow(ctx context.Context, id string, current map[string]string) (digests map[string]string, err error) {
 	s, err := c.Store.Read(ctx).Subscription(id)
 	if err != nil || s == nil || s.Queries == nil {
 		return nil, err
+	}
+	if holds, err := c.stillHold(ctx, s.Chosen, current); err != nil || holds && s.Warning == "" { // a limit may have been raised
+		return s.Chosen, err
 	}
 	chosen, err := c.runQueries(ctx, s.Querying())
 	refusal, refused := errors.AsType[*problem.Problem](err)
@@ -139,11 +142,11 @@ func (c *Coordinator) follow(ctx context.Context, id string) (digests map[string
 	}
 	var resolved subscription.Resolved
 	if !refused {
-		resolved = c.resolve(ctx, chosen.request, chosen.handles)
+		resolved = c.resolve(ctx, chosen)
 	}
 	return chosen.digests, c.decide(ctx, func(d *subscription.Draft) error {
 		if refused {
-			d.Warn(id, s.Nonce, "devices no longer join or leave by the query: "+request.Reason(refusal))
+			d.Warn(id, s.Nonce, chosen.digests, "devices no longer join or leave by the query: "+request.Reason(refusal))
 		} else {
 			d.Follow(s.Nonce, resolved)
 		}

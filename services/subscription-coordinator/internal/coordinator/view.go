@@ -30,7 +30,11 @@ func (c *Coordinator) View() View {
 	pretend := func(context.Context, kafka.TopicSpec) (bool, error) { return true, nil }
 	return View{
 		Limits: c.Limits, Policy: c.policy, Replies: c.Topics.PluginReplies,
-		Find: c.find, AskForms: c.Forms.Of, KnownForms: c.Forms.lastWord, Stored: c.Store.Read,
+		AskForms: c.Forms.Of, KnownForms: c.Forms.lastWord, Stored: c.Store.Read,
+		Find: func(ctx context.Context, r request.Request) (request.Request, []subscription.Handle, error) {
+			found, err := c.find(ctx, r)
+			return found.request, found.handles, err
+		},
 		CheckTopic: func(ctx context.Context, r request.Request) error { return c.checkTopic(ctx, r, pretend) },
 		Records: func(effects subscription.Effects) (records []kafka.Record) {
 			for _, message := range c.messagesOf(effects) {

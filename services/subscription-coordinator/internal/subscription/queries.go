@@ -1,6 +1,7 @@
 package subscription
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/ncmp/pkg/events"
@@ -22,7 +23,7 @@ func (d *Draft) Follow(nonce string, resolved Resolved) {
 	if e == nil {
 		return
 	}
-	d.Warn(e.ID, nonce, "")
+	d.Warn(e.ID, nonce, resolved.Chosen, "")
 	joining := make(map[string]*Target, len(resolved.Targets))
 	for i := range resolved.Targets {
 		joining[resolved.Targets[i].Name] = &resolved.Targets[i]
@@ -47,10 +48,10 @@ func (d *Draft) Follow(nonce string, resolved Resolved) {
 	d.AddListKeys(e.ID, resolved.ListKeys)
 }
 
-// Warn notes why a subscription cannot follow its queries.
-func (d *Draft) Warn(id, nonce, warning string) {
-	if e := d.following(id, nonce); e != nil && e.Warning != warning {
-		e.Warning, e.dirty = warning, true
+// Warn notes what a subscription's queries have chosen, and why it cannot follow them.
+func (d *Draft) Warn(id, nonce string, chosen map[string]string, warning string) {
+	if e := d.following(id, nonce); e != nil && (e.Warning != warning || !maps.Equal(e.Chosen, chosen)) {
+		e.Warning, e.Chosen, e.dirty = warning, chosen, true
 	}
 }
 

@@ -35,7 +35,7 @@ func (d *Draft) Create(resolved Resolved) (s *Subscription, repeated bool, err e
 	outdated := d.adopt(resolved.Handles)
 	e.Subscription = &Subscription{
 		ID: r.ID, Owner: r.Client.Name(), Nonce: d.policy.NewID(), Digest: digest, Form: r.Form, Topic: r.Topic, Data: r.Data, Queries: r.Queries,
-		IdleTimeout: r.IdleTimeout, Scopes: resolved.Scopes, Targets: slices.Clone(resolved.Targets), ListKeys: resolved.ListKeys, Created: d.now,
+		IdleTimeout: r.IdleTimeout, Scopes: resolved.Scopes, Targets: slices.Clone(resolved.Targets), ListKeys: resolved.ListKeys, Chosen: resolved.Chosen, Created: d.now,
 	}
 	d.enrol(e, e.where(e.wants), outdated)
 	d.begin(e, r)

@@ -27,8 +27,9 @@ type Resolved struct {
 	Targets []Target
 	// Handles are those of the pending targets, each once.
 	Handles []Handle
-	// ListKeys may be filled in afterwards.
+	// These may be filled in afterwards, for the Subscription.
 	ListKeys map[string][]string
+	Chosen   map[string]string
 }
 
 // Paths are those that changes are matched against.

@@ -44,7 +44,9 @@ type Subscription struct {
 	Scopes  []events.Scope      `json:"scopes"`
 	Targets []Target            `json:"targets"`
 	Created time.Time           `json:"created"`
-	// Queries has one for each of Scopes, or none. Warning says why their devices do not join.
+	// Queries has one for each of Scopes, or none. Chosen has the inventory's digest of
+	// what each last chose, by its text, and Warning says why that did not become the targets.
+	Chosen      map[string]string `json:"chosen,omitempty"`
 	Queries     []json.RawMessage `json:"queries,omitempty"`
 	Warning     string            `json:"warning,omitempty"`
 	IdleTimeout time.Duration     `json:"idleTimeout,omitempty"`
