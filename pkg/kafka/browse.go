@@ -68,7 +68,7 @@ func (b *Browser) TopicID() (string, error) {
 // Read visits the records of a span in order.
 func (b *Browser) Read(ctx context.Context, span Span, visit func(Record)) error {
 	for spans := []Span{span}; ctx.Err() == nil; {
-		fetched, err := b.Fetch(spans)
+		fetched, err := b.Fetch(spans, 1<<20)
 		if err != nil || fetched.Empty() {
 			return err
 		}
@@ -79,9 +79,6 @@ func (b *Browser) Read(ctx context.Context, span Span, visit func(Record)) error
 
 // ErrOutOfRange is in the error of a fetch from an offset that the partition does not hold.
 var ErrOutOfRange = errors.New("the partition does not hold the offset")
-
-// FetchBytes is about the most that Fetch takes from one broker. A batch of records that is larger comes whole.
-const FetchBytes = 4 << 20
 
 // Fetched is the records of one Fetch.
 type Fetched struct {
@@ -97,9 +94,10 @@ type fetchedBatch struct {
 
 // Fetch asks once for the start of each span, waits for no new record, and moves each First past what came.
 // It fetches by hand, since a consumer never says that the rest of a span is only transaction markers.
+// maxBytes is for each broker, which sends a first batch whole however large it is.
 // Beside an error it returns what other partitions gave.
-func (b *Browser) Fetch(spans []Span) (fetched Fetched, failure error) {
-	const partitionBytes, noSession, anyLeaderEpoch = 1 << 20, -1, -1
+func (b *Browser) Fetch(spans []Span, maxBytes int32) (fetched Fetched, failure error) {
+	const noSession, anyLeaderEpoch = -1, -1
 	fetched.topic = b.topic
 	byLeader := map[*sarama.Broker][]*Span{}
 	for i, span := range spans {
@@ -113,9 +111,9 @@ func (b *Browser) Fetch(spans []Span) (fetched Fetched, failure error) {
 		}
 	}
 	for leader, own := range byLeader {
-		request := &sarama.FetchRequest{Version: 11, MaxBytes: FetchBytes, SessionEpoch: noSession}
+		request := &sarama.FetchRequest{Version: 11, MaxBytes: maxBytes, SessionEpoch: noSession}
 		for _, span := range own {
-			request.AddBlock(b.topic, span.Partition, span.First, partitionBytes, anyLeaderEpoch)
+			request.AddBlock(b.topic, span.Partition, span.First, maxBytes, anyLeaderEpoch)
 		}
 		response, err := leader.Fetch(request)
 		if err != nil {

@@ -20,11 +20,11 @@ import (
 )
 
 // BenchmarkWatchers holds the rate of cm-events with 200 readers of changes over HTTP against that without any.
-// Each reads a device of its own, of the 10,000 that change.
+// Each reads a device of its own, of the 50,000 that change.
 func BenchmarkWatchers(b *testing.B) {
 	requireRealServers(b)
-	const devices, watchers, burst, bursts = 10_000, 200, 2000, 24
-	s := product(b, devices)
+	const watchers, burst, bursts = 200, 2000, 24
+	s := product(b, handles)
 	s.subscribe(b, "", 0, watchers)
 	alone := s.saturated(b, s.changes(b).Burst(burst), bursts)
 	watched := &contender{side: s, drive: func(length time.Duration) (load.Sample, error) {
@@ -43,7 +43,7 @@ func BenchmarkWatchers(b *testing.B) {
 		}
 		sample, err := alone.drive(length)
 		// The changes go to the devices in turn, from the first.
-		wanted := int64((sample.Items + devices - 1) / devices * watchers)
+		wanted := int64((sample.Items + handles - 1) / handles * watchers)
 		stack.Await(b, "the watchers to have their changes", func() bool { return events.Load() >= wanted })
 		hangUp()
 		readers.Wait()

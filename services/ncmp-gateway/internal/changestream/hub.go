@@ -30,7 +30,8 @@ import (
 
 const (
 	// fetchInterval is the most that a change waits to be fetched. It lets changes share their fetches.
-	fetchInterval = 100 * time.Millisecond
+	fetchInterval    = 100 * time.Millisecond
+	sharedFetchBytes = 8 << 20
 	// topicInterval is how soon a topic that has grown, or was created again, is noticed.
 	topicInterval = 5 * time.Second
 	// parallelCatchUps bounds what streams that are behind cost Kafka and the gateway.
@@ -258,7 +259,7 @@ func (h *Hub) fetch(ctx context.Context, from *source, checks *checkTimes) (more
 		checks.topic = time.Now()
 	}
 	spans, _ := from.head.spansTo(slices.Repeat([]int64{math.MaxInt64}, len(from.head.next)))
-	fetched, err := from.shared.Fetch(spans)
+	fetched, err := from.shared.Fetch(spans, sharedFetchBytes)
 	// Asking after the fetch keeps a device that has just joined a subscription from losing its first change.
 	if (!fetched.Empty() || time.Since(checks.routes) > routesInterval) && time.Since(checks.routesFailed) > routesInterval {
 		if checks.routes = time.Now(); h.updateRoutes(ctx) != nil {

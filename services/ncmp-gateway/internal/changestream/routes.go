@@ -66,6 +66,13 @@ func (h *Hub) drop(id string, cause error) {
 func (h *Hub) updateRoutes(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, routesTimeout)
 	defer cancel()
+	h.mu.Lock()
+	version := h.routesVersion
+	h.mu.Unlock()
+	// Most often nothing has changed, and then the routes need not be listed.
+	if answer, err := h.config.Routes.GetRoutes(ctx, &ncmpv1.GetRoutesRequest{Version: version}); err != nil || version > 0 && answer.GetVersion() == version {
+		return err
+	}
 	for more := true; more; {
 		h.mu.Lock()
 		call, opened := &ncmpv1.GetRoutesRequest{Version: h.routesVersion}, h.opened

@@ -17,8 +17,8 @@ const (
 	// HeartbeatInterval is the longest that a stream is silent.
 	HeartbeatInterval = 5 * time.Second
 	maxQueueBytes     = 8 << 20
-	// catchUpCost is the memory for a fetch, as it came and as events.
-	catchUpCost = 3 * kafka.FetchBytes
+	// catchUpCost is the memory for a fetch from each of a few brokers, as it came and as events.
+	catchUpBytes, catchUpCost = 2 << 20, 12 << 20
 	// catchUpTimeout is how long a turn and memory are waited for.
 	catchUpTimeout = 2 * time.Second
 )
@@ -153,7 +153,7 @@ func (s *Stream) catchUp(ctx context.Context, spans []kafka.Span) (items []item,
 		return nil, ctx.Err()
 	}
 	s.lastText = append(s.lastText, memory)
-	fetched, err := s.source.catchUp.Fetch(spans)
+	fetched, err := s.source.catchUp.Fetch(spans, catchUpBytes)
 	fetched.Each(s.hub.table.Has, func(record kafka.Record) {
 		match(&s.hub.table, record, func(id string, i item) {
 			if id == s.id {
