@@ -61,15 +61,15 @@ func TestPathsMatchOrSayWhyNot(t *testing.T) {
 	}
 
 	for path, cause := range map[string]string{
-		"/interfaces/interfase": "the device's modules have no /interfaces/interfase", "/interfaces/interface[alias='up']": "names its entries only by name",
+		"/interfaces/iface": "the device's modules have no /interfaces/iface", "/interfaces/interface[alias='up']": "names its entries only by name",
 		"/interfaces/../ME": `".." is not the name of a node`,
 	} {
 		_, notes := ncmpctl(t, nil, 0, "", "subscriptions", "create", path, "sw2", "--path", path, "--wait", "90s", "--gateway", s.Gateways[0].URL())
 		assert.True(t, strings.HasPrefix(notes, "warning: on sw2, "+path+": "), notes)
 		assert.Contains(t, notes, cause)
 	}
-	job := s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "job", "dataNodeSelector": `/SubNetwork[id="West"]/ME[id="1"]/attributes OR /SubNetwork[id="West"]/ME[id="1"]/atributes`})
+	job := s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "job", "dataNodeSelector": `/SubNetwork[id="West"]/ME[id="1"]/attributes OR /SubNetwork[id="West"]/ME[id="1"]/attrs`})
 	var shown stack.Subscription
 	job.Expect(201).Into(&shown)
-	assert.Equal(t, []string{"/atributes: the device's modules have no /atributes"}, shown.Warnings)
+	assert.Equal(t, []string{"/attrs: the device's modules have no /attrs"}, shown.Warnings)
 }

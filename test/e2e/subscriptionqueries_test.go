@@ -12,8 +12,8 @@ import (
 	"example.com/ncmp/test/stack"
 )
 
-func atSite(site string, paths ...string) object {
-	return object{"targetQuery": stack.SearchBody(stack.Condition("hasAllProperties", "site", site)), "scopeFilter": object{"xpathFilter": paths}}
+func inCork(paths ...string) object {
+	return object{"targetQuery": stack.SearchBody(stack.Condition("hasAllProperties", "site", "Cork")), "scopeFilter": object{"xpathFilter": paths}}
 }
 
 func TestDevicesJoinAndLeaveASubscriptionByQuery(t *testing.T) {
@@ -35,7 +35,7 @@ func TestDevicesJoinAndLeaveASubscriptionByQuery(t *testing.T) {
 	place("createdCmHandles", "Cork", "a")
 	place("createdCmHandles", "Lund", "b")
 	topic := s.Kafka.NewTopic(t)
-	client.Create(t, "cork", atSite("Cork", "/radio:node"), "ce_destination", topic.Name)
+	client.Create(t, "cork", inCork("/radio:node"), "ce_destination", topic.Name)
 	assertOutcome(t, client.Outcome(t, "cork", 1), targets("a"), nil, nil)
 	stream := s.Gateways[0].Changes(t, "cork")
 
@@ -59,13 +59,13 @@ func TestDevicesJoinAndLeaveASubscriptionByQuery(t *testing.T) {
 	awaitMembers("b", "c")
 	assert.Len(t, s.Stub.Watches(t, "c"), 1)
 	s.Gateways.AwaitOK(stack.SubscriptionPath("cork"))
-	s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "cork", "topic": topic.Name, "predicates": []object{atSite("Cork", "/radio:node")}}).Expect(200)
+	s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "cork", "topic": topic.Name, "predicates": []object{inCork("/radio:node")}}).Expect(200)
 
 	t.Run("past a limit it says so, and follows again once it can", func(t *testing.T) {
 		place("createdCmHandles", "Cork", "d", "e")
 		shown := s.AwaitShown(t, "cork", "a warning", func(s stack.Subscription) bool { return len(s.Warnings) > 0 })
 		assert.Contains(t, shown.Warnings[0], "NCMP_SUBSCRIPTION_MAX_UNITS")
-		assertRefused(t, s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "x", "predicates": []object{atSite("Cork", "/")}}), 413, "NCMP_SUBSCRIPTION_MAX_UNITS")
+		assertRefused(t, s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "x", "predicates": []object{inCork("/")}}), 413, "NCMP_SUBSCRIPTION_MAX_UNITS")
 		place("updatedCmHandles", "Lund", "e")
 		awaitMembers("b", "c", "d")
 		s.AwaitShown(t, "cork", "no warning", func(s stack.Subscription) bool { return len(s.Warnings) == 0 })
@@ -75,7 +75,7 @@ func TestDevicesJoinAndLeaveASubscriptionByQuery(t *testing.T) {
 		for cause, predicates := range map[string][]object{
 			"conditionName":          {{"targetQuery": stack.SearchBody(stack.Condition("nonsense", "a", "b")), "scopeFilter": object{"xpathFilter": targets("/")}}},
 			"cmHandleQueryParameter": {{"targetQuery": object{"cmHandleQueryParameter": []object{}}, "scopeFilter": object{"xpathFilter": targets("/")}}},
-			"either every predicate": {atSite("Cork", "/"), stack.Predicate(targets("a"), "/")},
+			"either every predicate": {inCork("/"), stack.Predicate(targets("a"), "/")},
 		} {
 			assertRefused(t, s.Do(t, post, stack.SubscriptionsPath, object{"subscriptionId": "x", "predicates": predicates}), 400, cause)
 		}

@@ -211,7 +211,7 @@ func TestSubscribing(t *testing.T) {
 	})
 
 	t.Run("REST", func(t *testing.T) {
-		body := object{"subscriptionId": "z/1", "predicates": []object{stack.Predicate(targets("device-9", "nobody"), "/rest")}}
+		body := object{"subscriptionId": "z/1", "predicates": []object{stack.Predicate(targets("device-9", "nobody"), "/radio:node/name")}}
 		created := s.Do(t, post, stack.SubscriptionsPath, body).Expect(201)
 		assert.Equal(t, stack.SubscriptionsPath+"/z%2F1", created.Header.Get("Location"))
 		assertOutcome(t, client.Outcome(t, "z/1", 1), targets("device-9"), targets("nobody"), nil)
