@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"example.com/ncmp/pkg/dmi/restapi"
 )
 
 // Call is a request that a Plugin got.
@@ -26,13 +28,17 @@ type Plugin struct {
 	calls []Call
 }
 
-// NewPlugin serves on loopback until the test ends. It answers health probes itself.
+// NewPlugin serves on loopback until the test ends. It answers health probes itself, and like ONAP's plugins lists no watches.
 func NewPlugin(t testing.TB, handle func(http.ResponseWriter, *http.Request, Call)) *Plugin {
 	p := &Plugin{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		if strings.HasPrefix(r.URL.Path, "/actuator/") {
 			_, _ = io.WriteString(w, `{"status":"UP"}`)
+			return
+		}
+		if r.URL.Path == restapi.WatchesPath {
+			w.WriteHeader(http.StatusNotFound)
 			return
 		}
 		body, _ := io.ReadAll(r.Body)

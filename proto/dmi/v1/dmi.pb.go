@@ -1486,6 +1486,7 @@ func (x *ModuleSource) GetYang() string {
 	return ""
 }
 
+// ListWatchesRequest asks for one page, or for the status alone.
 type ListWatchesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Leave watches and next empty. NCMP asks so every few seconds.
@@ -1540,6 +1541,7 @@ func (x *ListWatchesRequest) GetCursor() string {
 	return ""
 }
 
+// ListWatchesResponse is what the plugin watches, and which watches it has lost.
 type ListWatchesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Every URL that the plugin is registered under. The answer covers them all.
@@ -1625,9 +1627,11 @@ func (x *ListWatchesResponse) GetNext() string {
 type Watch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// May be empty for a selector.
-	HandleId  string `protobuf:"bytes,1,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	HandleId string `protobuf:"bytes,1,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	// One of the passthrough datastores.
 	Datastore string `protobuf:"bytes,2,opt,name=datastore,proto3" json:"datastore,omitempty"`
-	Path      string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
+	// An entry of the request's xpathFilter.
+	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// With it, datastore and path do not count.
 	Selector      string `protobuf:"bytes,4,opt,name=selector,proto3" json:"selector,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1694,8 +1698,9 @@ func (x *Watch) GetSelector() string {
 
 // LostWatch is a device whose changes may be missed now.
 type LostWatch struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	HandleId string                 `protobuf:"bytes,1,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device.
+	HandleId string `protobuf:"bytes,1,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
 	// For subscribers to read.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// In Unix milliseconds.
