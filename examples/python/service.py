@@ -32,6 +32,9 @@ class Service(DmiServicer):
     def ReadInPieces(self, request: dmi.ReadInPiecesRequest, context: grpc.ServicerContext) -> NoReturn:
         context.abort(grpc.StatusCode.UNIMPLEMENTED, "a lamp's data fits one message")
 
+    def ListWatches(self, request: dmi.ListWatchesRequest, context: grpc.ServicerContext) -> NoReturn:
+        context.abort(grpc.StatusCode.UNIMPLEMENTED, "this example does not list its watches")
+
     def Write(self, request: dmi.WriteRequest, context: grpc.ServicerContext) -> dmi.WriteResponse:
         if request.operation != dmi.WRITE_OPERATION_UPDATE:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"{lamps.RESOURCE} can only be replaced")
