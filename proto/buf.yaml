@@ -8,5 +8,8 @@ lint:
   # Only the contract for vendors needs a comment on everything.
   ignore_only:
     COMMENTS: [ncmp]
+    # The gateway relays these answers alike.
+    RPC_REQUEST_RESPONSE_UNIQUE: [ncmp/v1/configurations.proto]
+    RPC_RESPONSE_STANDARD_NAME: [ncmp/v1/configurations.proto]
 breaking:
   use: [FILE]

@@ -69,20 +69,28 @@ func (c *Client) CheckTopic(topic string) error {
 }
 
 func passClient(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	return invoke(sendClient(ctx), method, request, reply, conn, options...)
+}
+
+func passClientInStream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	return open(sendClient(ctx), desc, conn, method, options...)
+}
+
+func sendClient(ctx context.Context) context.Context {
 	if c := ClientOf(ctx); c != nil {
 		encoded, _ := json.Marshal(c) // strings always encode
 		ctx = metadata.AppendToOutgoingContext(ctx, clientMetadata, string(encoded))
 	}
-	return invoke(ctx, method, request, reply, conn, options...)
+	return ctx
 }
 
-func receiveClient(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+func receiveClient(ctx context.Context) (context.Context, error) {
 	if given := metadata.ValueFromIncomingContext(ctx, clientMetadata); len(given) > 0 {
 		c := &Client{}
 		if json.Unmarshal([]byte(given[0]), c) != nil || c.ID == "" {
-			return nil, Refuse(codes.InvalidArgument, "Invalid request", "Its client cannot be read.")
+			return ctx, Refuse(codes.InvalidArgument, "Invalid request", "Its client cannot be read.")
 		}
 		ctx = WithClient(ctx, c)
 	}
-	return handler(ctx, request)
+	return ctx, nil
 }

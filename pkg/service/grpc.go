@@ -42,25 +42,46 @@ func newGRPCServer(log zerolog.Logger, options ...grpc.ServerOption) *grpc.Serve
 		grpc.StaticConnWindowSize(connectionWindowBytes),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.ConnectionTimeout(10*time.Second),
-		grpc.ChainUnaryInterceptor(receiveClient),
 		// Most gRPC clients look a name up again, and so find new replicas, only on reconnecting.
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: time.Minute}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
-			ctx = log.WithContext(ctx)
-			if ids := metadata.ValueFromIncomingContext(ctx, requestIDMetadata); len(ids) > 0 {
-				ctx = WithRequestID(ctx, ids[0])
-			}
-			defer func() {
-				if cause := recover(); cause != nil {
-					zerolog.Ctx(ctx).Error().Interface("panic", cause).Bytes("stack", debug.Stack()).Send()
-					err = status.Error(codes.Internal, "internal error")
-				}
-				zerolog.Ctx(ctx).Debug().Err(err).Str("method", info.FullMethod).Msg("call")
-			}()
-			return handler(ctx, request)
+			err = serve(log.WithContext(ctx), info.FullMethod, func(ctx context.Context) error {
+				response, err = handler(ctx, request)
+				return err
+			})
+			return response, err
+		}),
+		grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+			return serve(log.WithContext(stream.Context()), info.FullMethod, func(ctx context.Context) error { return handler(server, streamIn{stream, ctx}) })
 		}),
 	)...)
 }
+
+// serve gives a call its request id and client, and outlives its panic.
+func serve(ctx context.Context, method string, handle func(context.Context) error) (err error) {
+	if ids := metadata.ValueFromIncomingContext(ctx, requestIDMetadata); len(ids) > 0 {
+		ctx = WithRequestID(ctx, ids[0])
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			zerolog.Ctx(ctx).Error().Interface("panic", cause).Bytes("stack", debug.Stack()).Send()
+			err = status.Error(codes.Internal, "internal error")
+		}
+		zerolog.Ctx(ctx).Debug().Err(err).Str("method", method).Msg("call")
+	}()
+	if ctx, err = receiveClient(ctx); err != nil {
+		return err
+	}
+	return handle(ctx)
+}
+
+// streamIn is a stream with another context.
+type streamIn struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s streamIn) Context() context.Context { return s.ctx }
 
 // Dial returns a lazy connection that spreads calls over all of a target's
 // addresses, recovers from a restarted or silent server, and passes the request id on.
@@ -95,14 +116,14 @@ func (rt *Runtime) DialReplicas(addresses []string) (*grpc.ClientConn, error) {
 		}
 		replicas = append(replicas, resolver.Address{Addr: address, ServerName: address})
 	}
-	forClient := grpc.WithChainUnaryInterceptor(passClient)
+	forClient := []grpc.DialOption{grpc.WithChainUnaryInterceptor(passClient), grpc.WithChainStreamInterceptor(passClientInStream)}
 	switch len(addresses) {
 	case 0:
 		return nil, errors.New("no address is given")
 	case 1:
-		return Dial("dns:///"+replicas[0].Addr, rt.transport.grpcClient, forClient)
+		return Dial("dns:///"+replicas[0].Addr, rt.transport.grpcClient, forClient...)
 	}
-	return Dial("dns:///ncmp", rt.transport.grpcClient, forClient, grpc.WithResolvers(replicaResolver{fixed: replicas}))
+	return Dial("dns:///ncmp", rt.transport.grpcClient, append(forClient, grpc.WithResolvers(replicaResolver{fixed: replicas}))...)
 }
 
 func passRequestID(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {

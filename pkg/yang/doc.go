@@ -6,7 +6,8 @@
 //   - a read is a [Query], whose reply [Schema.DecodeXML] turns into a [Tree];
 //   - a write is an [Edit], from [NewEdit] or [ParsePatch];
 //   - an RPC or action is [Path.EncodeInput] and [Path.DecodeOutput];
-//   - [Diff] compares two trees, and [Tree.Apply] edits one.
+//   - [Diff] compares two trees, and [Tree.Apply] edits one;
+//   - [Schema.Top] describes the nodes to code that walks JSON by itself.
 //
 // Schemas, paths, queries and trees never change, and are safe for concurrent use. What is wrong
 // with a client's input is reported as an [*Error].

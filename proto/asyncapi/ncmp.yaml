@@ -78,6 +78,11 @@ channels:
     address: ncmp-inventory-events
     messages:
       trustChange: {$ref: '#/components/messages/trustChange'}
+  deviations:
+    address: ncmp-config-events
+    description: Written by config-manager.
+    messages:
+      baselineVerdict: {$ref: '#/components/messages/baselineVerdict'}
   deadLetters:
     address: ncmp-dead-letters
     messages:
@@ -97,6 +102,7 @@ operations:
   takeHeartbeats: {action: receive, channel: {$ref: '#/channels/heartbeats'}}
   announceLifecycle: {action: send, channel: {$ref: '#/channels/lifecycle'}}
   announceTrust: {action: send, channel: {$ref: '#/channels/trust'}}
+  announceVerdicts: {action: send, channel: {$ref: '#/channels/deviations'}}
   setAside: {action: send, channel: {$ref: '#/channels/deadLetters'}}
 
 components:
@@ -775,6 +781,25 @@ components:
                     attributeName: {const: trustLevel}
                     oldAttributeValue: *trustLevel
                     newAttributeValue: *trustLevel
+
+    baselineVerdict:
+      summary: A device has started or stopped deviating from a baseline. The key is the handle's id.
+      headers:
+        type: object
+        required: [ce_specversion, ce_id, ce_source, ce_type, ce_time]
+        properties:
+          <<: *cloudEvent
+          ce_type: {const: org.onap.ncmp.baseline.verdict}
+      payload:
+        type: object
+        required: [baseline, cmHandleId, state, deviations]
+        properties:
+          baseline: {type: string}
+          cmHandleId: {type: string}
+          state: {enum: [deviating, compliant, removed], description: "removed: the baseline is gone, or no longer chooses the device."}
+          deviations: {type: integer}
+          version: {type: integer, description: That of the copy which was judged.}
+          readAt: {type: string, format: date-time}
 
     deadLetter:
       summary: A record that could not be read, matched or delivered, with its own key, headers and value.

@@ -12,6 +12,7 @@ tags:
   - {name: dead letters, description: Kafka records that could not be handled.}
   - {name: inventory, description: The registered devices.}
   - {name: subscriptions, description: Subscriptions to devices' changes.}
+  - {name: configurations, description: "Copies of device data, their history, and audits. Without config-manager, these answer 501."}
   - {name: previews, description: "What a request, a subscription or a stream would do."}
   - {name: health, description: Probes and metrics.}
 
@@ -53,9 +54,17 @@ paths:
           in: query
           description: Passed to the plugin as it is. A raw `;` is allowed.
           schema: {type: string, example: "(fields=name;books,depth=2)"}
+        - &descendants
+          name: include-descendants
+          in: query
+          description: For the cache, `ncmp-datastore:operational`, whose resources are XPaths. Without it, a node has only its leaves.
+          schema: {type: boolean, default: false}
       responses: &readResponses
         "200":
           description: The device's data, in the plugin's content type unless that is JSON. For an async read, an `Accepted`.
+          headers: &cacheAge
+            NCMP-Read-At: {description: "From the cache: when the device was read.", schema: {type: string, format: date-time}}
+            NCMP-Stale: {description: "From the cache: whether a change is known to have come since.", schema: {type: boolean}}
           content:
             "*/*": {}
         "400": {$ref: '#/components/responses/Invalid'}
@@ -758,16 +767,298 @@ paths:
         "429": {$ref: '#/components/responses/Overloaded'}
         "503": {$ref: '#/components/responses/Unavailable'}
         "504": {$ref: '#/components/responses/InDoubt'}
+
   /ncmp/v1/ch/{ref}/data/ds/{datastore}/query:
     get:
-      tags: [data]
+      tags: [configurations]
       operationId: queryCache
-      summary: Query ONAP's cache of device data, which this NCMP does not have
+      summary: Query a handle's cache, which is the datastore ncmp-datastore:operational
       parameters:
         - $ref: '#/components/parameters/ref'
         - $ref: '#/components/parameters/datastore'
+        - {name: cps-path, in: query, required: true, schema: {type: string, example: "//books[@price<9]"}}
+        - *descendants
       responses:
-        "501": {$ref: '#/components/responses/NotImplemented'}
+        "200":
+          description: The nodes that match.
+          headers: *cacheAge
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/DataNode'}}
+        "500": {$ref: '#/components/responses/NotReady'}
+        <<: &copyFailures
+          "400": {$ref: '#/components/responses/Invalid'}
+          "404": {$ref: '#/components/responses/NotFound'}
+          "413": {$ref: '#/components/responses/TooLarge'}
+          "415": {$ref: '#/components/responses/NotJSON'}
+          "501": {$ref: '#/components/responses/NotImplemented'}
+          "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmp/v1/ch/{ref}/configuration:
+    parameters:
+      - $ref: '#/components/parameters/ref'
+    get:
+      tags: [configurations]
+      operationId: getCopy
+      summary: A device's running configuration, as it was last read or at an earlier time
+      parameters:
+        - {name: at, in: query, description: "A version's number, or a time.", schema: {type: string, example: "2026-03-01T10:15:00Z"}}
+      responses:
+        "200":
+          description: The version.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: '#/components/schemas/Version'
+                  - {type: object, required: [data], properties: {data: {type: object}}}
+        <<: *copyFailures
+    delete:
+      tags: [configurations]
+      operationId: releaseCopy
+      summary: Undo a sync, so that the copy is kept current only if a selection or baseline chooses it
+      responses:
+        "204": {description: Released. Its history stays.}
+        <<: *copyFailures
+  /ncmp/v1/ch/{ref}/configuration/versions:
+    get:
+      tags: [configurations]
+      operationId: listVersions
+      summary: A device's versions, the latest first, with their causes
+      parameters:
+        - $ref: '#/components/parameters/ref'
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
+        - $ref: '#/components/parameters/pageCursor'
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: '#/components/schemas/CopyAge'
+                  - type: object
+                    required: [versions]
+                    properties:
+                      next: {type: string}
+                      versions:
+                        type: array
+                        items:
+                          type: object
+                          required: [version, time, readAt, bytes]
+                          properties:
+                            version: {type: integer}
+                            time: {type: string, format: date-time}
+                            readAt: {type: string, format: date-time}
+                            bytes: {type: integer}
+                            changes: {type: integer, description: "The leaves that differ from the version before, if that is held."}
+                            causes: {type: array, maxItems: 20, items: {$ref: '#/components/schemas/Cause'}}
+        <<: *copyFailures
+  /ncmp/v1/ch/{ref}/configuration/diff:
+    get:
+      tags: [configurations]
+      operationId: diffCopies
+      summary: The leaves that differ between two versions, or two devices
+      parameters:
+        - $ref: '#/components/parameters/ref'
+        - {name: from, in: query, description: "A version's number, or a time. By default the version before `to`, or beside `with` the latest.", schema: {type: string}}
+        - {name: to, in: query, description: The same. By default the latest., schema: {type: string}}
+        - {name: with, in: query, description: The device that `to` is a version of., schema: {type: string}}
+      responses:
+        "200":
+          description: The difference.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [from, to, changes]
+                properties:
+                  from: {$ref: '#/components/schemas/Version'}
+                  to: {$ref: '#/components/schemas/Version'}
+                  changes: {type: array, items: {$ref: '#/components/schemas/ChangedLeaf'}}
+        <<: *copyFailures
+  /ncmp/v1/configurations/changes:
+    get:
+      tags: [configurations]
+      operationId: listConfigurationChanges
+      summary: The changed leaves of all devices in a period, as lines of the type change
+      parameters:
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time}}
+      responses:
+        "200": &report
+          description: One `ReportLine` on each line. The last is the summary; an answer without one has broken off.
+          content:
+            application/x-ndjson: {}
+        <<: *copyFailures
+  /ncmp/v1/configurations/sync:
+    post:
+      tags: [configurations]
+      operationId: syncCopies
+      summary: Read devices now, and keep their copies current. Those that fail get a line of the type failure
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/DeviceChoice'}
+      responses:
+        "200": *report
+        <<: *copyFailures
+  /ncmp/v1/configurations/query:
+    post:
+      tags: [configurations]
+      operationId: queryCopies
+      summary: Search the copies with a cps-path, for lines of the type match
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: '#/components/schemas/DeviceChoice'
+                - type: object
+                  required: [cpsPath]
+                  properties:
+                    cpsPath: {type: string, example: "//cell[@power-dbm>40]"}
+                    leaves: {type: array, maxItems: 100, items: {type: string}, description: "Those to show. By default all, or in CSV none."}
+                    datastore: {type: string, enum: ["ncmp-datastore:passthrough-running", "ncmp-datastore:operational"]}
+      responses:
+        "200":
+          description: "Lines as for changes. With `Accept: text/csv`, the columns cmHandleId, readAt, stale, problem, xpath and the leaves."
+          content:
+            application/x-ndjson: {}
+            text/csv: {}
+        <<: *copyFailures
+  /ncmp/v1/configurations/audit:
+    post:
+      tags: [configurations]
+      operationId: auditCopies
+      summary: Hold the copies against rules, for lines of the type deviation
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: '#/components/schemas/DeviceChoice'
+                - $ref: '#/components/schemas/AuditChecks'
+      responses:
+        "200": *report
+        <<: *copyFailures
+  /ncmp/v1/configurations/export:
+    post:
+      tags: [configurations]
+      operationId: exportCopies
+      summary: The whole configurations, as lines of the type copy
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: '#/components/schemas/DeviceChoice'
+                - {type: object, properties: {at: {type: string, format: date-time}}}
+      responses:
+        "200": *report
+        <<: *copyFailures
+  /ncmp/v1/configurations/selections:
+    get:
+      tags: [configurations]
+      operationId: listSelections
+      summary: List the selections
+      responses:
+        "200":
+          description: All of them, by name.
+          content:
+            application/json:
+              schema: {type: object, required: [selections], properties: {selections: {type: array, items: {$ref: '#/components/schemas/Selection'}}}}
+        <<: *copyFailures
+  /ncmp/v1/configurations/selections/{name}:
+    parameters:
+      - $ref: '#/components/parameters/definitionName'
+    get:
+      tags: [configurations]
+      operationId: getSelection
+      summary: Show a selection
+      responses:
+        "200": &selection
+          description: The selection.
+          content: &selectionBody
+            application/json:
+              schema: {$ref: '#/components/schemas/Selection'}
+        <<: *copyFailures
+    put:
+      tags: [configurations]
+      operationId: putSelection
+      summary: Keep copies of the devices that a query chooses
+      description: Only its owner and admins can replace or delete it.
+      requestBody: {required: true, content: *selectionBody}
+      responses:
+        "200": *selection
+        "201": *selection
+        "409": {$ref: '#/components/responses/Conflict'}
+        <<: *copyFailures
+    delete:
+      tags: [configurations]
+      operationId: deleteSelection
+      summary: Delete a selection
+      responses:
+        "204": {description: Deleted. Its devices' history stays.}
+        <<: *copyFailures
+  /ncmp/v1/configurations/baselines:
+    get:
+      tags: [configurations]
+      operationId: listBaselines
+      summary: List the baselines
+      responses:
+        "200":
+          description: All of them, by name.
+          content:
+            application/json:
+              schema: {type: object, required: [baselines], properties: {baselines: {type: array, items: {$ref: '#/components/schemas/Baseline'}}}}
+        <<: *copyFailures
+  /ncmp/v1/configurations/baselines/{name}:
+    parameters:
+      - $ref: '#/components/parameters/definitionName'
+    get:
+      tags: [configurations]
+      operationId: getBaseline
+      summary: Show a baseline
+      responses:
+        "200": &baseline
+          description: The baseline.
+          content: &baselineBody
+            application/json:
+              schema: {$ref: '#/components/schemas/Baseline'}
+        <<: *copyFailures
+    put:
+      tags: [configurations]
+      operationId: putBaseline
+      summary: Store an audit, which is then kept current
+      description: Only its owner and admins can replace or delete it.
+      requestBody: {required: true, content: *baselineBody}
+      responses:
+        "200": *baseline
+        "201": *baseline
+        "409": {$ref: '#/components/responses/Conflict'}
+        <<: *copyFailures
+    delete:
+      tags: [configurations]
+      operationId: deleteBaseline
+      summary: Delete a baseline
+      responses:
+        "204": {description: Deleted. Its devices' history stays.}
+        <<: *copyFailures
+  /ncmp/v1/configurations/baselines/{name}/report:
+    get:
+      tags: [configurations]
+      operationId: reportBaseline
+      summary: Audit the devices of a baseline
+      parameters:
+        - $ref: '#/components/parameters/definitionName'
+      responses:
+        "200": *report
+        <<: *copyFailures
+
   /v3/preview-programs:
     get:
       tags: [previews]
@@ -1231,6 +1522,7 @@ components:
       in: query
       description: Where the page starts, as the Link header of the last one gave it.
       schema: {type: string}
+    definitionName: {name: name, in: path, required: true, schema: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$'}}
     PreviewNamespace: {name: namespace, in: path, required: true, schema: {type: string, pattern: '^[A-Za-z0-9_.-]{1,100}$', example: default}}
     PreviewID: {name: id, in: path, required: true, schema: {type: string, format: uuid}}
 
@@ -1475,7 +1767,11 @@ components:
         dataSyncState:
           type: object
           properties:
-            operational: {type: object, properties: {syncState: {type: string, example: NONE_REQUESTED}}}
+            operational:
+              type: object
+              properties:
+                syncState: {type: string, enum: [NONE_REQUESTED, UNSYNCHRONIZED, SYNCHRONIZED]}
+                lastSyncTime: {type: string, description: When it became SYNCHRONIZED.}
     TrustLevel: {type: string, enum: [COMPLETE, NONE]}
     Registration:
       type: object
@@ -1829,6 +2125,123 @@ components:
               warnings: {type: array, description: Why some of its paths will not match as expected., items: {type: string}}
         predicates: {type: array, items: {$ref: '#/components/schemas/SubscriptionPredicate'}}
 
+    DataNode:
+      type: object
+      required: [anchorName, dataspace, xpath, leaves, childDataNodes]
+      properties:
+        anchorName: {type: string, description: The handle's id.}
+        dataspace: {type: string, enum: [NFP-Operational]}
+        xpath: {type: string}
+        leaves: {type: object}
+        childDataNodes: {type: array, items: {type: object}, description: Nodes of this form.}
+    DeviceChoice:
+      type: object
+      description: One of the two. With neither, the devices that have a copy.
+      properties:
+        targetIds: {type: array, items: {type: string}, description: Ids or alternate ids.}
+        targetQuery: {type: object, description: "The body of a search; {} is every device."}
+    CopyAge:
+      type: object
+      required: [cmHandleId, stale]
+      properties:
+        cmHandleId: {type: string}
+        version: {type: integer}
+        readAt: {type: string, format: date-time, description: When the last read that found this version began.}
+        stale: {type: boolean, description: A change is known to have come since.}
+        failure: {type: string, description: Why the last read failed.}
+        failedAt: {type: string, format: date-time}
+        retiredAt: {type: string, format: date-time, description: When the copy stopped being kept current.}
+    Version:
+      allOf:
+        - $ref: '#/components/schemas/CopyAge'
+        - {type: object, required: [version, readAt, time], properties: {time: {type: string, format: date-time, description: When it was first read.}}}
+    Cause:
+      type: object
+      required: [source]
+      properties:
+        source: {type: string, enum: [NCMP, outside NCMP]}
+        time: {type: string, format: date-time}
+        requestId: {type: string}
+        client: {type: string}
+        comment: {type: string}
+        operation: {type: string}
+        resource: {type: string}
+        outcomeUnknown: {type: boolean}
+        user: {type: string, description: "The device's, if its plugin reported one."}
+    ChangedLeaf:
+      type: object
+      required: [path]
+      properties:
+        path: {type: string, example: "/radio:node/cell=1/power-dbm"}
+        old: {nullable: true, description: Left out where the leaf was absent.}
+        new: {nullable: true, description: Left out where it is absent.}
+        order: {type: boolean, description: "The list was reordered, and old and new list its entries' keys."}
+        unmodelled: {type: boolean, description: "No module describes it, so it was compared as JSON."}
+        cause: {$ref: '#/components/schemas/Cause'}
+    AuditChecks:
+      type: object
+      required: [rules]
+      properties:
+        rules:
+          type: array
+          items:
+            type: object
+            required: [resource]
+            description: It has exactly one of the other four. A string may hold a public property, as in {{site}}.
+            properties:
+              resource: {type: string, example: "radio:node/cell=1"}
+              mustHave: {description: "Data as for a write, whose leaves the resource must have."}
+              mustBe: {description: "The same, and it must have no others."}
+              mustNotHave: {description: Data of whose leaves it must have none.}
+              mustNotExist: {type: boolean}
+        ignore: {type: array, nullable: true, items: {type: string}, description: "Names of nodes, and paths, whose deviations do not count."}
+    Selection:
+      type: object
+      required: [targetQuery]
+      properties:
+        name: {type: string, readOnly: true}
+        targetQuery: {type: object, description: "The body of a search; {} is every device."}
+        owner: {type: string, readOnly: true}
+        updated: {type: string, format: date-time, readOnly: true}
+    Baseline:
+      allOf:
+        - $ref: '#/components/schemas/Selection'
+        - $ref: '#/components/schemas/AuditChecks'
+    ReportLine:
+      oneOf:
+        - allOf:
+            - $ref: '#/components/schemas/CopyAge'
+            - {type: object, required: [type, xpath, leaves], properties: {type: {enum: [match]}, xpath: {type: string}, leaves: {type: object}}}
+        - allOf:
+            - $ref: '#/components/schemas/CopyAge'
+            - type: object
+              required: [type, path, rule]
+              properties:
+                type: {enum: [deviation]}
+                path: {type: string}
+                rule: {enum: [mustHave, mustBe, mustNotHave, mustNotExist]}
+                expected: {nullable: true, description: Left out where the leaf should be absent.}
+                actual: {nullable: true, description: Left out where it is absent.}
+        - allOf:
+            - $ref: '#/components/schemas/CopyAge'
+            - {type: object, required: [type, data], properties: {type: {enum: [copy]}, data: {type: object}}}
+        - allOf:
+            - $ref: '#/components/schemas/CopyAge'
+            - {type: object, required: [type, reason], properties: {type: {enum: [unchecked, failure]}, reason: {type: string}}}
+        - allOf:
+            - $ref: '#/components/schemas/ChangedLeaf'
+            - type: object
+              required: [type, cmHandleId, version, time]
+              properties: {type: {enum: [change]}, cmHandleId: {type: string}, version: {type: integer}, time: {type: string, format: date-time}}
+        - {type: object, required: [type, reason], properties: {type: {enum: [warning]}, reason: {type: string}}}
+        - type: object
+          required: [type, done, failed, total]
+          properties: {type: {enum: [progress]}, done: {type: integer}, failed: {type: integer}, total: {type: integer}}
+        - type: object
+          required: [type]
+          description: Counts, such as devices, unchecked, stale, matches, compliant, deviating and deviations.
+          properties: {type: {enum: [summary]}, oldestReadAt: {type: string, format: date-time}}
+          additionalProperties: {type: integer}
   securitySchemes:
     basic:
       type: http

@@ -17,13 +17,18 @@ import (
 )
 
 // wireAPI mounts the REST API, which proto/openapi describes, and the console.
-func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.Service, runner *previews.Runner, coordinators grpc.ClientConnInterface, link kafkaLink) {
+func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.Service, runner *previews.Runner, coordinators grpc.ClientConnInterface, link kafkaLink) error {
+	copies, err := s.wireConfigurations(rt, ops)
+	if err != nil {
+		return err
+	}
 	if s.Plugins.TokenKey != "" {
 		rt.HTTP.Use(httpx.PassToken)
 	}
 	rt.HTTP.Use(httpx.LimitBodies(s.Requests.BodyBytes, s.Requests.BufferedBytes, ops.Memory))
 	poller := httpx.Poller{Draining: rt.Draining()}
-	data.API{Operations: ops}.Mount(r)
+	data.API{Operations: ops, ReadCache: copies.ReadCache}.Mount(r)
+	copies.Mount(r)
 	inventoryapi.API{Inventory: ops.Inventory, PluginCalls: s.Plugins, MaxHandles: s.Requests.Targets}.Mount(r)
 	requests.API{Forwarder: ops.Forwarder, Inventory: ops.Inventory, Memory: ops.Memory, Poller: poller}.Mount(r)
 	s.wireSubscriptions(rt, ops, coordinators, link.cluster).Mount(r)
@@ -34,4 +39,5 @@ func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.
 	r.Public("/ui") // the console gets all its data from the other routes, with its user's login
 	r.Public("/actuator")
 	r.LogRoutes(rt.Log)
+	return nil
 }

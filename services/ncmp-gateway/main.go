@@ -15,6 +15,7 @@ import (
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/announce"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/configurations"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/info"
 	"example.com/ncmp/services/ncmp-gateway/internal/changestream"
 	"example.com/ncmp/services/ncmp-gateway/internal/coordinator"
@@ -31,25 +32,26 @@ import (
 const name = "ncmp-gateway"
 
 type settings struct {
-	Service     service.Settings
-	Access      access.Settings
-	Database    sqldb.Settings
-	Leases      lease.Settings
-	Kafka       kafka.Settings
-	Topics      kafka.Topics
-	Coordinator coordinator.Settings
-	Plugins     dmi.Settings
-	Memory      budget.Settings
-	Forwarder   forwarder.Settings
-	Requests    operation.Limits
-	Handles     inventory.Limits
-	Sync        modulesync.Settings
-	Info        info.API
-	Health      trust.Settings
-	Events      announce.Settings
-	Previews    previews.Settings
-	Streams     changestream.Settings
-	Upstream    upstreamSettings
+	Service       service.Settings
+	Access        access.Settings
+	Database      sqldb.Settings
+	Leases        lease.Settings
+	Kafka         kafka.Settings
+	Topics        kafka.Topics
+	Coordinator   coordinator.Settings
+	ConfigManager configurations.Settings
+	Plugins       dmi.Settings
+	Memory        budget.Settings
+	Forwarder     forwarder.Settings
+	Requests      operation.Limits
+	Handles       inventory.Limits
+	Sync          modulesync.Settings
+	Info          info.API
+	Health        trust.Settings
+	Events        announce.Settings
+	Previews      previews.Settings
+	Streams       changestream.Settings
+	Upstream      upstreamSettings
 }
 
 // kafkaLink is what the gateway's parts share of Kafka.
@@ -112,7 +114,9 @@ func (s *settings) wire(rt *service.Runtime) error {
 	ops.Memory.Measure(rt.Metrics)
 	rt.Go("call limits", ops.Calls.Run)
 	rt.Go("write records", ops.Records.Run)
-	s.wireAPI(rt, router, ops, s.wirePreviews(rt, db, ops, forwarderConn, coordinatorConn), coordinatorConn, link)
+	if err := s.wireAPI(rt, router, ops, s.wirePreviews(rt, db, ops, forwarderConn, coordinatorConn), coordinatorConn, link); err != nil {
+		return err
+	}
 
 	consumer := messages.Consumer{Operations: ops, Producer: producer, DeadLetters: link.deadLetters}
 	rt.Check("request topic", link.requireTopics(s.Topics.Requests))

@@ -69,6 +69,128 @@ func (x *ChunkInput) GetHandles() []*v1.Handle {
 	return nil
 }
 
+// WriteLogEntry is a storage format of the request ledger: the writes that ended in one transaction.
+type WriteLogEntry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Writes        []*LoggedWrite         `protobuf:"bytes,1,rep,name=writes,proto3" json:"writes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteLogEntry) Reset() {
+	*x = WriteLogEntry{}
+	mi := &file_ncmp_v1_ledger_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteLogEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteLogEntry) ProtoMessage() {}
+
+func (x *WriteLogEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_ledger_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteLogEntry.ProtoReflect.Descriptor instead.
+func (*WriteLogEntry) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_ledger_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *WriteLogEntry) GetWrites() []*LoggedWrite {
+	if x != nil {
+		return x.Writes
+	}
+	return nil
+}
+
+type LoggedWrite struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Position  int32                  `protobuf:"varint,2,opt,name=position,proto3" json:"position,omitempty"`
+	Unknown   bool                   `protobuf:"varint,3,opt,name=unknown,proto3" json:"unknown,omitempty"`
+	// Unix milliseconds. started is zero where it is not known.
+	Started       int64 `protobuf:"varint,4,opt,name=started,proto3" json:"started,omitempty"`
+	Finished      int64 `protobuf:"varint,5,opt,name=finished,proto3" json:"finished,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoggedWrite) Reset() {
+	*x = LoggedWrite{}
+	mi := &file_ncmp_v1_ledger_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoggedWrite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoggedWrite) ProtoMessage() {}
+
+func (x *LoggedWrite) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_ledger_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoggedWrite.ProtoReflect.Descriptor instead.
+func (*LoggedWrite) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_ledger_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LoggedWrite) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *LoggedWrite) GetPosition() int32 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *LoggedWrite) GetUnknown() bool {
+	if x != nil {
+		return x.Unknown
+	}
+	return false
+}
+
+func (x *LoggedWrite) GetStarted() int64 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
+func (x *LoggedWrite) GetFinished() int64 {
+	if x != nil {
+		return x.Finished
+	}
+	return 0
+}
+
 var File_ncmp_v1_ledger_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_ledger_proto_rawDesc = "" +
@@ -76,7 +198,16 @@ const file_ncmp_v1_ledger_proto_rawDesc = "" +
 	"\x14ncmp/v1/ledger.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\"6\n" +
 	"\n" +
 	"ChunkInput\x12(\n" +
-	"\ahandles\x18\x01 \x03(\v2\x0e.dmi.v1.HandleR\ahandlesB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
+	"\ahandles\x18\x01 \x03(\v2\x0e.dmi.v1.HandleR\ahandles\"=\n" +
+	"\rWriteLogEntry\x12,\n" +
+	"\x06writes\x18\x01 \x03(\v2\x14.ncmp.v1.LoggedWriteR\x06writes\"\x98\x01\n" +
+	"\vLoggedWrite\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1a\n" +
+	"\bposition\x18\x02 \x01(\x05R\bposition\x12\x18\n" +
+	"\aunknown\x18\x03 \x01(\bR\aunknown\x12\x18\n" +
+	"\astarted\x18\x04 \x01(\x03R\astarted\x12\x1a\n" +
+	"\bfinished\x18\x05 \x01(\x03R\bfinishedB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
 var (
 	file_ncmp_v1_ledger_proto_rawDescOnce sync.Once
@@ -90,18 +221,21 @@ func file_ncmp_v1_ledger_proto_rawDescGZIP() []byte {
 	return file_ncmp_v1_ledger_proto_rawDescData
 }
 
-var file_ncmp_v1_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_ncmp_v1_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_ncmp_v1_ledger_proto_goTypes = []any{
-	(*ChunkInput)(nil), // 0: ncmp.v1.ChunkInput
-	(*v1.Handle)(nil),  // 1: dmi.v1.Handle
+	(*ChunkInput)(nil),    // 0: ncmp.v1.ChunkInput
+	(*WriteLogEntry)(nil), // 1: ncmp.v1.WriteLogEntry
+	(*LoggedWrite)(nil),   // 2: ncmp.v1.LoggedWrite
+	(*v1.Handle)(nil),     // 3: dmi.v1.Handle
 }
 var file_ncmp_v1_ledger_proto_depIdxs = []int32{
-	1, // 0: ncmp.v1.ChunkInput.handles:type_name -> dmi.v1.Handle
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	3, // 0: ncmp.v1.ChunkInput.handles:type_name -> dmi.v1.Handle
+	2, // 1: ncmp.v1.WriteLogEntry.writes:type_name -> ncmp.v1.LoggedWrite
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_ledger_proto_init() }
@@ -115,7 +249,7 @@ func file_ncmp_v1_ledger_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_ledger_proto_rawDesc), len(file_ncmp_v1_ledger_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

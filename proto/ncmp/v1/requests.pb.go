@@ -536,6 +536,231 @@ func (x *SynchronousWrite) GetFinished() *timestamppb.Timestamp {
 	return nil
 }
 
+type ListWritesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cursor of the last response. Below zero, the list starts now.
+	After         int64 `protobuf:"varint,1,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWritesRequest) Reset() {
+	*x = ListWritesRequest{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWritesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWritesRequest) ProtoMessage() {}
+
+func (x *ListWritesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWritesRequest.ProtoReflect.Descriptor instead.
+func (*ListWritesRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListWritesRequest) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+type ListWritesResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Writes []*EndedWrite          `protobuf:"bytes,1,rep,name=writes,proto3" json:"writes,omitempty"`
+	Cursor int64                  `protobuf:"varint,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// More follow at once.
+	More bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	// Writes before these are no longer known.
+	Missed        bool `protobuf:"varint,4,opt,name=missed,proto3" json:"missed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWritesResponse) Reset() {
+	*x = ListWritesResponse{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWritesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWritesResponse) ProtoMessage() {}
+
+func (x *ListWritesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWritesResponse.ProtoReflect.Descriptor instead.
+func (*ListWritesResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListWritesResponse) GetWrites() []*EndedWrite {
+	if x != nil {
+		return x.Writes
+	}
+	return nil
+}
+
+func (x *ListWritesResponse) GetCursor() int64 {
+	if x != nil {
+		return x.Cursor
+	}
+	return 0
+}
+
+func (x *ListWritesResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+func (x *ListWritesResponse) GetMissed() bool {
+	if x != nil {
+		return x.Missed
+	}
+	return false
+}
+
+// EndedWrite is a write that succeeded, or whose outcome is unknown.
+type EndedWrite struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Owner     string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	Comment   string                 `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
+	HandleId  string                 `protobuf:"bytes,4,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	// create, update, patch or delete.
+	Kind          string                 `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
+	Resource      string                 `protobuf:"bytes,6,opt,name=resource,proto3" json:"resource,omitempty"`
+	Unknown       bool                   `protobuf:"varint,7,opt,name=unknown,proto3" json:"unknown,omitempty"`
+	Started       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=started,proto3" json:"started,omitempty"`
+	Finished      *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=finished,proto3" json:"finished,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndedWrite) Reset() {
+	*x = EndedWrite{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndedWrite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndedWrite) ProtoMessage() {}
+
+func (x *EndedWrite) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndedWrite.ProtoReflect.Descriptor instead.
+func (*EndedWrite) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *EndedWrite) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *EndedWrite) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *EndedWrite) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+func (x *EndedWrite) GetHandleId() string {
+	if x != nil {
+		return x.HandleId
+	}
+	return ""
+}
+
+func (x *EndedWrite) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *EndedWrite) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *EndedWrite) GetUnknown() bool {
+	if x != nil {
+		return x.Unknown
+	}
+	return false
+}
+
+func (x *EndedWrite) GetStarted() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Started
+	}
+	return nil
+}
+
+func (x *EndedWrite) GetFinished() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Finished
+	}
+	return nil
+}
+
 // Idempotency lets a client send a request again without running it again.
 type Idempotency struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -550,7 +775,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +787,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +800,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{4}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Idempotency) GetKey() string {
@@ -602,7 +827,7 @@ type SubmitResponse struct {
 
 func (x *SubmitResponse) Reset() {
 	*x = SubmitResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +839,7 @@ func (x *SubmitResponse) String() string {
 func (*SubmitResponse) ProtoMessage() {}
 
 func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +852,7 @@ func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitResponse.ProtoReflect.Descriptor instead.
 func (*SubmitResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{5}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SubmitResponse) GetRequestId() string {
@@ -646,7 +871,7 @@ type FindRequestRequest struct {
 
 func (x *FindRequestRequest) Reset() {
 	*x = FindRequestRequest{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +883,7 @@ func (x *FindRequestRequest) String() string {
 func (*FindRequestRequest) ProtoMessage() {}
 
 func (x *FindRequestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +896,7 @@ func (x *FindRequestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequestRequest.ProtoReflect.Descriptor instead.
 func (*FindRequestRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{6}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FindRequestRequest) GetIdempotency() *Idempotency {
@@ -691,7 +916,7 @@ type FindRequestResponse struct {
 
 func (x *FindRequestResponse) Reset() {
 	*x = FindRequestResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +928,7 @@ func (x *FindRequestResponse) String() string {
 func (*FindRequestResponse) ProtoMessage() {}
 
 func (x *FindRequestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +941,7 @@ func (x *FindRequestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequestResponse.ProtoReflect.Descriptor instead.
 func (*FindRequestResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{7}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FindRequestResponse) GetRequestId() string {
@@ -742,7 +967,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +979,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +992,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{8}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Operation) GetId() string {
@@ -810,7 +1035,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +1047,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +1060,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{9}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Write) GetOperation() v1.WriteOperation {
@@ -875,7 +1100,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +1112,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1125,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{10}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Target) GetReference() string {
@@ -942,7 +1167,7 @@ type RoutedHandle struct {
 
 func (x *RoutedHandle) Reset() {
 	*x = RoutedHandle{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1179,7 @@ func (x *RoutedHandle) String() string {
 func (*RoutedHandle) ProtoMessage() {}
 
 func (x *RoutedHandle) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1192,7 @@ func (x *RoutedHandle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutedHandle.ProtoReflect.Descriptor instead.
 func (*RoutedHandle) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{11}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RoutedHandle) GetHandle() *v1.Handle {
@@ -998,7 +1223,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1010,7 +1235,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1023,7 +1248,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{12}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Refusal) GetMessage() string {
@@ -1089,7 +1314,26 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\x04code\x18\n" +
 	" \x01(\tR\x04code\x124\n" +
 	"\astarted\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
-	"\bfinished\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\"A\n" +
+	"\bfinished\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\")\n" +
+	"\x11ListWritesRequest\x12\x14\n" +
+	"\x05after\x18\x01 \x01(\x03R\x05after\"\x85\x01\n" +
+	"\x12ListWritesResponse\x12+\n" +
+	"\x06writes\x18\x01 \x03(\v2\x13.ncmp.v1.EndedWriteR\x06writes\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\x03R\x06cursor\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\x12\x16\n" +
+	"\x06missed\x18\x04 \x01(\bR\x06missed\"\xb0\x02\n" +
+	"\n" +
+	"EndedWrite\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x18\n" +
+	"\acomment\x18\x03 \x01(\tR\acomment\x12\x1b\n" +
+	"\thandle_id\x18\x04 \x01(\tR\bhandleId\x12\x12\n" +
+	"\x04kind\x18\x05 \x01(\tR\x04kind\x12\x1a\n" +
+	"\bresource\x18\x06 \x01(\tR\bresource\x12\x18\n" +
+	"\aunknown\x18\a \x01(\bR\aunknown\x124\n" +
+	"\astarted\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
+	"\bfinished\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\bfinished\"A\n" +
 	"\vIdempotency\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12 \n" +
 	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\"/\n" +
@@ -1134,7 +1378,7 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RESOLUTION_READY\x10\x01\x12\x18\n" +
 	"\x14RESOLUTION_NOT_FOUND\x10\x02\x12\x18\n" +
-	"\x14RESOLUTION_NOT_READY\x10\x032\xc7\x06\n" +
+	"\x14RESOLUTION_NOT_READY\x10\x032\x8e\a\n" +
 	"\bRequests\x129\n" +
 	"\x06Submit\x12\x16.ncmp.v1.SubmitRequest\x1a\x17.ncmp.v1.SubmitResponse\x12H\n" +
 	"\vFindRequest\x12\x1b.ncmp.v1.FindRequestRequest\x1a\x1c.ncmp.v1.FindRequestResponse\x12E\n" +
@@ -1143,7 +1387,9 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\fListRequests\x12\x1c.ncmp.v1.ListRequestsRequest\x1a\x1d.ncmp.v1.ListRequestsResponse\x12N\n" +
 	"\rCancelRequest\x12\x1d.ncmp.v1.CancelRequestRequest\x1a\x1e.ncmp.v1.CancelRequestResponse\x12N\n" +
 	"\rDeleteRequest\x12\x1d.ncmp.v1.DeleteRequestRequest\x1a\x1e.ncmp.v1.DeleteRequestResponse\x12K\n" +
-	"\fRecordWrites\x12\x1c.ncmp.v1.RecordWritesRequest\x1a\x1d.ncmp.v1.RecordWritesResponse\x12H\n" +
+	"\fRecordWrites\x12\x1c.ncmp.v1.RecordWritesRequest\x1a\x1d.ncmp.v1.RecordWritesResponse\x12E\n" +
+	"\n" +
+	"ListWrites\x12\x1a.ncmp.v1.ListWritesRequest\x1a\x1b.ncmp.v1.ListWritesResponse\x12H\n" +
 	"\vListTargets\x12\x1b.ncmp.v1.ListTargetsRequest\x1a\x1c.ncmp.v1.ListTargetsResponse\x12K\n" +
 	"\fListFailures\x12\x1c.ncmp.v1.ListFailuresRequest\x1a\x1d.ncmp.v1.ListFailuresResponse\x12H\n" +
 	"\vListResults\x12\x1b.ncmp.v1.ListResultsRequest\x1a\x1c.ncmp.v1.ListResultsResponse\x12T\n" +
@@ -1162,7 +1408,7 @@ func file_ncmp_v1_requests_proto_rawDescGZIP() []byte {
 }
 
 var file_ncmp_v1_requests_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ncmp_v1_requests_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_ncmp_v1_requests_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_ncmp_v1_requests_proto_goTypes = []any{
 	(Form)(0),                       // 0: ncmp.v1.Form
 	(Resolution)(0),                 // 1: ncmp.v1.Resolution
@@ -1170,83 +1416,91 @@ var file_ncmp_v1_requests_proto_goTypes = []any{
 	(*RecordWritesRequest)(nil),     // 3: ncmp.v1.RecordWritesRequest
 	(*RecordWritesResponse)(nil),    // 4: ncmp.v1.RecordWritesResponse
 	(*SynchronousWrite)(nil),        // 5: ncmp.v1.SynchronousWrite
-	(*Idempotency)(nil),             // 6: ncmp.v1.Idempotency
-	(*SubmitResponse)(nil),          // 7: ncmp.v1.SubmitResponse
-	(*FindRequestRequest)(nil),      // 8: ncmp.v1.FindRequestRequest
-	(*FindRequestResponse)(nil),     // 9: ncmp.v1.FindRequestResponse
-	(*Operation)(nil),               // 10: ncmp.v1.Operation
-	(*Write)(nil),                   // 11: ncmp.v1.Write
-	(*Target)(nil),                  // 12: ncmp.v1.Target
-	(*RoutedHandle)(nil),            // 13: ncmp.v1.RoutedHandle
-	(*Refusal)(nil),                 // 14: ncmp.v1.Refusal
-	(*durationpb.Duration)(nil),     // 15: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),   // 16: google.protobuf.Timestamp
-	(v1.WriteOperation)(0),          // 17: dmi.v1.WriteOperation
-	(*v1.Resource)(nil),             // 18: dmi.v1.Resource
-	(*v1.Handle)(nil),               // 19: dmi.v1.Handle
-	(*GetRequestRequest)(nil),       // 20: ncmp.v1.GetRequestRequest
-	(*ListRequestsRequest)(nil),     // 21: ncmp.v1.ListRequestsRequest
-	(*CancelRequestRequest)(nil),    // 22: ncmp.v1.CancelRequestRequest
-	(*DeleteRequestRequest)(nil),    // 23: ncmp.v1.DeleteRequestRequest
-	(*ListTargetsRequest)(nil),      // 24: ncmp.v1.ListTargetsRequest
-	(*ListFailuresRequest)(nil),     // 25: ncmp.v1.ListFailuresRequest
-	(*ListResultsRequest)(nil),      // 26: ncmp.v1.ListResultsRequest
-	(*ReadLargeResultRequest)(nil),  // 27: ncmp.v1.ReadLargeResultRequest
-	(*GetRequestResponse)(nil),      // 28: ncmp.v1.GetRequestResponse
-	(*ListRequestsResponse)(nil),    // 29: ncmp.v1.ListRequestsResponse
-	(*CancelRequestResponse)(nil),   // 30: ncmp.v1.CancelRequestResponse
-	(*DeleteRequestResponse)(nil),   // 31: ncmp.v1.DeleteRequestResponse
-	(*ListTargetsResponse)(nil),     // 32: ncmp.v1.ListTargetsResponse
-	(*ListFailuresResponse)(nil),    // 33: ncmp.v1.ListFailuresResponse
-	(*ListResultsResponse)(nil),     // 34: ncmp.v1.ListResultsResponse
-	(*ReadLargeResultResponse)(nil), // 35: ncmp.v1.ReadLargeResultResponse
+	(*ListWritesRequest)(nil),       // 6: ncmp.v1.ListWritesRequest
+	(*ListWritesResponse)(nil),      // 7: ncmp.v1.ListWritesResponse
+	(*EndedWrite)(nil),              // 8: ncmp.v1.EndedWrite
+	(*Idempotency)(nil),             // 9: ncmp.v1.Idempotency
+	(*SubmitResponse)(nil),          // 10: ncmp.v1.SubmitResponse
+	(*FindRequestRequest)(nil),      // 11: ncmp.v1.FindRequestRequest
+	(*FindRequestResponse)(nil),     // 12: ncmp.v1.FindRequestResponse
+	(*Operation)(nil),               // 13: ncmp.v1.Operation
+	(*Write)(nil),                   // 14: ncmp.v1.Write
+	(*Target)(nil),                  // 15: ncmp.v1.Target
+	(*RoutedHandle)(nil),            // 16: ncmp.v1.RoutedHandle
+	(*Refusal)(nil),                 // 17: ncmp.v1.Refusal
+	(*durationpb.Duration)(nil),     // 18: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
+	(v1.WriteOperation)(0),          // 20: dmi.v1.WriteOperation
+	(*v1.Resource)(nil),             // 21: dmi.v1.Resource
+	(*v1.Handle)(nil),               // 22: dmi.v1.Handle
+	(*GetRequestRequest)(nil),       // 23: ncmp.v1.GetRequestRequest
+	(*ListRequestsRequest)(nil),     // 24: ncmp.v1.ListRequestsRequest
+	(*CancelRequestRequest)(nil),    // 25: ncmp.v1.CancelRequestRequest
+	(*DeleteRequestRequest)(nil),    // 26: ncmp.v1.DeleteRequestRequest
+	(*ListTargetsRequest)(nil),      // 27: ncmp.v1.ListTargetsRequest
+	(*ListFailuresRequest)(nil),     // 28: ncmp.v1.ListFailuresRequest
+	(*ListResultsRequest)(nil),      // 29: ncmp.v1.ListResultsRequest
+	(*ReadLargeResultRequest)(nil),  // 30: ncmp.v1.ReadLargeResultRequest
+	(*GetRequestResponse)(nil),      // 31: ncmp.v1.GetRequestResponse
+	(*ListRequestsResponse)(nil),    // 32: ncmp.v1.ListRequestsResponse
+	(*CancelRequestResponse)(nil),   // 33: ncmp.v1.CancelRequestResponse
+	(*DeleteRequestResponse)(nil),   // 34: ncmp.v1.DeleteRequestResponse
+	(*ListTargetsResponse)(nil),     // 35: ncmp.v1.ListTargetsResponse
+	(*ListFailuresResponse)(nil),    // 36: ncmp.v1.ListFailuresResponse
+	(*ListResultsResponse)(nil),     // 37: ncmp.v1.ListResultsResponse
+	(*ReadLargeResultResponse)(nil), // 38: ncmp.v1.ReadLargeResultResponse
 }
 var file_ncmp_v1_requests_proto_depIdxs = []int32{
 	0,  // 0: ncmp.v1.SubmitRequest.form:type_name -> ncmp.v1.Form
-	15, // 1: ncmp.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
-	10, // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
-	13, // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
-	6,  // 4: ncmp.v1.SubmitRequest.idempotency:type_name -> ncmp.v1.Idempotency
-	16, // 5: ncmp.v1.SubmitRequest.sent:type_name -> google.protobuf.Timestamp
+	18, // 1: ncmp.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
+	13, // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
+	16, // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
+	9,  // 4: ncmp.v1.SubmitRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	19, // 5: ncmp.v1.SubmitRequest.sent:type_name -> google.protobuf.Timestamp
 	5,  // 6: ncmp.v1.RecordWritesRequest.writes:type_name -> ncmp.v1.SynchronousWrite
-	17, // 7: ncmp.v1.SynchronousWrite.operation:type_name -> dmi.v1.WriteOperation
-	18, // 8: ncmp.v1.SynchronousWrite.resource:type_name -> dmi.v1.Resource
-	16, // 9: ncmp.v1.SynchronousWrite.started:type_name -> google.protobuf.Timestamp
-	16, // 10: ncmp.v1.SynchronousWrite.finished:type_name -> google.protobuf.Timestamp
-	6,  // 11: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
-	18, // 12: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
-	12, // 13: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
-	11, // 14: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
-	17, // 15: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
-	1,  // 16: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
-	19, // 17: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
-	2,  // 18: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
-	8,  // 19: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
-	20, // 20: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
-	21, // 21: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
-	22, // 22: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
-	23, // 23: ncmp.v1.Requests.DeleteRequest:input_type -> ncmp.v1.DeleteRequestRequest
-	3,  // 24: ncmp.v1.Requests.RecordWrites:input_type -> ncmp.v1.RecordWritesRequest
-	24, // 25: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
-	25, // 26: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
-	26, // 27: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
-	27, // 28: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
-	7,  // 29: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
-	9,  // 30: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
-	28, // 31: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
-	29, // 32: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
-	30, // 33: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
-	31, // 34: ncmp.v1.Requests.DeleteRequest:output_type -> ncmp.v1.DeleteRequestResponse
-	4,  // 35: ncmp.v1.Requests.RecordWrites:output_type -> ncmp.v1.RecordWritesResponse
-	32, // 36: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
-	33, // 37: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
-	34, // 38: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
-	35, // 39: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
-	29, // [29:40] is the sub-list for method output_type
-	18, // [18:29] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	20, // 7: ncmp.v1.SynchronousWrite.operation:type_name -> dmi.v1.WriteOperation
+	21, // 8: ncmp.v1.SynchronousWrite.resource:type_name -> dmi.v1.Resource
+	19, // 9: ncmp.v1.SynchronousWrite.started:type_name -> google.protobuf.Timestamp
+	19, // 10: ncmp.v1.SynchronousWrite.finished:type_name -> google.protobuf.Timestamp
+	8,  // 11: ncmp.v1.ListWritesResponse.writes:type_name -> ncmp.v1.EndedWrite
+	19, // 12: ncmp.v1.EndedWrite.started:type_name -> google.protobuf.Timestamp
+	19, // 13: ncmp.v1.EndedWrite.finished:type_name -> google.protobuf.Timestamp
+	9,  // 14: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	21, // 15: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
+	15, // 16: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
+	14, // 17: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
+	20, // 18: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
+	1,  // 19: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
+	22, // 20: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
+	2,  // 21: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
+	11, // 22: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
+	23, // 23: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
+	24, // 24: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
+	25, // 25: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
+	26, // 26: ncmp.v1.Requests.DeleteRequest:input_type -> ncmp.v1.DeleteRequestRequest
+	3,  // 27: ncmp.v1.Requests.RecordWrites:input_type -> ncmp.v1.RecordWritesRequest
+	6,  // 28: ncmp.v1.Requests.ListWrites:input_type -> ncmp.v1.ListWritesRequest
+	27, // 29: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
+	28, // 30: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
+	29, // 31: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
+	30, // 32: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
+	10, // 33: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
+	12, // 34: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
+	31, // 35: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
+	32, // 36: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
+	33, // 37: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
+	34, // 38: ncmp.v1.Requests.DeleteRequest:output_type -> ncmp.v1.DeleteRequestResponse
+	4,  // 39: ncmp.v1.Requests.RecordWrites:output_type -> ncmp.v1.RecordWritesResponse
+	7,  // 40: ncmp.v1.Requests.ListWrites:output_type -> ncmp.v1.ListWritesResponse
+	35, // 41: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
+	36, // 42: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
+	37, // 43: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
+	38, // 44: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
+	33, // [33:45] is the sub-list for method output_type
+	21, // [21:33] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_requests_proto_init() }
@@ -1261,7 +1515,7 @@ func file_ncmp_v1_requests_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_requests_proto_rawDesc), len(file_ncmp_v1_requests_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

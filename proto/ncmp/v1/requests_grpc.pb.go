@@ -28,6 +28,7 @@ const (
 	Requests_CancelRequest_FullMethodName   = "/ncmp.v1.Requests/CancelRequest"
 	Requests_DeleteRequest_FullMethodName   = "/ncmp.v1.Requests/DeleteRequest"
 	Requests_RecordWrites_FullMethodName    = "/ncmp.v1.Requests/RecordWrites"
+	Requests_ListWrites_FullMethodName      = "/ncmp.v1.Requests/ListWrites"
 	Requests_ListTargets_FullMethodName     = "/ncmp.v1.Requests/ListTargets"
 	Requests_ListFailures_FullMethodName    = "/ncmp.v1.Requests/ListFailures"
 	Requests_ListResults_FullMethodName     = "/ncmp.v1.Requests/ListResults"
@@ -63,6 +64,8 @@ type RequestsClient interface {
 	// RecordWrites records synchronous writes that have ended, each as a finished
 	// request. It is idempotent on each request_id.
 	RecordWrites(ctx context.Context, in *RecordWritesRequest, opts ...grpc.CallOption) (*RecordWritesResponse, error)
+	// ListWrites pages through the writes, of either kind, that may have changed a device, in the order of their ends.
+	ListWrites(ctx context.Context, in *ListWritesRequest, opts ...grpc.CallOption) (*ListWritesResponse, error)
 	// ListTargets pages through a request's targets.
 	ListTargets(ctx context.Context, in *ListTargetsRequest, opts ...grpc.CallOption) (*ListTargetsResponse, error)
 	// ListFailures counts a request's failed targets by code.
@@ -151,6 +154,16 @@ func (c *requestsClient) RecordWrites(ctx context.Context, in *RecordWritesReque
 	return out, nil
 }
 
+func (c *requestsClient) ListWrites(ctx context.Context, in *ListWritesRequest, opts ...grpc.CallOption) (*ListWritesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListWritesResponse)
+	err := c.cc.Invoke(ctx, Requests_ListWrites_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *requestsClient) ListTargets(ctx context.Context, in *ListTargetsRequest, opts ...grpc.CallOption) (*ListTargetsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListTargetsResponse)
@@ -220,6 +233,8 @@ type RequestsServer interface {
 	// RecordWrites records synchronous writes that have ended, each as a finished
 	// request. It is idempotent on each request_id.
 	RecordWrites(context.Context, *RecordWritesRequest) (*RecordWritesResponse, error)
+	// ListWrites pages through the writes, of either kind, that may have changed a device, in the order of their ends.
+	ListWrites(context.Context, *ListWritesRequest) (*ListWritesResponse, error)
 	// ListTargets pages through a request's targets.
 	ListTargets(context.Context, *ListTargetsRequest) (*ListTargetsResponse, error)
 	// ListFailures counts a request's failed targets by code.
@@ -258,6 +273,9 @@ func (UnimplementedRequestsServer) DeleteRequest(context.Context, *DeleteRequest
 }
 func (UnimplementedRequestsServer) RecordWrites(context.Context, *RecordWritesRequest) (*RecordWritesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RecordWrites not implemented")
+}
+func (UnimplementedRequestsServer) ListWrites(context.Context, *ListWritesRequest) (*ListWritesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListWrites not implemented")
 }
 func (UnimplementedRequestsServer) ListTargets(context.Context, *ListTargetsRequest) (*ListTargetsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTargets not implemented")
@@ -418,6 +436,24 @@ func _Requests_RecordWrites_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Requests_ListWrites_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListWritesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RequestsServer).ListWrites(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Requests_ListWrites_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RequestsServer).ListWrites(ctx, req.(*ListWritesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Requests_ListTargets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListTargetsRequest)
 	if err := dec(in); err != nil {
@@ -524,6 +560,10 @@ var Requests_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RecordWrites",
 			Handler:    _Requests_RecordWrites_Handler,
+		},
+		{
+			MethodName: "ListWrites",
+			Handler:    _Requests_ListWrites_Handler,
 		},
 		{
 			MethodName: "ListTargets",

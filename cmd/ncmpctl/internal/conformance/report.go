@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/ncmp/cmd/ncmpctl/internal/output"
+	"example.com/ncmp/internal/safetext"
 )
 
 // shownRunes cuts a device's whole configuration short.
@@ -38,7 +38,7 @@ func (v verdict) details(indent string) (text string) {
 		if len(shown) < len(line[1]) {
 			shown += "..."
 		}
-		text += fmt.Sprintf("%s%-9s %s\n", indent, line[0], output.Safe(shown))
+		text += fmt.Sprintf("%s%-9s %s\n", indent, line[0], safetext.Line(shown))
 	}
 	return text
 }
@@ -80,7 +80,7 @@ func (all verdicts) junit(pluginURL string) []byte {
 	for _, v := range all {
 		c := testCase{Class: v.group, Name: v.name, Seconds: fmt.Sprintf("%.3f", v.took.Seconds())}
 		if v.failure != nil {
-			c.Failure = &note{fmt.Sprintf("expected %.200s", output.Safe(v.failure.expected)), v.details("")}
+			c.Failure = &note{fmt.Sprintf("expected %.200s", safetext.Line(v.failure.expected)), v.details("")}
 		} else if v.skipped != "" {
 			c.Skipped = &note{Message: v.skipped}
 		}

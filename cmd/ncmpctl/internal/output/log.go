@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/ncmp/internal/safetext"
 )
 
 // Log prints JSON objects as they come, each on one line.
@@ -28,7 +30,7 @@ func (f Format) NewLog(columns ...Column) *Log {
 func (l *Log) Print(item json.RawMessage) (err error) {
 	switch l.format.Output {
 	case "json":
-		_, err = fmt.Println(Safe(string(item)))
+		_, err = fmt.Println(safetext.Line(string(item)))
 	case "csv":
 		rows := rowsOf([]json.RawMessage{item}, l.columns)
 		if l.headed {
@@ -37,7 +39,7 @@ func (l *Log) Print(item json.RawMessage) (err error) {
 		l.headed, err = true, l.format.Rows(rows)
 	default:
 		cells := slices.DeleteFunc(l.Brief(gjson.ParseBytes(item)), func(cell string) bool { return cell == "" })
-		_, err = fmt.Println(Safe(strings.Join(cells, "  ")))
+		_, err = fmt.Println(safetext.Line(strings.Join(cells, "  ")))
 	}
 	return err
 }

@@ -1,3 +1,4 @@
+// Package output prints for people and for scripts. What devices say stays text.
 package output
 
 import (
@@ -12,6 +13,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/ncmp/internal/safetext"
 )
 
 // Format is how lists and objects are printed.
@@ -87,9 +90,9 @@ func (f Format) Rows(rows [][]string) error {
 }
 
 func (f Format) write(out io.Writer, rows [][]string) error {
-	clean := Safe
+	clean := safetext.Line
 	if f.Output == "csv" {
-		clean = inert
+		clean = safetext.Cell
 	}
 	for _, row := range rows {
 		for i := range row {
@@ -114,11 +117,11 @@ func JSON(value []byte) error {
 	if err := json.Indent(&indented, value, "", "  "); err != nil {
 		return err
 	}
-	_, err := fmt.Println(SafeLines(strings.TrimSpace(indented.String())))
+	_, err := fmt.Println(safetext.Lines(strings.TrimSpace(indented.String())))
 	return err
 }
 
 // Note tells the person something on standard error, beside what a script reads.
 func Note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, Safe(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, safetext.Line(fmt.Sprintf(format, args...)))
 }

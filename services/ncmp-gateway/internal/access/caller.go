@@ -51,6 +51,11 @@ type Caller struct {
 	rate *int
 }
 
+// Reader returns the caller that another of NCMP's services reads devices as.
+func Reader(name string) *Caller {
+	return &Caller{name: name, roles: Read}
+}
+
 type callerKey struct{}
 
 // With returns a context that acts for a caller, in the other services too.

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"example.com/ncmp/internal/problem"
+	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
@@ -20,6 +21,7 @@ const (
 	// maxQueuedBytes holds about 50,000 records.
 	maxQueuedBytes    = 16 << 20
 	maxRecordsPerCall = 1000
+	flushTimeout      = time.Second
 )
 
 // Records takes the records of synchronous writes to the ledger. They wait in
@@ -32,6 +34,8 @@ type Records struct {
 	mu    sync.Mutex
 	queue []*ncmpv1.SynchronousWrite
 	bytes int
+	// sent counts the records that have left the queue.
+	sent int
 }
 
 // NewRecords returns Records that are sent while Run is running.
@@ -52,6 +56,20 @@ func (r *Records) Add(ctx context.Context, write *ncmpv1.SynchronousWrite) {
 	}
 	r.queue, r.bytes = append(r.queue, write), r.bytes+proto.Size(write)
 	r.added.Wake()
+}
+
+// Flush waits a moment for the records that were added before it to reach the ledger.
+func (r *Records) Flush(ctx context.Context) {
+	progress := func() (sent, added int) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.sent, r.sent + len(r.queue)
+	}
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	for sent, added := progress(); sent < added && backoff.Sleep(ctx, 2*time.Millisecond); {
+		sent, _ = progress()
+	}
 }
 
 // Run sends records until ctx ends, and then tries the rest once more.
@@ -79,7 +97,7 @@ func (r *Records) send(ctx context.Context) error {
 			zerolog.Ctx(ctx).Error().Err(err).Int("writes", len(writes)).Msg("the forwarder has refused records")
 		}
 		r.mu.Lock()
-		r.queue = slices.Delete(r.queue, 0, len(writes))
+		r.queue, r.sent = slices.Delete(r.queue, 0, len(writes)), r.sent+len(writes)
 		for _, write := range writes {
 			r.bytes -= proto.Size(write)
 		}

@@ -8,22 +8,6 @@ import (
 	"example.com/ncmp/internal/problem"
 )
 
-// SetDataSync stores the flag. Only a READY handle's can change.
-func (s *Store) SetDataSync(ctx context.Context, id string, enabled bool) error {
-	return s.decide(ctx, func(c *change) error {
-		switch h := c.byID(id); {
-		case h == nil:
-			return problem.New(http.StatusNotFound, "DataNode not found", "No cm handle has the id %s. This route takes no alternate id.", id)
-		case h.DataSync == enabled:
-		case h.State != Ready:
-			return problem.New(http.StatusInternalServerError, "State mismatch exception.", "Cm-Handle not in READY state. Cm handle state is: %s", h.State)
-		default:
-			c.edit(h, func(h *Handle) { h.DataSync, h.StateChanged = enabled, c.now })
-		}
-		return nil
-	})
-}
-
 // SetAlternateID gives a handle another alternate id, or with "" none.
 func (s *Store) SetAlternateID(ctx context.Context, reference, alternateID string, scope Scope) error {
 	return s.decide(ctx, func(c *change) error {

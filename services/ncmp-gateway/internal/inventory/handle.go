@@ -34,6 +34,8 @@ type Handle struct {
 	StateChanged            time.Time
 	LockReason, LockDetails string
 	DataSync                bool
+	// DataSynced is zero unless the handle is SYNCHRONIZED.
+	DataSynced time.Time
 	// ModuleSet is empty until the first sync.
 	ModuleSet string
 
@@ -44,16 +46,23 @@ type Handle struct {
 	syncJob   string
 }
 
-// SyncState is empty until the first sync. Without a cache of device data, it is never SYNCHRONIZED.
+// SyncState is empty until the first sync. Without config-manager, it is never SYNCHRONIZED.
 func (h *Handle) SyncState() string {
 	switch {
 	case h.ModuleSet == "":
 		return ""
+	case h.Synchronized():
+		return "SYNCHRONIZED"
 	case h.DataSync:
 		return "UNSYNCHRONIZED"
 	default:
 		return "NONE_REQUESTED"
 	}
+}
+
+// Synchronized tells whether the cache holds the handle's data.
+func (h *Handle) Synchronized() bool {
+	return h.DataSync && !h.DataSynced.IsZero()
 }
 
 // Plugins are the URLs that a handle was registered with. Each may be empty.

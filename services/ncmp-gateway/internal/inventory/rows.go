@@ -37,7 +37,7 @@ func loadHead(ctx context.Context, q sqldb.Querier) (head, error) {
 
 const handleColumns = `serial_number, id, alternate_id, module_set_tag, data_producer, trust_level,
 	plugin, data_plugin, model_plugin, datajobs_read_plugin, datajobs_write_plugin, public_properties, private_properties,
-	state, state_changed_at, lock_reason, lock_details, data_sync, module_set, wanted_tag, sync_job`
+	state, state_changed_at, lock_reason, lock_details, data_sync, module_set, wanted_tag, sync_job, data_synced_at`
 
 func (h *Handle) row(version int64) []any {
 	p := h.Plugins
@@ -45,6 +45,7 @@ func (h *Handle) row(version int64) []any {
 		version, h.Serial, h.ID, h.AlternateID, h.ModuleSetTag, h.DataProducer, h.ownTrust,
 		p.Common, p.Data, p.Model, p.DataJobsRead, p.DataJobsWrite, string(h.Public), string(h.Private),
 		string(h.State), h.StateChanged.UnixMilli(), h.LockReason, h.LockDetails, h.DataSync, h.ModuleSet, h.wantedTag, h.syncJob,
+		max(0, h.DataSynced.UnixMilli()),
 	}
 }
 
@@ -83,14 +84,14 @@ func loadRemovals(ctx context.Context, q sqldb.Querier, since int64) (removed []
 }
 
 func loadHandles(ctx context.Context, q sqldb.Querier, since int64) (handles []*Handle, err error) {
-	var stateChanged int64
+	var stateChanged, dataSynced int64
 	seen := map[string]string{}
 	err = sqldb.Each(ctx, q, func(h *Handle) []any {
 		p := &h.Plugins
 		return []any{
 			&h.Serial, &h.ID, &h.AlternateID, &h.ModuleSetTag, &h.DataProducer, &h.ownTrust,
 			&p.Common, &p.Data, &p.Model, &p.DataJobsRead, &p.DataJobsWrite, (*string)(&h.Public), (*string)(&h.Private),
-			(*string)(&h.State), &stateChanged, &h.LockReason, &h.LockDetails, &h.DataSync, &h.ModuleSet, &h.wantedTag, &h.syncJob,
+			(*string)(&h.State), &stateChanged, &h.LockReason, &h.LockDetails, &h.DataSync, &h.ModuleSet, &h.wantedTag, &h.syncJob, &dataSynced,
 		}
 	}, func(h *Handle) {
 		p := &h.Plugins
@@ -104,6 +105,9 @@ func loadHandles(ctx context.Context, q sqldb.Querier, since int64) (handles []*
 			} else {
 				seen[*text] = *text
 			}
+		}
+		if dataSynced > 0 {
+			h.DataSynced = time.UnixMilli(dataSynced)
 		}
 		h.StateChanged, handles = time.UnixMilli(stateChanged), append(handles, h)
 	}, `SELECT `+handleColumns+` FROM handles WHERE version > $1`, since)

@@ -182,7 +182,7 @@ func (c *change) attach(h *Handle, set string) {
 	}
 	c.edit(h, func(h *Handle) {
 		if h.State != Ready {
-			h.State, h.StateChanged, h.DataSync = Ready, c.now, false
+			h.State, h.StateChanged, h.DataSync, h.DataSynced = Ready, c.now, false, time.Time{}
 		}
 		h.ModuleSet, h.ModuleSetTag, h.LockReason, h.LockDetails = set, h.wantedTag, "", ""
 	})

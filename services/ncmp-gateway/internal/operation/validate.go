@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	cachedDatastore = "ncmp-datastore:operational"
+	// CachedDatastore is config-manager's copy of a device's operational data.
+	CachedDatastore = "ncmp-datastore:operational"
 	// maxEchoedBytes bounds the texts that each result repeats.
 	maxEchoedBytes = 16 << 10
 )
@@ -42,15 +43,15 @@ func (r Request) validate(topics kafka.Topics) error {
 
 func (o Operation) validate() error {
 	switch {
-	case o.Datastore != dmi.Running && o.Datastore != dmi.Operational && o.Datastore != cachedDatastore:
+	case o.Datastore != dmi.Running && o.Datastore != dmi.Operational && o.Datastore != CachedDatastore:
 		return problem.Invalid(o.Datastore+" is an invalid datastore name", "Use %s or %s.", dmi.Running, dmi.Operational)
 	case o.IsWrite() && o.Datastore != dmi.Running:
 		return problem.Invalid(o.Datastore+" is not supported", "Only %s can be written.", dmi.Running)
 	case o.IsWrite() && strings.TrimSpace(o.Identifier) == "":
 		return problem.Invalid("An operation is incomplete", "A write needs a resourceIdentifier; the root is /.")
-	case o.Datastore == cachedDatastore:
-		return problem.New(http.StatusNotImplemented, cachedDatastore+" is not implemented",
-			"This NCMP keeps no copy of device data. Read %s.", dmi.Operational)
+	case o.Datastore == CachedDatastore:
+		return problem.New(http.StatusNotImplemented, CachedDatastore+" is not implemented for async reads",
+			"The response forwarder keeps no copy of device data. Read it synchronously, or read %s.", dmi.Operational)
 	case max(len(o.ID), len(o.Identifier), len(o.Options), len(o.DataType)) > maxEchoedBytes:
 		return problem.TooLarge("An operation's text is too long",
 			"operationId, resourceIdentifier, options and dataType take at most %d bytes each.", maxEchoedBytes)
@@ -66,7 +67,7 @@ func (o Operation) validateInBatch() error {
 		return problem.Invalid("An operation is incomplete", "Each needs operation, operationId and datastore.")
 	case !o.IsWrite() && !strings.EqualFold(o.Name, "read"):
 		return problem.Invalid(o.Name+" is an invalid operation name", "Use read, create, update, patch or delete.")
-	case o.Datastore == cachedDatastore:
+	case o.Datastore == CachedDatastore:
 		return problem.Invalid(o.Datastore+" datastore is not supported", "Use %s or %s.", dmi.Running, dmi.Operational)
 	case !o.IsWrite():
 		return nil

@@ -6,10 +6,11 @@ import (
 	"encoding/json"
 	"strings"
 
+	"example.com/ncmp/internal/cpspath"
 	"example.com/ncmp/internal/jsonbody"
 	"example.com/ncmp/internal/problem"
-	"example.com/ncmp/services/ncmp-gateway/internal/cpspath"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
+	"example.com/ncmp/services/ncmp-gateway/internal/registrypath"
 )
 
 // maxSearchParameters bounds what a search costs for each handle.
@@ -181,7 +182,7 @@ func (b *queryBuilder) addPath(key, path string) error {
 	case b.pathBytes > cpspath.MaxBytes:
 		return invalidSearch("The cps-paths of a search take at most %d bytes in all.", cpspath.MaxBytes)
 	}
-	selects, err := cpspath.Compile(path)
+	selects, err := registrypath.Compile(path)
 	if err != nil {
 		return invalidSearch("The cps-path is wrong %v.", err)
 	}

@@ -21,6 +21,8 @@ import (
 // API holds the handlers' collaborators.
 type API struct {
 	Operations *operation.Service
+	// ReadCache serves the reads that reach no device.
+	ReadCache echo.HandlerFunc
 }
 
 // Mount adds the routes.
@@ -38,7 +40,6 @@ func (a API) Mount(r *httpx.Router) {
 	r.Add("POST /ncmp/v1/data", httpx.Rule{Roles: access.Read}, a.batch)
 
 	// ONAP's clients would take a 404 on these for "no such device".
-	r.Add("GET "+resource+"/query", httpx.Rule{Roles: access.Read}, unimplemented("a cache of device data to query"))
 	for method, rule := range map[string]httpx.Rule{"GET": read, "HEAD": read, "OPTIONS": read, "POST": write, "PUT": write, "PATCH": write, "DELETE": write} {
 		r.Add(method+" /ProvMnS/*", rule, unimplemented("ProvMnS"))
 		r.Add(method+" /prov-mns-extensions/*", rule, unimplemented("ProvMnS"))
@@ -76,6 +77,9 @@ func (a API) single(name, defaultResource string) echo.HandlerFunc {
 		r.Operations = []operation.Operation{o}
 		if r.Async {
 			return a.submit(c, r)
+		}
+		if o.Datastore == operation.CachedDatastore && !o.IsWrite() {
+			return a.ReadCache(c)
 		}
 		answer, err := a.Operations.Do(c.Request().Context(), r)
 		if err != nil {

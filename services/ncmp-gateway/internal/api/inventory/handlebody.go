@@ -50,7 +50,11 @@ func appendState(to []byte, h *inventory.Handle) []byte {
 		to = strconv.AppendBool(append(to, `,"dataSyncEnabled":`...), h.DataSync)
 	}
 	if state := h.SyncState(); state != "" {
-		to = append(appendAfter(to, `,"dataSyncState":{"operational":{"syncState":`, state), "}}"...)
+		to = appendAfter(to, `,"dataSyncState":{"operational":{"syncState":`, state)
+		if h.Synchronized() {
+			to = appendAfter(to, `,"lastSyncTime":`, events.Timestamp(h.DataSynced))
+		}
+		to = append(to, "}}"...)
 	}
 	return append(to, '}')
 }

@@ -50,6 +50,7 @@ func (l *Ledger) PurgeForever(ctx context.Context) {
 func (l *Ledger) purge(ctx context.Context, before time.Time) error {
 	for _, step := range []func(context.Context, *sqldb.Tx) (more bool, err error){
 		discardSome,
+		func(ctx context.Context, tx *sqldb.Tx) (bool, error) { return purgeWriteLog(ctx, tx, before) },
 		func(ctx context.Context, tx *sqldb.Tx) (bool, error) { return purgeSome(ctx, tx, before) },
 	} {
 		for more := true; more; {

@@ -105,7 +105,7 @@ func (r *rig) claimWrites(queue string) []Write {
 func (r *rig) succeed(writes []Write) {
 	var ends []WriteEnd
 	for _, w := range writes {
-		ends = append(ends, WriteEnd{w, request.Result{Code: events.Success}})
+		ends = append(ends, WriteEnd{Write: w, Result: request.Result{Code: events.Success}, Started: r.now, Finished: r.now})
 	}
 	require.NoError(r.t, r.EndWrites(r.t.Context(), ends, r.now))
 }

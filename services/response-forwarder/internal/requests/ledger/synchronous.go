@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"time"
 
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/sqldb"
@@ -13,6 +14,7 @@ import (
 // RecordWrites stores each synchronous write as a request that has finished. It passes over those that it holds.
 func (l *Ledger) RecordWrites(ctx context.Context, writes []*ncmpv1.SynchronousWrite) error {
 	var requests, plans, chunks [][]any
+	var log writeLog
 	for _, write := range writes {
 		plan := request.PlanOfWrite(write)
 		r, summary := plan.Request, plan.Summary()
@@ -25,6 +27,7 @@ func (l *Ledger) RecordWrites(ctx context.Context, writes []*ncmpv1.SynchronousW
 		outcome := request.Outcome{Delivery: request.Delivered, Code: uint16(code), SettledAt: r.Deadline.UnixMilli()}
 		var tally request.Tally
 		tally.Add(outcome, 1)
+		log.add(r.ID, 0, events.Code(write.GetCode()), r.Accepted, r.Deadline)
 		plans = append(plans, row)
 		chunks = append(chunks, []any{request.ChunkID(r.ID, 0), r.ID, request.Outcomes{outcome}.Encode()})
 		requests = append(requests, []any{r.ID, r.Owner, r.OnlyHandle(), r.Accepted.UnixMilli(), outcome.SettledAt, tally.Succeeded, tally.Failed, tally.Unknown})
@@ -39,6 +42,7 @@ func (l *Ledger) RecordWrites(ctx context.Context, writes []*ncmpv1.SynchronousW
 			tx.ExecEach(ctx, `
 				INSERT INTO chunks (id, request_id, outcomes, number, plugin, size, state, unanswered)
 				VALUES ($1, $2, $3, 0, '', 1, 'done', 0) ON CONFLICT DO NOTHING`, chunks),
+			log.store(ctx, tx, time.Now()),
 		)
 	})
 }

@@ -74,6 +74,8 @@ func enqueueWrites(ctx context.Context, tx *sqldb.Tx, entries []*Entry) error {
 type WriteEnd struct {
 	Write
 	Result request.Result
+	// Started and Finished enclose the call to the plugin.
+	Started, Finished time.Time
 }
 
 // EndWrites records results, and lets each handle's next write go. It ignores
@@ -88,17 +90,16 @@ func (l *Ledger) EndWrites(ctx context.Context, ends []WriteEnd, now time.Time) 
 		if err != nil {
 			return err
 		}
+		var log writeLog
 		for i, e := range endings {
 			end := byID[e.id]
+			log.add(e.requestID, e.position, end.Result.Code, end.Started, end.Finished)
 			if endings[i].result, err = json.Marshal(end.Result); err != nil {
 				return err
 			}
 			endings[i].code = end.Result.Code
 		}
-		if err := endWrites(ctx, tx, endings, now); err != nil {
-			return err
-		}
-		return spendAllowances(ctx, tx, endings, now)
+		return endSentWrites(ctx, tx, endings, &log, now)
 	})
 }
 
@@ -109,16 +110,28 @@ func (l *Ledger) AbandonWrites(ctx context.Context, now time.Time) error {
 		if err != nil {
 			return err
 		}
-		if err := endWrites(ctx, tx, endings, now); err != nil {
-			return err
+		var log writeLog
+		for _, e := range endings {
+			log.add(e.requestID, e.position, e.code, time.Time{}, now)
 		}
-		return spendAllowances(ctx, tx, endings, now)
+		return endSentWrites(ctx, tx, endings, &log, now)
 	})
+}
+
+func endSentWrites(ctx context.Context, tx *sqldb.Tx, endings []ending, log *writeLog, now time.Time) error {
+	if err := endWrites(ctx, tx, endings, now); err != nil {
+		return err
+	}
+	if err := spendAllowances(ctx, tx, endings, now); err != nil {
+		return err
+	}
+	return log.store(ctx, tx, now)
 }
 
 // An ending is a write and the result that it is about to get.
 type ending struct {
 	id, requestID, handleID, state string
+	position                       int
 	code                           events.Code
 	result                         []byte
 }
@@ -126,8 +139,8 @@ type ending struct {
 func selectEndings(ctx context.Context, tx *sqldb.Tx, code events.Code, condition string, args ...any) ([]ending, error) {
 	return sqldb.Select(ctx, tx, func(e *ending) []any {
 		e.code = code
-		return []any{&e.id, &e.requestID, &e.handleID, &e.state}
-	}, `SELECT id, request_id, handle_id, state FROM writes WHERE `+condition, args...)
+		return []any{&e.id, &e.requestID, &e.handleID, &e.state, &e.position}
+	}, `SELECT id, request_id, handle_id, state, position FROM writes WHERE `+condition, args...)
 }
 
 func endWrites(ctx context.Context, tx *sqldb.Tx, endings []ending, now time.Time) error {

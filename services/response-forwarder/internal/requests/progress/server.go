@@ -114,6 +114,12 @@ func (s Server) ListRequests(ctx context.Context, list *ncmpv1.ListRequestsReque
 	return page, failed(ctx, err)
 }
 
+// ListWrites implements ncmpv1.RequestsServer.
+func (s Server) ListWrites(ctx context.Context, list *ncmpv1.ListWritesRequest) (*ncmpv1.ListWritesResponse, error) {
+	page, err := s.Ledger.ListWrites(ctx, list.GetAfter())
+	return page, failed(ctx, err)
+}
+
 func pageSize(asked int32) int {
 	const largest = 10_000
 	return min(max(int(asked), 1), largest)

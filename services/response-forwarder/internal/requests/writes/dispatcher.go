@@ -253,12 +253,14 @@ func (d *Dispatcher) start(ctx context.Context, write ledger.Write, open *openWr
 	}
 	d.callers.Go(func() {
 		ctx := service.WithRequestID(write.Request.Trace.Into(ctx), write.Request.ID)
-		open.permit.Begin(time.Now())
+		started := time.Now()
+		open.permit.Begin(started)
 		result, failure := send(ctx, d.Plugins, request.PluginOf(open.plugin), write, isLeased)
-		open.permit.End(failure, time.Now())
+		finished := time.Now()
+		open.permit.End(failure, finished)
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		d.ends = append(d.ends, ledger.WriteEnd{Write: write, Result: result})
+		d.ends = append(d.ends, ledger.WriteEnd{Write: write, Result: result, Started: started, Finished: finished})
 		d.wake.Wake()
 	})
 }

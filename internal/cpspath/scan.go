@@ -1,10 +1,8 @@
 package cpspath
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 func (p *parser) fail(reason string, args ...any) {
@@ -14,7 +12,7 @@ func (p *parser) fail(reason string, args ...any) {
 
 func (p *parser) failAt(at int, reason string, args ...any) {
 	if p.err == nil {
-		p.err = &Error{Position: utf8.RuneCountInString(p.text[:at]) + 1, Found: fmt.Sprintf("%.24s", p.text[at:]), Reason: fmt.Sprintf(reason, args...)}
+		p.err = p.ErrorAt(Name{at: at}, reason, args...)
 	}
 }
 

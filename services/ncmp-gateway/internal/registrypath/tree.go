@@ -1,4 +1,4 @@
-package cpspath
+package registrypath
 
 import (
 	"maps"
@@ -65,7 +65,7 @@ var (
 	datastores  = &node{name: "datastores", parent: state, absent: neverSynced}
 	operational = &node{name: "operational", parent: datastores, absent: neverSynced, leaves: map[string]leaf{
 		"sync-state":     func(p place) (string, bool) { return p.SyncState(), true },
-		"last-sync-time": missingLeaf,
+		"last-sync-time": func(p place) (string, bool) { return events.Timestamp(p.DataSynced), p.Synchronized() },
 	}}
 	tree = []*node{registry, handles, public, private, state, lockReason, datastores, operational}
 )

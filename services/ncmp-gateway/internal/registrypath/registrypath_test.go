@@ -1,4 +1,4 @@
-package cpspath
+package registrypath
 
 import (
 	"strings"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/ncmp/internal/cpspath"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
 
@@ -53,6 +54,7 @@ var selections = map[string]string{
 	"//public-properties[@value=007]":                             "a b",
 	"//public-properties[@name='floor' and @value>7]":             "b",
 	"//public-properties[@name='floor' and @value>=7]":            "a b",
+	"//public-properties[@name='floor' and @value=-1]":            "c",
 	"//public-properties[@name='floor' and @value<7]":             "c",
 	"//public-properties[@name='floor' and @value<=7]":            "a c",
 	"//cm-handles[@id='b']/public-properties[@value=7]":           "b",
@@ -89,43 +91,43 @@ func TestPathsSelectHandles(t *testing.T) {
 
 // In each path, ^ stands before the place that the error must point at.
 var faults = map[string]string{
-	"^state":                                           `expected "/"`,
-	"/^state":                                          "one of the nodes dmi-registry",
-	"//^":                                              "expected a name",
-	"//^*":                                             "expected a name",
-	"//state/^":                                        "expected a name",
-	"//^status":                                        "one of the nodes dmi-registry, cm-handles",
-	"//cm-handles/^lock-reason":                        "one of the nodes public-properties, additional-properties, state",
-	"//lock-reason/^reason":                            "no node can follow",
-	"//dmi-registry^":                                  "no part of a cm handle",
-	"//state/ancestor::dmi-registry^":                  "no part of a cm handle",
-	"//state/ancestor::^lock-reason":                   "one of the nodes cm-handles, dmi-registry",
-	"//state[@^colour='red']":                          "state has the leaves cm-handle-state, data-sync-enabled",
-	"//datastores[@^a='b']":                            "datastores has no leaves",
-	"//state/^colour[text()='red']":                    "state has the leaves",
-	"//state[^]":                                       `expected "@"`,
-	"//state[^(@cm-handle-state='READY')]":             `expected "@"`,
-	"//state[@data-sync-enabled=^true]":                "text in quotes",
-	"//state[@cm-handle-state=^‘READY’]":               "text in quotes",
-	"//state[@cm-handle-state=^'READY]":                "not closed",
-	"//state[@cm-handle-state^!='READY']":              "expected =",
-	"//cm-handles[@id>^'a']":                           "> takes a whole number",
-	"//cm-handles[@id=^99999999999999999999]":          "18 digits",
-	"//cm-handles[@id=1^.5]":                           `"and", "or" or "]"`,
-	"//cm-handles[@id='é' ^AND @id='b']":               `"and", "or" or "]"`,
-	"//cm-handles[@id='a'^":                            `"and", "or" or "]"`,
-	"//cm-handles[@id='a'][^@id='b']":                  `expected "contains"`,
-	"//cm-handles[contains(@id,^7)]":                   "text in quotes",
-	"//cm-handles[contains(@id,'a')]^/state":           "should end here",
-	"//cm-handles/^@id":                                "expected a name",
-	"//state" + strings.Repeat(" ", MaxBytes-7) + "^ ": "at most",
+	"^state":                                  `expected "/"`,
+	"/^state":                                 "one of the nodes dmi-registry",
+	"//^":                                     "expected a name",
+	"//^*":                                    "expected a name",
+	"//state/^":                               "expected a name",
+	"//^status":                               "one of the nodes dmi-registry, cm-handles",
+	"//cm-handles/^lock-reason":               "one of the nodes public-properties, additional-properties, state",
+	"//lock-reason/^reason":                   "no node can follow",
+	"//dmi-registry^":                         "no part of a cm handle",
+	"//state/ancestor::dmi-registry^":         "no part of a cm handle",
+	"//state/ancestor::^lock-reason":          "one of the nodes cm-handles, dmi-registry",
+	"//state[@^colour='red']":                 "state has the leaves cm-handle-state, data-sync-enabled",
+	"//datastores[@^a='b']":                   "datastores has no leaves",
+	"//state/^colour[text()='red']":           "state has the leaves",
+	"//state[^]":                              `expected "@"`,
+	"//state[^(@cm-handle-state='READY')]":    `expected "@"`,
+	"//state[@data-sync-enabled=^true]":       "text in quotes",
+	"//state[@cm-handle-state=^‘READY’]":      "text in quotes",
+	"//state[@cm-handle-state=^'READY]":       "not closed",
+	"//state[@cm-handle-state^!='READY']":     "expected =",
+	"//cm-handles[@id>^'a']":                  "> takes a whole number",
+	"//cm-handles[@id=^99999999999999999999]": "18 digits",
+	"//cm-handles[@id=1^.5]":                  `"and", "or" or "]"`,
+	"//cm-handles[@id='é' ^AND @id='b']":      `"and", "or" or "]"`,
+	"//cm-handles[@id='a'^":                   `"and", "or" or "]"`,
+	"//cm-handles[@id='a'][^@id='b']":         `expected "contains"`,
+	"//cm-handles[contains(@id,^7)]":          "text in quotes",
+	"//cm-handles[contains(@id,'a')]^/state":  "should end here",
+	"//cm-handles/^@id":                       "expected a name",
+	"//state" + strings.Repeat(" ", cpspath.MaxBytes-7) + "^ ": "at most",
 }
 
 func TestErrorsPointAtThePlace(t *testing.T) {
 	for marked, reason := range faults {
 		before, after, _ := strings.Cut(marked, "^")
 		_, err := Compile(before + after)
-		var fault *Error
+		var fault *cpspath.Error
 		require.ErrorAs(t, err, &fault, "%.80s", marked)
 		assert.Equal(t, utf8.RuneCountInString(before)+1, fault.Position, "%.80s: %v", marked, err)
 		assert.Contains(t, fault.Reason, reason, "%.80s", marked)
@@ -142,7 +144,7 @@ func FuzzCompile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, path string) {
 		selects, err := Compile(path)
 		if err != nil {
-			var fault *Error
+			var fault *cpspath.Error
 			require.ErrorAs(t, err, &fault)
 			require.True(t, fault.Position >= 1 && fault.Position <= len(path)+1, err)
 			return
@@ -160,7 +162,7 @@ func FuzzAnyTextCanBeQuoted(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		text = text[:min(len(text), MaxBytes/4)]
+		text = text[:min(len(text), cpspath.MaxBytes/4)]
 		for _, quote := range []string{"'", `"`} {
 			selects, err := Compile("//cm-handles[@id=" + quote + strings.ReplaceAll(text, quote, quote+quote) + quote + "]")
 			require.NoError(t, err)
