@@ -9,6 +9,7 @@ x-settings: &settings
   NCMP_GATEWAY_ADDR: gateway:9180
   NCMP_FORWARDER_ADDR: forwarder:9181
   NCMP_COORDINATOR_ADDR: coordinator:9182
+  NCMP_CONFIG_MANAGER_ADDR: config:9183
 
 x-service: &service
   environment: *settings
@@ -31,6 +32,10 @@ services:
   coordinator:
     <<: *service
     build: {context: .., args: {BINARY: subscription-coordinator}}
+
+  config:
+    <<: *service
+    build: {context: .., args: {BINARY: config-manager}}
 
   stub:
     <<: *service

@@ -17,6 +17,7 @@ import (
 	"example.com/ncmp/cmd/ncmpctl/internal/dev"
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
+	"example.com/ncmp/internal/safetext"
 )
 
 type commandLine struct {
@@ -29,6 +30,7 @@ type commandLine struct {
 	Requests      commands.Requests      `cmd:"" help:"Follow and cancel async requests."`
 	Subscriptions commands.Subscriptions `cmd:"" help:"Subscribe to changes."`
 	Watch         commands.Watch         `cmd:"" help:"Print devices' changes as they come." example:"watch --property site=Cork --path /radio:node/cell"`
+	Config        commands.Config        `cmd:"" help:"Keep copies of devices' configurations, and query, compare and audit them."`
 	Previews      commands.Previews      `cmd:"" help:"See what a request or a stream would do."`
 	DeadLetters   commands.DeadLetters   `cmd:"" help:"See and replay the records that could not be handled."`
 	Conformance   conformance.Command    `cmd:"" help:"Check a plugin against the contract." example:"conformance grpc://127.0.0.1:9192 --resource radio:node/cell=1 --junit report.xml"`
@@ -52,7 +54,7 @@ func main() {
 	}
 	err = command.Run()
 	if stop(); err != nil {
-		fmt.Fprintln(os.Stderr, "ncmpctl:", output.SafeLines(err.Error()))
+		fmt.Fprintln(os.Stderr, "ncmpctl:", safetext.Lines(err.Error()))
 		os.Exit(exit.Code(err))
 	}
 }

@@ -28,8 +28,8 @@ type side struct {
 }
 
 // prepare gives a side topics and tables of its own, and a stub whose devices are in SQLite.
-func prepare(t testing.TB, handles int, env ...string) side {
-	s := stack.New(t, stack.Options{Env: env})
+func prepare(t testing.TB, handles int, options stack.Options) side {
+	s := stack.New(t, options)
 	s.Stub.Env = append(s.Stub.Env, "NCMP_DATABASE_URL=", "NCMP_LOG_LEVEL=warn", "NCMP_STUB_DEVICES="+strconv.Itoa(handles))
 	// Hundreds of megabytes go through these.
 	t.Cleanup(func() { s.Kafka.Delete(t, s.Topics.Results, s.Topics.ChangesIn, s.Topics.ChangesOut) })
@@ -38,9 +38,17 @@ func prepare(t testing.TB, handles int, env ...string) side {
 
 // product runs one replica of each service, with default settings but for env.
 func product(t testing.TB, handles int, env ...string) side {
-	s := prepare(t, handles, env...)
+	return productWith(t, handles, stack.Options{Env: env})
+}
+
+func productWith(t testing.TB, handles int, options stack.Options) side {
+	s := prepare(t, handles, options)
 	s.Gateways, s.Forwarders, s.Coordinators = s.Gateways[:1], s.Forwarders[:1], s.Coordinators[:1]
-	s.services = slices.Concat(s.Gateways, s.Forwarders, s.Coordinators)
+	if options.ConfigManagers {
+		s.ConfigManagers = s.ConfigManagers[:1]
+		s.Gateways[0].Env = append(s.Gateways[0].Env, "NCMP_CONFIG_MANAGER_ADDR="+s.ConfigManagers[0].GRPC)
+	}
+	s.services = slices.Concat(s.Gateways, s.Forwarders, s.Coordinators, s.ConfigManagers)
 	for _, p := range s.services {
 		p.Env = append(p.Env, "NCMP_GATEWAY_ADDR="+s.Gateways[0].GRPC, "NCMP_FORWARDER_ADDR="+s.Forwarders[0].GRPC, "NCMP_COORDINATOR_ADDR="+s.Coordinators[0].GRPC)
 	}
@@ -57,7 +65,7 @@ func baseline(t testing.TB, handles int, env ...string) side {
 	dir, err := stack.Build("./baseline")
 	require.NoError(t, err)
 	binary := filepath.Join(dir, "baseline")
-	s := prepare(t, handles)
+	s := prepare(t, handles, stack.Options{})
 	s.Stub.Env = append(s.Stub.Env, "NCMP_STUB_GATEWAY_URL=")
 	plugins := "NCMP_STUB_URLS=grpc://" + s.Stub.GRPC + ",http://" + s.Stub.HTTP
 	forwarder := s.NewService(binary, plugins)

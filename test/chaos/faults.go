@@ -71,7 +71,7 @@ func (r *run) lanes() []lane {
 			{"SIGTERM " + service, restartOne(replicas, syscall.SIGTERM)},
 			{"SIGSTOP " + service, freezeOne(replicas)},
 		}
-		if service != stub {
+		if service != stub && service != configManager {
 			faults = append(faults, fault{"lost offsets of " + service, loseOffsets(service)})
 		}
 		lanes = append(lanes, lane{10 * time.Second, faults})

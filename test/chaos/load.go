@@ -48,6 +48,7 @@ func (r *run) startLoad(ctx context.Context) *sync.WaitGroup {
 	every(time.Second, new(registrar).step)
 	every(200*time.Millisecond, func(c *client) { c.publishChanges(1 + c.IntN(60)) })
 	every(time.Second, (*client).litter)
+	every(time.Second, (*client).writeCopied)
 	return &clients
 }
 

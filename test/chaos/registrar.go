@@ -21,6 +21,8 @@ func (r *run) enrol() {
 	for _, one := range r.services[stub] {
 		devices["grpc://"+one.grpc] = stack.IDs(one.name, 60)
 		r.stubHandles = append(r.stubHandles, devices["grpc://"+one.grpc]...)
+		copied := stack.IDs(copiedPrefix+one.name, copiedPerReplica)
+		devices["grpc://"+one.grpc], r.copied = append(devices["grpc://"+one.grpc], copied...), append(r.copied, copied...)
 	}
 	count := 0
 	for url, handles := range devices {
@@ -31,6 +33,8 @@ func (r *run) enrol() {
 		"conditionName": "cmHandleWithCpsPath", "conditionParameters": []stack.Object{{"cpsPath": "//state[@cm-handle-state='READY']"}},
 	}}}
 	require.True(r.t, r.await(func() bool { return len(c.search(ready)) == count }), "the devices are not READY")
+
+	c.selectCopies()
 
 	routed := r.changingHandles()[:len(r.changingHandles())/2]
 	s := c.newSubscription(routed, "/node")

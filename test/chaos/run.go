@@ -64,8 +64,9 @@ type run struct {
 	// steady never misbehaves, tarpit takes the ballast, and moody are the victims of faults.
 	steady, tarpit *plugin
 	moody, plugins []*plugin
-	stubHandles    []string
-	watcher        watcher
+	// stubHandles are only read. copied are on the stub too, and are written.
+	stubHandles, copied []string
+	watcher             watcher
 	// answering counts the plugins' answers that are still to be published.
 	answering atomic.Int64
 

@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	gateway     = "ncmp-gateway"
-	forwarder   = "response-forwarder"
-	coordinator = "subscription-coordinator"
-	stub        = "dmi-plugin-stub"
+	gateway       = "ncmp-gateway"
+	forwarder     = "response-forwarder"
+	coordinator   = "subscription-coordinator"
+	configManager = "config-manager"
+	stub          = "dmi-plugin-stub"
 
 	replicaCount = 2
 	// These are below the defaults, so that a short run reaches them.
@@ -28,7 +29,7 @@ const (
 )
 
 func serviceNames() []string {
-	return []string{gateway, forwarder, coordinator, stub}
+	return []string{gateway, forwarder, coordinator, configManager, stub}
 }
 
 type replica struct {
@@ -45,7 +46,7 @@ func (r *run) prepareServices() {
 		fmt.Sprint("NCMP_MAX_OPEN_TARGETS=", maxOpenTargets), fmt.Sprint("NCMP_PLUGIN_MAX_UNANSWERED=", maxUnanswered),
 		fmt.Sprint("NCMP_PLUGIN_MAX_CALLS=", maxCalls),
 	}
-	variables := map[string]string{gateway: "NCMP_GATEWAY_ADDR=", forwarder: "NCMP_FORWARDER_ADDR=", coordinator: "NCMP_COORDINATOR_ADDR="}
+	variables := map[string]string{gateway: "NCMP_GATEWAY_ADDR=", forwarder: "NCMP_FORWARDER_ADDR=", coordinator: "NCMP_COORDINATOR_ADDR=", configManager: "NCMP_CONFIG_MANAGER_ADDR="}
 	for _, service := range serviceNames() {
 		var inbound []link
 		for number := range replicaCount {

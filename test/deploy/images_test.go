@@ -140,12 +140,13 @@ func TestImagesRunAsTheirUserOnAReadOnlyRoot(t *testing.T) {
 		assert.Equal(t, binary, path.Base(build.Path))
 	}
 
-	s := stack.New(t, stack.Options{})
+	s := stack.New(t, stack.Options{ConfigManagers: true})
 	gateway, forwarder, coordinator := s.Gateways[0], s.Forwarders[0], s.Coordinators[0]
 	images["dmi-plugin-stub"].serve(t, s.Stub)
 	images["subscription-coordinator"].serve(t, coordinator, "NCMP_GATEWAY_ADDR="+gateway.GRPC)
 	images["response-forwarder"].serve(t, forwarder, "NCMP_COORDINATOR_ADDR="+coordinator.GRPC)
-	images["ncmp-gateway"].serve(t, gateway, "NCMP_COORDINATOR_ADDR="+coordinator.GRPC, "NCMP_FORWARDER_ADDR="+forwarder.GRPC)
+	images["ncmp-gateway"].serve(t, gateway, "NCMP_COORDINATOR_ADDR="+coordinator.GRPC, "NCMP_FORWARDER_ADDR="+forwarder.GRPC, "NCMP_CONFIG_MANAGER_ADDR="+s.ConfigManagers[0].GRPC)
+	images["config-manager"].serve(t, s.ConfigManagers[0], "NCMP_GATEWAY_ADDR="+gateway.GRPC, "NCMP_FORWARDER_ADDR="+forwarder.GRPC)
 
 	topic := s.Kafka.NewTopic(t)
 	readAsync := func(device, resource string) string {
@@ -154,5 +155,6 @@ func TestImagesRunAsTheirUserOnAReadOnlyRoot(t *testing.T) {
 	}
 	assert.JSONEq(t, `{"radio:name":"device-1"}`, readAsync("device-1", "radio:node/name"))
 	assert.Contains(t, output(t, images["ncmpctl"].container(nil, "read", "--gateway", gateway.URL(), "device-1", "radio:node/name")), `"radio:name": "device-1"`)
+	assert.Contains(t, output(t, images["ncmpctl"].container(nil, "config", "sync", "--gateway", gateway.URL(), "device-1")), "1 of 1 copied")
 	assert.FileExists(t, filepath.Join(images["response-forwarder"].root, "data", "forwarder.db"))
 }

@@ -61,8 +61,8 @@ func startPrometheus(t *testing.T, jobs map[string]stack.Replicas) *stack.Proces
 
 func TestTheDashboardAndAlertsFindTheirMetrics(t *testing.T) {
 	t.Parallel()
-	s := stack.Start(t, stack.Options{Coordinators: true, Env: []string{"NCMP_SUBSCRIPTION_TIMEOUT=1s"}})
-	prometheus := startPrometheus(t, map[string]stack.Replicas{"gateway": s.Gateways, "forwarder": s.Forwarders, "coordinator": s.Coordinators})
+	s := stack.Start(t, stack.Options{Coordinators: true, ConfigManagers: true, Env: []string{"NCMP_SUBSCRIPTION_TIMEOUT=1s"}})
+	prometheus := startPrometheus(t, map[string]stack.Replicas{"gateway": s.Gateways, "forwarder": s.Forwarders, "coordinator": s.Coordinators, "config": s.ConfigManagers})
 	awaitSeries := func(query string) {
 		t.Helper()
 		stack.Await(t, "a result of "+query, func() bool {
@@ -81,6 +81,9 @@ func TestTheDashboardAndAlertsFindTheirMetrics(t *testing.T) {
 	s.Batch(t, topic, "", stack.Read("1", "radio:node", "device-1", "device-3", "nobody")).RequestID()
 	s.NewSubscriber(t).Create(t, "watching", stack.Predicate([]string{"device-1"}, "/a"))
 	s.Kafka.Publish(t, kafka.Record{Topic: s.Topics.Results, Value: []byte("nonsense")})
+	s.Do(t, http.MethodPut, stack.Configurations+"/baselines/nameless", object{
+		"targetQuery": stack.SearchBody(stack.CpsPath("//cm-handles[@id='device-1']")), "rules": []object{{"resource": "radio:node/name", "mustNotExist": true}},
+	}).Expect(http.StatusCreated)
 
 	for _, fact := range []string{
 		`max(ncmp_open_targets) == 1`, `ncmp_oldest_open_request_age_seconds > 1 < 300`, `ncmp_overdue_requests == 0`,
@@ -89,6 +92,7 @@ func TestTheDashboardAndAlertsFindTheirMetrics(t *testing.T) {
 		`sum(ncmp_plugin_call_duration_seconds_count{plugin="grpc://` + s.Stub.GRPC + `",call="start_batch"}) == 1`,
 		`ncmp_grpc_request_duration_seconds_count{method="/ncmp.v1.Requests/Submit",code="OK"}`,
 		`ncmp_consumer_lag_records{topic="` + s.Topics.Results + `"} == 0`, `max(ncmp_check_failing) == 0`,
+		`ncmp_baseline_devices{baseline="nameless",state="deviating"} == 1`, `ncmp_config_copies{datastore="running",state="current"} == 1`,
 	} {
 		awaitSeries(fact)
 	}
@@ -109,7 +113,7 @@ func TestTheDashboardAndAlertsFindTheirMetrics(t *testing.T) {
 		}
 	}
 	manual := readFile(t, stack.Path("docs", "operations.md"))
-	for _, p := range (stack.Replicas{s.Gateways[0], s.Forwarders[0], s.Coordinators[0]}) {
+	for _, p := range (stack.Replicas{s.Gateways[0], s.Forwarders[0], s.Coordinators[0], s.ConfigManagers[0]}) {
 		_, text := p.Get("/actuator/prometheus")
 		for _, found := range regexp.MustCompile(`(?m)^# TYPE ((cps|ncmp)_\w+)`).FindAllStringSubmatch(text, -1) {
 			assert.True(t, strings.Contains(manual, "`"+found[1]+"`"), "docs/operations.md lacks %s", found[1])

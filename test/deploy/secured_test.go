@@ -86,7 +86,7 @@ func secretsFor(t *testing.T, rendered map[string][]manifest, authority *stack.A
   - {name: operator, passwordHash: %[1]q, roles: [admin]}
   - {name: stub, passwordHash: %[1]q, roles: [plugin], plugins: ["grpc://127.0.0.1:*", "http://127.0.0.1:*"]}`, hash),
 	}
-	for _, prefix := range []string{"", "gateway-", "forwarder-", "coordinator-"} {
+	for _, prefix := range []string{"", "gateway-", "forwarder-", "coordinator-", "config-"} {
 		dir := t.TempDir()
 		authority.Save(dir, "ncmp-"+prefix+"grpc.telco.svc")
 		for key, file := range map[string]string{"tls.crt": "CERT", "tls.key": "KEY", "ca.crt": "CA"} {

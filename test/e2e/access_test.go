@@ -57,13 +57,13 @@ func (l *locked) as(t *testing.T, name, method, path string, body any, headers .
 }
 
 func (l *locked) services() stack.Replicas {
-	return slices.Concat(l.Forwarders, l.Gateways, l.Coordinators)
+	return slices.Concat(l.Forwarders, l.Gateways, l.Coordinators, l.ConfigManagers)
 }
 
 func startLocked(t *testing.T) *locked {
 	l := &locked{authority: stack.NewAuthority(t), certs: t.TempDir(), plugin: stack.NewPlugin(t, stack.Replying(200, `{"a":1}`))}
 	l.authority.Save(l.certs, "ncmp")
-	l.Stack = stack.New(t, stack.Options{Env: slices.Concat(
+	l.Stack = stack.New(t, stack.Options{ConfigManagers: true, Env: slices.Concat(
 		stack.TLSFiles(l.certs, "NCMP_HTTP_TLS", "CERT", "KEY"), stack.TLSFiles(l.certs, "NCMP_STUB_GATEWAY", "CA"),
 		stack.TLSFiles(l.certs, "NCMP_GRPC_TLS", "CERT", "KEY", "CA"), stack.TLSFiles(l.certs, "NCMP_PLUGIN_TLS", "CERT", "KEY", "CA"),
 		[]string{
@@ -108,6 +108,7 @@ func TestALockedDownStack(t *testing.T) {
 	t.Run("every route", l.testRoutes)
 	t.Run("requests", l.testRequests)
 	t.Run("subscriptions", l.testSubscriptions)
+	t.Run("copies", l.testCopies)
 	t.Run("previews", l.testPreviews)
 	t.Run("console", l.testConsole)
 	t.Run("topics", l.testTopics)

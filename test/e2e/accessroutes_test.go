@@ -64,3 +64,20 @@ func (l *locked) testRoutes(t *testing.T) {
 		}
 	}
 }
+
+func (l *locked) testCopies(t *testing.T) {
+	const selection = stack.Configurations + "/selections/mine"
+	assert.Equal(t, 1, l.as(t, "read", post, stack.Configurations+"/sync", object{"targetIds": []string{"device-7"}}).Report().Count("copied"))
+	l.as(t, "write", patch, stack.DataPath("device-7", "radio:node/cell=1"), powerBody(1)).Expect(200)
+	changes := stack.AwaitValue(t, "the change", func() ([]stack.ChangedLeaf, bool) {
+		changes := l.Diff(t, "device-7", "", "Authorization", basic("read", clientPassword))
+		return changes, len(changes) > 0
+	})
+	assert.Equal(t, "write", changes[0].Cause.Client)
+
+	body := object{"targetQuery": atSite("nowhere")}
+	l.as(t, "read", put, selection, body).Expect(403)
+	assert.Contains(t, l.as(t, "write", put, selection, body).Expect(201).Body, `"owner":"write"`)
+	l.as(t, "other", del, selection, nil).Expect(403)
+	l.as(t, "admin", del, selection, nil).Expect(204)
+}

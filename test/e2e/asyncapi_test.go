@@ -19,7 +19,7 @@ import (
 func TestTheAsyncAPIFile(t *testing.T) {
 	t.Parallel()
 	api := stack.LoadAsyncAPI(t)
-	s := stack.Start(t, stack.Options{Coordinators: true, Env: []string{"NCMP_GRAPH_STREAM=true", "NCMP_GRAPH_HOLD=0s", "NCMP_PLUGIN_TIMEOUT=3s"}})
+	s := stack.Start(t, stack.Options{Coordinators: true, ConfigManagers: true, Env: []string{"NCMP_GRAPH_STREAM=true", "NCMP_GRAPH_HOLD=0s", "NCMP_PLUGIN_TIMEOUT=3s"}})
 	client := s.Kafka.NewTopic(t)
 	topics := map[string]*stack.Topic{"clientTopic": client}
 	for field, name := range reflect.ValueOf(s.Topics).Fields() {
@@ -41,6 +41,7 @@ func TestTheAsyncAPIFile(t *testing.T) {
 	}
 	s.Kafka.Publish(t, requestMessage(s, "refused", client.Name, object{"operations": []object{stack.Write("update", "", "", "device-1")}}))
 	s.Kafka.Publish(t, kafka.Record{Topic: s.Topics.Heartbeats, Value: []byte(`{"data":{"trustLevel":"NONE"}}`), Headers: []kafka.Header{{Key: "ce_id", Value: "ghost"}}})
+	s.Do(t, put, stack.Configurations+"/baselines/nameless", object{"targetQuery": object{}, "rules": []object{{"resource": "radio:node/name", "mustNotExist": true}}}).Expect(201)
 	s.Stub.Behave(t, "device-5", object{"silent": true})
 	for _, read := range [][2]string{{"device-1", "radio:node"}, {"device-2", "absent"}, {"device-5", "/"}} {
 		client.AwaitSingle(t, s.Do(t, get, stack.DataPath(read[0], read[1])+"&topic="+client.Name, nil).RequestID())

@@ -48,6 +48,10 @@ type rig struct {
 }
 
 func startRig(t *testing.T, deviceArgs ...string) *rig {
+	return startRigWith(t, stack.Options{}, deviceArgs...)
+}
+
+func startRigWith(t *testing.T, options stack.Options, deviceArgs ...string) *rig {
 	needDevices(t)
 	_, port, _ := net.SplitHostPort(stack.FreeAddress())
 	r := &rig{device: &netconfd.Device{Dir: t.TempDir(), Name: "router", Args: deviceArgs}}
@@ -57,7 +61,8 @@ func startRig(t *testing.T, deviceArgs ...string) *rig {
 	require.NoError(t, r.device.Start(t.Context()))
 	t.Cleanup(r.device.Stop)
 
-	r.Stack = stack.Start(t, stack.Options{Coordinators: true, Env: []string{"NCMP_SUBSCRIPTION_MAX_RESEND_DELAY=2s"}})
+	options.Coordinators, options.Env = true, []string{"NCMP_SUBSCRIPTION_MAX_RESEND_DELAY=2s"}
+	r.Stack = stack.Start(t, options)
 	r.plugin = r.NewService("dmi-plugin-netconf", "NCMP_NETCONF_LOGINS_FILE="+logins, "NCMP_DATABASE_URL=",
 		"NCMP_DMI_GATEWAY_URL=http://"+r.Gateways[0].HTTP, "NCMP_DMI_INVENTORY_INTERVAL=200ms")
 	r.plugin.Env = append(r.plugin.Env, "NCMP_DMI_URLS="+r.pluginURL())

@@ -20,19 +20,23 @@ type Options struct {
 	OwnBroker bool
 	// Coordinators makes Start run subscription-coordinator too. Without it they are only prepared.
 	Coordinators bool
+	// ConfigManagers gives the stack config-manager. Without it, its routes answer 501.
+	ConfigManagers bool
 }
 
 // Stack is one NCMP, with topics, groups and tables of its own. device-1 to
 // device-10 are READY on the stub: odd ones over gRPC, even ones over REST.
 type Stack struct {
-	Gateways, Forwarders, Coordinators Replicas
-	Stub                               *Process
+	Gateways, Forwarders, Coordinators, ConfigManagers Replicas
+	Stub                                               *Process
 	// Broker is nil on Apache Kafka.
 	Broker *Process
 	// Database is NCMP's way to PostgreSQL, and nil on SQLite. The stub's devices work on when it is cut.
 	Database *Relay
-	Kafka    *Kafka
-	Topics   kafka.Topics
+	// DatabaseURL goes past that relay.
+	DatabaseURL string
+	Kafka       *Kafka
+	Topics      kafka.Topics
 	// Env is what each service gets.
 	Env []string
 
@@ -46,12 +50,15 @@ func Start(t testing.TB, options Options) *Stack {
 	s := New(t, options)
 	// A gateway would lower the trust in a stub that is still starting.
 	append(Replicas{s.Stub}, s.Forwarders...).Start()
-	rest := s.Gateways
+	rest := slices.Concat(s.Gateways, s.ConfigManagers)
 	if options.Coordinators {
 		rest = slices.Concat(rest, s.Coordinators)
 	}
 	rest.Start()
 	s.AwaitState(t, "READY", "device-9", "device-10")
+	if options.ConfigManagers {
+		s.AwaitConfigManagers()
+	}
 	return s
 }
 
@@ -60,7 +67,7 @@ func New(t testing.TB, options Options) *Stack {
 	s := &Stack{t: t, prefix: "t" + strings.ToLower(rand.Text()[:10])}
 	s.nameTopics()
 	s.startKafka(options.OwnBroker)
-	devicesDatabase := s.createDatabase()
+	s.DatabaseURL = s.createDatabase()
 	s.Env = slices.Concat(s.Env, []string{"NCMP_KAFKA_BROKERS=" + s.Kafka.Address, "NCMP_KAFKA_GROUP_PREFIX=" + s.prefix}, options.Env)
 
 	s.Coordinators = s.NewReplicas("subscription-coordinator")
@@ -70,7 +77,13 @@ func New(t testing.TB, options Options) *Stack {
 	for _, coordinator := range s.Coordinators {
 		coordinator.Env = append(coordinator.Env, "NCMP_GATEWAY_ADDR="+s.Gateways.grpcAddresses())
 	}
-	s.Stub = s.newStub("NCMP_STUB_GATEWAY_URL=http://"+s.Gateways[0].HTTP, "NCMP_DATABASE_URL="+devicesDatabase)
+	if options.ConfigManagers {
+		s.ConfigManagers = s.NewReplicas("config-manager", "NCMP_GATEWAY_ADDR="+s.Gateways.grpcAddresses(), "NCMP_FORWARDER_ADDR="+s.Forwarders.grpcAddresses())
+		for _, gateway := range s.Gateways {
+			gateway.Env = append(gateway.Env, "NCMP_CONFIG_MANAGER_ADDR="+s.ConfigManagers.grpcAddresses())
+		}
+	}
+	s.Stub = s.newStub("NCMP_STUB_GATEWAY_URL=http://"+s.Gateways[0].HTTP, "NCMP_DATABASE_URL="+s.DatabaseURL)
 	return s
 }
 

@@ -57,6 +57,7 @@ kafka:
     heartbeats: dmi-device-heartbeat
     lifecycle: ncmp-events
     trust: ncmp-inventory-events
+    deviations: ncmp-config-events
     deadLetters: ncmp-dead-letters
   # Plugin URL: the topic from which it reads subscription requests, in place of pluginSubscriptions.
   pluginTopics: {}
@@ -140,6 +141,11 @@ forwarder:
 
 coordinator:
   enabled: true
+
+# config-manager: copies of device data, history and audits. It stores devices' configurations, secrets included.
+# The gateway learns of it from this switch, so turn it on in the release that has the gateway.
+config:
+  enabled: false
 
 # Simulated devices, for trying an installation.
 stub:

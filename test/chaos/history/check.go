@@ -24,6 +24,7 @@ func Checkers() []Checker {
 		{"nobody hurts a neighbour", Neighbours},
 		{"everything is bounded", Bounded},
 		{"subscriptions converge", Convergence},
+		{"copies converge", Copies},
 	}
 }
 

@@ -52,6 +52,7 @@ func sound() *History {
 		Outcomes: []Event{
 			{"1", "s", "subscriptionCreateResponse", 0}, {"2", "t", "subscriptionCreateResponse", 0}, {"3", "t", "subscriptionDeleteResponse", 0},
 		},
+		Copies:      []Copy{{Handle: "a", Held: "{}", Device: "{}"}},
 		Overtakings: []Overtaking{{Passed: true}},
 		Floods:      []Flood{{Shed: true, Open: 9, Limit: 9}},
 		Gauges:      []Gauge{{Peak: 9, Limit: 9}},
@@ -130,6 +131,10 @@ func TestEachCheckerCatchesWhatIsPlanted(t *testing.T) {
 			{"a late 429", "not shed", func(h *History) { h.Floods[0].Open++ }},
 			{"a bare 429", "no Retry-After", func(h *History) { h.Replies[0].RetryAfter = false }},
 			{"a leak", "past a limit", func(h *History) { h.Gauges[0].Peak++ }},
+		},
+		"copies converge": {
+			{"a missed write", "different", func(h *History) { h.Copies[0].Device = `{"a":1}` }},
+			{"stale for ever", "stale", func(h *History) { h.Copies[0].Stale = true }},
 		},
 		"subscriptions converge": {
 			{"a shared unit dropped", "not watched", func(h *History) { h.Watched = nil }},

@@ -13,6 +13,7 @@ func DropIn(h *History) []Violation {
 		CancelRoute:       {200, 503},
 		StatusRoute:       {200, 503},
 		RegistrationRoute: {200, 429, 500, 503, 504},
+		CopyRoute:         {200, 201, 404, 503, 504},
 		SubscriptionRoute: {200, 201, 202, 404, 429, 503, 504},
 	}
 	for _, reply := range h.Replies {

@@ -37,6 +37,8 @@ type History struct {
 	Watched  []Unit
 	Outcomes []Event
 
+	Copies []Copy
+
 	Overtakings []Overtaking
 	Floods      []Flood
 	Gauges      []Gauge
@@ -56,6 +58,7 @@ const (
 	CancelRoute       = "cancel"
 	StatusRoute       = "status"
 	RegistrationRoute = "registration"
+	CopyRoute         = "copy"
 	SubscriptionRoute = "subscription"
 )
 
@@ -84,6 +87,8 @@ type Request struct {
 	Cancelled, TopicDeleted              bool
 	// Ballast is there to be in the way, and does not count as load.
 	Ballast bool
+	// Unwitnessed marks a write to a plugin that records no arrivals.
+	Unwitnessed bool
 	// Probe marks a read of a plugin that never misbehaves.
 	Probe    bool
 	Accepted time.Time

@@ -15,7 +15,7 @@ func Writes(h *History) []Violation {
 	results := h.firstResults()
 	lastKnown := map[string]*Arrival{} // by handle
 	for _, r := range h.Requests {
-		if !r.Write {
+		if !r.Write || r.Unwitnessed {
 			continue
 		}
 		for _, target := range r.Targets {

@@ -117,3 +117,17 @@ tests:
         eval_time: 40m
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertname="NcmpHandlesLocked", severity="warning", alertstate="firing"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'ncmp_config_refresh_delay_seconds', values: 0+60x60}
+      - {series: 'ncmp_config_copies{state="failed"}', values: 2x60}
+      - {series: 'ncmp_config_copies{state="current"}', values: 8x60}
+      - {series: 'ncmp_baseline_devices{baseline="ntp",state="deviating"}', values: 1x60}
+      - {series: 'ncmp_baseline_devices{baseline="dns",state="deviating"}', values: 0x60}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 40m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="NcmpCopiesBehind", severity="warning", alertstate="firing"}'}
+          - {value: 1, labels: 'ALERTS{alertname="NcmpCopiesFailing", severity="warning", alertstate="firing"}'}
+          - {value: 1, labels: 'ALERTS{alertname="NcmpBaselineDeviations", baseline="ntp", severity="warning", alertstate="firing"}'}

@@ -31,6 +31,7 @@ forwarder:
     NCMP_CHANGES_EXACTLY_ONCE: true
     NCMP_GRAPH_STREAM: true
     NCMP_GRAPH_HOLD: 0s
+config: {enabled: true, grpcSecret: config-certificate}
 stub: {enabled: true, gatewayUsername: stub, gatewayPasswordSecret: login, gatewayCaSecret: certificate}
 networkPolicy:
   monitoring: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]

@@ -78,6 +78,8 @@ type Call struct {
 	Body any
 	// Key is an Idempotency-Key, which makes the call safe to repeat.
 	Key string
+	// Repeatable marks a POST that is safe to repeat without one.
+	Repeatable bool
 	// LastEventID resumes a stream of server-sent events.
 	LastEventID string
 }
@@ -104,8 +106,8 @@ func (c *Client) Open(ctx context.Context, call Call) (io.ReadCloser, error) {
 		if answered {
 			failure.afterWork = c.acted
 		}
-		c.acted = c.acted || call.Method != http.MethodGet && (err == nil || inDoubt)
-		again := undone || inDoubt && (call.Method == http.MethodGet || call.Key != "")
+		c.acted = c.acted || call.Method != http.MethodGet && !call.Repeatable && (err == nil || inDoubt)
+		again := undone || inDoubt && (call.Method == http.MethodGet || call.Key != "" || call.Repeatable)
 		if !again || attempt == attempts || !(backoff.Policy{Min: 200 * time.Millisecond, Max: 2 * time.Second}).Wait(ctx, attempt) {
 			return body, err
 		}

@@ -13,6 +13,7 @@ import (
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/input"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
+	"example.com/ncmp/internal/safetext"
 	"example.com/ncmp/pkg/dmi"
 )
 
@@ -60,7 +61,7 @@ func (o RunOptions) run(s Session, batch object) error {
 	if o.Detach && s.Output == "json" {
 		return output.JSON(answer)
 	} else if o.Detach {
-		fmt.Println(output.Safe(accepted.RequestID))
+		fmt.Println(safetext.Line(accepted.RequestID))
 		return nil
 	}
 	output.Note("request %s accepted", accepted.RequestID)

@@ -24,11 +24,12 @@ const (
 	clientTopic  = "cps-broadcast"
 	startTimeout = 2 * time.Minute
 
-	brokerName  = "broker"
-	gateway     = "ncmp-gateway"
-	forwarder   = "response-forwarder"
-	coordinator = "subscription-coordinator"
-	stub        = "dmi-plugin-stub"
+	brokerName    = "broker"
+	gateway       = "ncmp-gateway"
+	forwarder     = "response-forwarder"
+	coordinator   = "subscription-coordinator"
+	configManager = "config-manager"
+	stub          = "dmi-plugin-stub"
 
 	netconfPlugin = "dmi-plugin-netconf"
 )
@@ -41,7 +42,7 @@ type service struct {
 
 // services stop in reverse order. Plugins go last, so that the writes which NCMP has not sent yet stay queued.
 func (c Command) services() []service {
-	all := []service{{stub, 8092, 9192}, {forwarder, 8081, 9181}, {gateway, 8080, 9180}, {coordinator, 8082, 9182}}
+	all := []service{{stub, 8092, 9192}, {forwarder, 8081, 9181}, {gateway, 8080, 9180}, {coordinator, 8082, 9182}, {configManager, 8083, 9183}}
 	if c.lab != nil {
 		return slices.Insert(all, 0, service{netconfPlugin, 8094, 9194})
 	}
@@ -131,7 +132,7 @@ func (c Command) start(ctx context.Context, processes *supervisor, ports ports, 
 			"NCMP_HTTP_ADDR=" + ports.http(s.name), "NCMP_GRPC_ADDR=" + ports.grpc(s.name),
 			"NCMP_DATA_DIR=" + filepath.Join(c.Dir, "data"), "NCMP_KAFKA_BROKERS=" + addresses.Kafka,
 			"NCMP_FORWARDER_ADDR=" + ports.grpc(forwarder), "NCMP_GATEWAY_ADDR=" + ports.grpc(gateway),
-			"NCMP_COORDINATOR_ADDR=" + ports.grpc(coordinator), "NCMP_GRAPH_STREAM=" + graphStream,
+			"NCMP_COORDINATOR_ADDR=" + ports.grpc(coordinator), "NCMP_CONFIG_MANAGER_ADDR=" + ports.grpc(configManager), "NCMP_GRAPH_STREAM=" + graphStream,
 			"NCMP_STUB_GATEWAY_URL=" + addresses.Gateway, "NCMP_STUB_URLS=" + strings.Join(addresses.Plugins, ","),
 		}
 		if s.name == netconfPlugin {

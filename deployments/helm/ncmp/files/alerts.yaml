@@ -87,3 +87,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Handles have been LOCKED for half an hour.
+      - alert: NcmpCopiesBehind
+        expr: max by (namespace) (ncmp_config_refresh_delay_seconds) > 900
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Copies of device data wait over 15 minutes to be read.
+      - alert: NcmpCopiesFailing
+        expr: sum by (namespace) (ncmp_config_copies{state="failed"}) > 0.1 * sum by (namespace) (ncmp_config_copies)
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a tenth of the copied devices cannot be read.
+      - alert: NcmpBaselineDeviations
+        expr: max by (namespace, baseline) (ncmp_baseline_devices{state="deviating"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Devices deviate from the baseline {{ $labels.baseline }}.

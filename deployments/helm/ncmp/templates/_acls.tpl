@@ -38,6 +38,13 @@ onClientTopics: [Describe{{ if eq (get .env "NCMP_CLIENT_TOPICS") "create" }}, C
 purposes: [subscriptions, subscription-replies]
 {{- end }}
 
+{{- define "ncmp.needs.config" -}}
+{{- $t := .all.kafka.topics }}
+read: {{ list $t.changesOut | toJson }}
+write: {{ list $t.deviations $t.deadLetters | toJson }}
+purposes: [copies]
+{{- end }}
+
 {{- define "ncmp.needs.plugin" -}}
 {{- $t := .all.kafka.topics }}
 read: {{ list (.topic | default $t.pluginSubscriptions) | toJson }}
@@ -62,7 +69,7 @@ groupPrefix: {{ quote .name }}
 write: {{ list $t.requests $t.subscriptions | toJson }}
 {{- end }}
 {{- if .events }}
-{{- $read = concat $read (list $t.changesOut $t.graphOut $t.lifecycle $t.trust) }}
+{{- $read = concat $read (list $t.changesOut $t.graphOut $t.lifecycle $t.trust $t.deviations) }}
 {{- end }}
 read: {{ toJson $read }}
 readPrefix: {{ quote .topicPrefix }}

@@ -1,8 +1,9 @@
 {{/* What is fixed about each service. callers may reach its gRPC port. */}}
 {{- define "ncmp.catalog" -}}
-gateway: {binary: ncmp-gateway, http: 8080, grpc: 9180, callers: [coordinator]}
-forwarder: {binary: response-forwarder, http: 8081, grpc: 9181, callers: [gateway]}
+gateway: {binary: ncmp-gateway, http: 8080, grpc: 9180, callers: [coordinator, config]}
+forwarder: {binary: response-forwarder, http: 8081, grpc: 9181, callers: [gateway, config]}
 coordinator: {binary: subscription-coordinator, http: 8082, grpc: 9182, callers: [gateway, forwarder]}
+config: {binary: config-manager, http: 8083, grpc: 9183, callers: [gateway]}
 stub: {binary: dmi-plugin-stub, http: 8092, grpc: 9192, callers: [gateway, forwarder, coordinator], plugin: true}
 netconf: {binary: dmi-plugin-netconf, http: 8094, grpc: 9194, callers: [gateway, forwarder, coordinator], plugin: true}
 {{- end }}

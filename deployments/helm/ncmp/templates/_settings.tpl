@@ -55,8 +55,8 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- $catalog := include "ncmp.catalog" . | fromYaml }}
 {{- if not .plugin }}
 {{- range $key, $other := $catalog }}
-{{- if and (not $other.plugin) (has $.key $other.callers) }}
-{{- $_ = set $env (printf "NCMP_%s_ADDR" (upper $key)) (printf "%s-%s-grpc.%s.svc:%v" $all.name $key $.namespace $other.grpc) }}
+{{- if and (not $other.plugin) (has $.key $other.callers) (or (ne $key "config") $all.config.enabled) }}
+{{- $_ = set $env (printf "NCMP_%s_ADDR" (eq $key "config" | ternary "CONFIG_MANAGER" (upper $key))) (printf "%s-%s-grpc.%s.svc:%v" $all.name $key $.namespace $other.grpc) }}
 {{- end }}
 {{- end }}
 {{- $grpcSecret := .grpcSecret | default $all.tls.grpcSecret }}
@@ -66,6 +66,8 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- $_ = set $env "NCMP_GRPC_TLS_CLIENTS" (join "," $callers) }}
 {{- end }}
 {{- $files = append $files (list "grpc" $grpcSecret (dict "NCMP_GRPC_TLS_CERT_FILE" "tls.crt" "NCMP_GRPC_TLS_KEY_FILE" "tls.key" "NCMP_GRPC_TLS_CA_FILE" "ca.crt")) }}
+{{- end }}
+{{- if has .key (list "gateway" "forwarder" "coordinator") }}
 {{- $_ = set $env "NCMP_PLUGIN_ALLOWED_URLS" (join "," $all.plugins.allowedUrls) }}
 {{- $_ = set $env "NCMP_PLUGIN_USERNAME" $all.plugins.username }}
 {{- $files = append $files (list "plugin-login" $all.plugins.passwordSecret (dict "NCMP_PLUGIN_PASSWORD_FILE" "password")) }}
