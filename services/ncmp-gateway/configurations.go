@@ -12,7 +12,7 @@ import (
 
 // wireConfigurations serves devices to config-manager, if there is one, and returns the routes that it stands behind.
 func (s *settings) wireConfigurations(rt *service.Runtime, ops *operation.Service) (configurations.API, error) {
-	api := configurations.API{Inventory: ops.Inventory, Records: ops.Records, MaxTargets: s.Requests.Targets}
+	api := configurations.API{Inventory: ops.Inventory, MaxTargets: s.Requests.Targets}
 	if len(s.ConfigManager.Addresses) == 0 {
 		return api, nil
 	}
@@ -21,6 +21,7 @@ func (s *settings) wireConfigurations(rt *service.Runtime, ops *operation.Servic
 		return api, fmt.Errorf("NCMP_CONFIG_MANAGER_ADDR: %w", err)
 	}
 	rt.Close("config-manager connection", conn)
+	ops.AwaitRecords = true
 	ncmpv1.RegisterDevicesServer(rt.GRPC, devices.Server{Operations: ops})
 	api.Manager = ncmpv1.NewConfigurationsClient(conn)
 	return api, nil

@@ -68,14 +68,15 @@ func measureCopies(b *testing.B, count int) map[string]float64 {
 		}
 	}
 	all, some := func(n int64) bool { return n == int64(count) }, func(n int64) bool { return n > 0 }
-	size := func() (parts, tables int) {
+	size := func() (parts int) {
+		var tables int
 		_, err := database.Exec(b.Context(), `VACUUM ANALYZE`)
 		require.NoError(b, err)
 		require.NoError(b, database.QueryRow(b.Context(), `
 			SELECT (SELECT SUM(LENGTH(data)) FROM config_parts), SUM(pg_total_relation_size(oid))::bigint FROM pg_class WHERE relkind = 'r' AND relname LIKE 'config\_%'`).Scan(&parts, &tables))
 		b.Logf("%d devices: %.1f MB raw; parts %.1f MB = %.3f; tables and indexes %.1f MB = %.3f", count, float64(rawBytes)/1e6,
 			float64(parts)/1e6, float64(parts)/float64(rawBytes), float64(tables)/1e6, float64(tables)/float64(rawBytes))
-		return parts, tables
+		return parts
 	}
 
 	s.fleet = load.Fleet{Handles: count, Step: 1, ID: "router-{n}", Reference: "router-{n}", Resource: "/", Expect: `"hostname":"router-{n}"`}
@@ -85,10 +86,9 @@ func measureCopies(b *testing.B, count int) map[string]float64 {
 		require.NoError(b, err)
 	})
 	timed("first copy", 1, call("sync", stack.Object{}, "copied", all))
-	parts, _ := size()
+	parts := size()
 	timed("refresh", 1, call("sync", stack.Object{}, "changed", func(n int64) bool { return n == 0 }))
-	partsAfter, _ := size()
-	require.Equal(b, parts, partsAfter)
+	require.Equal(b, parts, size())
 
 	timed("scan", 3, func() { scanParts(b, database, 5*count) })
 	timed("query", 3, call("query", stack.Object{"cpsPath": "/cells/cell[@power-dbm>44]"}, "matches", some))

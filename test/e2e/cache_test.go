@@ -35,9 +35,9 @@ func setDataSync(t *testing.T, s *stack.Stack, device, enabled string) {
 	s.Do(t, put, "/ncmp/v1/ch/"+device+"/data-sync?dataSyncEnabled="+enabled, nil).Expect(200)
 }
 
-func awaitAnswer(t *testing.T, s *stack.Stack, path, text string) stack.Response {
+func awaitAnswer(t *testing.T, s *stack.Stack, path, text string) {
 	t.Helper()
-	return stack.AwaitValue(t, text+" from "+path, func() (stack.Response, bool) {
+	stack.AwaitValue(t, text+" from "+path, func() (stack.Response, bool) {
 		answer := s.Do(t, get, path, nil)
 		return answer, strings.Contains(answer.Body, text)
 	})

@@ -41,6 +41,6 @@ func TestHistoryTellsAChangeOnTheDeviceFromOneThroughNCMP(t *testing.T) {
 	r.Do(t, put, "/ncmp/v1/ch/router/data-sync?dataSyncEnabled=true", nil).Expect(200)
 	stack.AwaitValue(t, "the cache", func() (string, bool) {
 		body := r.Do(t, get, "/ncmp/v1/ch/router/data/ds/ncmp-datastore:operational?resourceIdentifier=/system", nil).Body
-		return body, body == `{"sys:system":{"location":"Cork"}}`
+		return body, body == `{"sys:system":{"hostname":"router","location":"Cork"}}`
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -36,6 +37,8 @@ type Records struct {
 	bytes int
 	// sent counts the records that have left the queue.
 	sent int
+	// failing says that the last call to the forwarder has failed.
+	failing atomic.Bool
 }
 
 // NewRecords returns Records that are sent while Run is running.
@@ -58,7 +61,7 @@ func (r *Records) Add(ctx context.Context, write *ncmpv1.SynchronousWrite) {
 	r.added.Wake()
 }
 
-// Flush waits a moment for the records that were added before it to reach the ledger.
+// Flush waits a moment for the records that were added before it to reach the ledger, unless the forwarder is known to be down.
 func (r *Records) Flush(ctx context.Context) {
 	progress := func() (sent, added int) {
 		r.mu.Lock()
@@ -67,7 +70,7 @@ func (r *Records) Flush(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	for sent, added := progress(); sent < added && backoff.Sleep(ctx, 2*time.Millisecond); {
+	for sent, added := progress(); sent < added && !r.failing.Load() && backoff.Sleep(ctx, 2*time.Millisecond); {
 		sent, _ = progress()
 	}
 }
@@ -90,7 +93,8 @@ func (r *Records) send(ctx context.Context) error {
 		if len(writes) == 0 {
 			return nil
 		}
-		if _, err := Ask(ctx, r.client.RecordWrites, &ncmpv1.RecordWritesRequest{Writes: writes}); err != nil && problem.IsTemporary(err) {
+		_, err := Ask(ctx, r.client.RecordWrites, &ncmpv1.RecordWritesRequest{Writes: writes})
+		if r.failing.Store(err != nil); err != nil && problem.IsTemporary(err) {
 			return err
 		} else if err != nil {
 			r.lost.Add(float64(len(writes)))

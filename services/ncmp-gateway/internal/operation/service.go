@@ -44,6 +44,8 @@ type Service struct {
 	Memory      *budget.Memory
 	Forwarder   *forwarder.Client
 	Records     *forwarder.Records
+	// AwaitRecords holds a synchronous write's answer until it is recorded, so that its client then finds the device's copy stale on any gateway.
+	AwaitRecords bool
 }
 
 // Do runs a single operation, and returns the plugin's answer. A plugin's failure is a *dmi.Error.
@@ -55,6 +57,9 @@ func (s *Service) Do(ctx context.Context, r Request) (dmi.Answer, error) {
 	h, err := s.readyHandle(ctx, r)
 	if err != nil {
 		return dmi.Answer{}, err
+	}
+	if s.AwaitRecords && r.Writes() {
+		defer s.Records.Flush(ctx)
 	}
 	return s.call(ctx, h, r)
 }

@@ -10,7 +10,6 @@ import (
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
-	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
 	"example.com/ncmp/services/ncmp-gateway/internal/inventory"
 )
 
@@ -24,7 +23,6 @@ type API struct {
 	// Manager is nil without config-manager.
 	Manager    ncmpv1.ConfigurationsClient
 	Inventory  *inventory.Store
-	Records    *forwarder.Records
 	MaxTargets int
 }
 
@@ -66,8 +64,6 @@ func (a API) needing(handler echo.HandlerFunc) echo.HandlerFunc {
 			return problem.New(http.StatusNotImplemented, "This NCMP keeps no copy of device data",
 				"Read the device through the passthrough datastores, or run config-manager and set NCMP_CONFIG_MANAGER_ADDR.")
 		}
-		// So that a client who has just written is told that the copy is stale.
-		a.Records.Flush(c.Request().Context())
 		return handler(c)
 	}
 }
