@@ -155,6 +155,7 @@ func TestImagesRunAsTheirUserOnAReadOnlyRoot(t *testing.T) {
 	}
 	assert.JSONEq(t, `{"radio:name":"device-1"}`, readAsync("device-1", "radio:node/name"))
 	assert.Contains(t, output(t, images["ncmpctl"].container(nil, "read", "--gateway", gateway.URL(), "device-1", "radio:node/name")), `"radio:name": "device-1"`)
-	assert.Contains(t, output(t, images["ncmpctl"].container(nil, "config", "sync", "--gateway", gateway.URL(), "device-1")), "1 of 1 copied")
+	output(t, images["ncmpctl"].container(nil, "config", "sync", "--gateway", gateway.URL(), "device-1"))
+	awaitBody(t, gateway, stack.ConfigurationPath("device-1"), `"name":"device-1"`)
 	assert.FileExists(t, filepath.Join(images["response-forwarder"].root, "data", "forwarder.db"))
 }
