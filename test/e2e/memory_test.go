@@ -212,7 +212,7 @@ func TestLoadOfOperationsOnHandlesWithLargeProperties(t *testing.T) {
 	l.neighbour()
 	stored := stack.AwaitValue(t, "the handles to count as stored", func() (float64, bool) {
 		bytes := l.Forwarders[:1].Metric("ncmp_stored_bytes")
-		return bytes, bytes > 0
+		return bytes, bytes > float64(len(secret)) // an earlier sample may have the neighbour's write
 	})
 	assert.InEpsilon(t, len(ids)*len(secret), stored, 0.01)
 	plugin.Release()
