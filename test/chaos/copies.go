@@ -1,7 +1,10 @@
 package chaos
 
 import (
+	"bytes"
+	"encoding/json"
 	"net/http"
+	"regexp"
 
 	"example.com/ncmp/test/chaos/history"
 	"example.com/ncmp/test/stack"
@@ -34,16 +37,27 @@ func (c *client) awaitCopies() (copies []history.Copy) {
 		for _, handle := range c.copied {
 			var held struct {
 				Stale bool
-				Data  any
+				Data  json.RawMessage
 			}
-			var device any
 			stored, _ := c.persist(call{route: history.CopyRoute, method: http.MethodGet, path: stack.ConfigurationPath(handle)})
 			stored.into(&held)
 			read, _ := c.persist(call{route: history.ReadRoute, method: http.MethodGet, path: stack.DataPath(handle, "/")})
-			read.into(&device)
-			copies = append(copies, history.Copy{Handle: handle, Held: string(encode(held.Data)), Device: string(encode(device)), Stale: held.Stale})
+			copies = append(copies, history.Copy{Handle: handle, Held: normalized(held.Data), Device: normalized(read.body), Stale: held.Stale})
 		}
 		return len(history.Copies(&history.History{Copies: copies})) == 0
 	})
 	return copies
+}
+
+var quotedNumber = regexp.MustCompile(`"(\d+)"`)
+
+// normalized sorts members, and takes the quotes from numbers: a copy has those of 64 bits quoted, and the stub has not.
+func normalized(text []byte) string {
+	var data any
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if decoder.Decode(&data) != nil {
+		return string(text)
+	}
+	return quotedNumber.ReplaceAllString(string(encode(data)), "$1")
 }
