@@ -133,6 +133,30 @@ func (e Edit) checkPlace() error {
 	return nil
 }
 
+// Scope returns the node that holds all that the edit can change. That lies above its Path where the
+// edit chooses a case of a choice, or can shift entries that are ordered by the user.
+func (e Edit) Scope() Path {
+	scope := e.Path
+	if e.Path.node().userOrdered && e.Operation != Merge && e.Operation != Replace && e.Operation != Create {
+		scope = e.Path.Parent()
+	}
+	// A container without presence comes into being with its first child.
+	for p := e.Path; !p.IsRoot() && (len(p.steps) == len(e.Path.steps) || p.node().isPlainContainer()); p = p.Parent() {
+		if p.node().cases != nil {
+			scope = p.Parent()
+		}
+	}
+	return scope
+}
+
+// JSON returns the body of a RESTCONF write that makes the edit, or nil if it takes none.
+func (e Edit) JSON() []byte {
+	if e.value == nil {
+		return nil
+	}
+	return new(jsonWriter).document([]*node{e.value}, nil)
+}
+
 // DefaultOperation returns the <default-operation> for the edit's <edit-config>. It is "none" where
 // missing ancestors must not be created, so a Remove below a missing ancestor gets data-missing.
 func (e Edit) DefaultOperation() string {

@@ -163,8 +163,7 @@ func (p Patch) JSON() []byte {
 			member("point", edit.Point.String())
 		}
 		if edit.value != nil {
-			w := jsonWriter{out: append(out, `,"value":`...)}
-			out = w.document([]*node{edit.value}, nil)
+			out = append(append(out, `,"value":`...), edit.JSON()...)
 		}
 		out = append(out, '}')
 	}

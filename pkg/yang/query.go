@@ -38,6 +38,9 @@ func NewQuery(path Path, fields string, depth int) (Query, error) {
 	return q, nil
 }
 
+// Path is what the query reads.
+func (q Query) Path() Path { return q.path }
+
 // Existence returns the smallest read that shows whether the path exists. There is none for the root,
 // nor for containers without presence at the top, which always exist.
 func (p Path) Existence() (q Query, needed bool) {

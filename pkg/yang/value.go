@@ -54,6 +54,10 @@ func (t *scalarType) isNumeric() bool {
 	return t.base == integerType || t.base == longType || t.base == decimalType
 }
 
+func (t *scalarType) tolerates(written form) bool {
+	return t.isNumeric() && (written == stringForm || written == numberForm) || t.base == booleanType && written == stringForm
+}
+
 // A valueParser reads the values of one document or path.
 type valueParser struct {
 	schema *Schema
@@ -85,13 +89,13 @@ func (p valueParser) module(prefix string, local *module) *module {
 // check reads a value that must satisfy its type. With an error, it returns the text untyped.
 func (p valueParser) check(leaf *schemaNode, text string, written form) (value, error) {
 	var reasons []string
-	// A number may be quoted or not, but in a union a member that RFC 7951 writes that way comes first.
+	// A number or a boolean may be quoted or not, but in a union a member that RFC 7951 writes that way comes first.
 	for _, exact := range [...]bool{true, false} {
 		for _, t := range leaf.types {
 			if exact != (written == textForm || written == t.jsonForm() || t.base == unknownType) {
 				continue
 			}
-			if !exact && (!t.isNumeric() || written != stringForm && written != numberForm) {
+			if !exact && !t.tolerates(written) {
 				reasons = append(reasons, fmt.Sprintf("is %s, but the type %s takes %s", formNames[written], t.name, formNames[t.jsonForm()]))
 				continue
 			}

@@ -77,7 +77,9 @@ func TestValuesAreCheckedAndMadeCanonical(t *testing.T) {
 		{"code", `"AI"`, "", "does not match the pattern"},
 		{"code", `"XXA"`, "", "forbidden pattern"},
 		{"code", `"ABCDE"`, "", "length outside 2..4"},
-		{"on", `"true"`, "", "takes true or false"},
+		{"on", `"true"`, "true", ""},
+		{"on", `"TRUE"`, "", "is neither true nor false"},
+		{"on", `1`, "", "takes true or false"},
 		{"flag", `""`, "", "takes [null]"},
 		{"colour", `"light blue"`, `"light blue"`, ""},
 		{"warm", `"green"`, "", "not among red"},
@@ -209,4 +211,15 @@ func TestOperations(t *testing.T) {
 	output, err = ping.DecodeOutput([]byte(`<rpc-reply><ok/></rpc-reply>`))
 	require.NoError(t, err)
 	assert.Nil(t, output)
+}
+
+func TestTheScopeOfAnEditHoldsAllThatItCanChange(t *testing.T) {
+	s := Load([]Source{{Text: `module m { namespace "urn:m"; prefix m; container top {
+		leaf plain { type string; } leaf-list ordered { type string; ordered-by user; }
+		choice c { leaf one { type string; } container other { leaf within { type string; } } } } }`}})
+	for path, scope := range map[string]string{"top/plain": "/m:top/plain", "top/ordered=a": "/m:top", "top/one": "/m:top", "top/other/within": "/m:top"} {
+		edit, err := NewEdit(Remove, pathOf(t, s, path), nil)
+		require.NoError(t, err)
+		assert.Equal(t, scope, edit.Scope().String(), path)
+	}
 }
