@@ -64,7 +64,7 @@ test-examples:
 	NCMP_TEST_EXAMPLES=1 go test -count=1 -timeout=10m ./test/examples
 
 bench:
-	scripts/with-real-servers.sh go test ./test/bench -run '^$$' -bench . -benchtime 1x -v -timeout 30m
+	scripts/with-real-servers.sh go test ./test/bench -run '^$$' -bench . -benchtime 1x -v -timeout 1h
 	go test ./services/dmi-plugin-netconf -run '^$$' -bench . -benchtime 1x
 
 chaos:

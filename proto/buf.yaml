@@ -9,7 +9,7 @@ lint:
   ignore_only:
     COMMENTS: [ncmp]
     # The gateway relays these answers alike.
-    RPC_REQUEST_RESPONSE_UNIQUE: [ncmp/v1/configurations.proto]
-    RPC_RESPONSE_STANDARD_NAME: [ncmp/v1/configurations.proto]
+    RPC_REQUEST_RESPONSE_UNIQUE: [ncmp/v1/configurations.proto, ncmp/v1/rollouts.proto]
+    RPC_RESPONSE_STANDARD_NAME: [ncmp/v1/configurations.proto, ncmp/v1/rollouts.proto]
 breaking:
   use: [FILE]

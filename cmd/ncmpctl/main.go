@@ -31,6 +31,7 @@ type commandLine struct {
 	Subscriptions commands.Subscriptions `cmd:"" help:"Subscribe to changes."`
 	Watch         commands.Watch         `cmd:"" help:"Print devices' changes as they come." example:"watch --property site=Cork --path /radio:node/cell"`
 	Config        commands.Config        `cmd:"" help:"Keep copies of devices' configurations, and query, compare and audit them."`
+	Rollout       commands.Rollout       `cmd:"" help:"Plan a change, write it in waves with checks, and undo it."`
 	Previews      commands.Previews      `cmd:"" help:"See what a request or a stream would do."`
 	DeadLetters   commands.DeadLetters   `cmd:"" help:"See and replay the records that could not be handled."`
 	Conformance   conformance.Command    `cmd:"" help:"Check a plugin against the contract." example:"conformance grpc://127.0.0.1:9192 --resource radio:node/cell=1 --junit report.xml"`

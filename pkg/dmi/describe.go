@@ -54,5 +54,19 @@ func (c *restClient) describeWrites(ctx context.Context) (*dmiv1.DescribeRespons
 	}
 	var described restapi.Description
 	_ = json.Unmarshal(answer.Body, &described)
-	return &dmiv1.DescribeResponse{WriteOptions: described.WriteOptions}, nil
+	return &dmiv1.DescribeResponse{WriteOptions: described.WriteOptions, YangPatch: described.YANGPatch}, nil
+}
+
+// TakesYANGPatch asks a plugin whether it applies one whole or not at all.
+func (p *Plugins) TakesYANGPatch(ctx context.Context, pluginURL string) (bool, error) {
+	client, err := p.connect(pluginURL)
+	if err != nil {
+		return false, err
+	}
+	describe := client.Describe
+	if rest, ok := client.(*restClient); ok {
+		describe = rest.describeWrites
+	}
+	able, err := describe(ctx)
+	return able.GetYangPatch(), err
 }

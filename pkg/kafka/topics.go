@@ -25,7 +25,7 @@ type Topics struct {
 	Heartbeats           string `envconfig:"NCMP_TOPIC_HEARTBEATS" default:"dmi-device-heartbeat"`
 	Lifecycle            string `envconfig:"NCMP_TOPIC_LIFECYCLE" default:"ncmp-events"`
 	Trust                string `envconfig:"NCMP_TOPIC_TRUST" default:"ncmp-inventory-events"`
-	Deviations           string `envconfig:"NCMP_TOPIC_DEVIATIONS" default:"ncmp-config-events"`
+	ConfigEvents         string `envconfig:"NCMP_TOPIC_CONFIG_EVENTS" default:"ncmp-config-events"`
 	DeadLetters          string `envconfig:"NCMP_TOPIC_DEAD_LETTERS" default:"ncmp-dead-letters"`
 	// OfPlugins take the place of PluginSubscriptions, for the plugins that have one.
 	OfPlugins settings.ByURL `envconfig:"NCMP_PLUGIN_TOPICS"`
@@ -48,8 +48,8 @@ func (t Topics) reserved() []string {
 
 func (t Topics) all() []string {
 	all := append(t.reserved(), t.SubscriptionOutcomes, t.ChangesOut, t.GraphOut, t.Lifecycle, t.Trust)
-	if t.Deviations != "" { // only config-manager needs it
-		all = append(all, t.Deviations)
+	if t.ConfigEvents != "" { // only config-manager needs it
+		all = append(all, t.ConfigEvents)
 	}
 	return all
 }

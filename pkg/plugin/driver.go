@@ -25,6 +25,12 @@ type Driver interface {
 	Modules(context.Context, Device) ([]Module, error)
 }
 
+// PatchWriter is a Driver whose Patch of the resource "/" takes a YANG Patch (RFC 8072), and applies it
+// whole or not at all. A roll-out then sends several edits to a device as one write.
+type PatchWriter interface {
+	TakesYANGPatches()
+}
+
 // Subscriber is a Driver whose devices can be watched. The kit stores the watches.
 type Subscriber interface {
 	// Subscribe makes a device watch just these from now on, which may be none.

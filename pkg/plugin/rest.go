@@ -50,7 +50,7 @@ func (s *server) getDescription(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, restapi.Description{WriteOptions: append([]string{}, described.GetWriteOptions()...)})
+	return c.JSON(http.StatusOK, restapi.Description{WriteOptions: append([]string{}, described.GetWriteOptions()...), YANGPatch: described.GetYangPatch()})
 }
 
 // loginAsMetadata puts the Authorization header where a gRPC call has it.

@@ -80,8 +80,9 @@ func (a Answer) message() *dmiv1.Answer {
 func (s *server) Describe(ctx context.Context, _ *dmiv1.DescribeRequest) (*dmiv1.DescribeResponse, error) {
 	return answer(ctx, s, func() (*dmiv1.DescribeResponse, error) {
 		_, keepsKeys := s.driver.(KeyKeeper)
+		_, takesPatches := s.driver.(PatchWriter)
 		return &dmiv1.DescribeResponse{
-			IdempotentWrites: keepsKeys || s.journal != nil, ReadsInPieces: true, SubscriptionForms: s.forms, WriteOptions: s.writeOptions,
+			IdempotentWrites: keepsKeys || s.journal != nil, ReadsInPieces: true, SubscriptionForms: s.forms, WriteOptions: s.writeOptions, YangPatch: takesPatches,
 		}, nil
 	})
 }

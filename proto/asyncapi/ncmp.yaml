@@ -78,11 +78,12 @@ channels:
     address: ncmp-inventory-events
     messages:
       trustChange: {$ref: '#/components/messages/trustChange'}
-  deviations:
+  configEvents:
     address: ncmp-config-events
     description: Written by config-manager.
     messages:
       baselineVerdict: {$ref: '#/components/messages/baselineVerdict'}
+      rolloutProgress: {$ref: '#/components/messages/rolloutProgress'}
   deadLetters:
     address: ncmp-dead-letters
     messages:
@@ -102,7 +103,7 @@ operations:
   takeHeartbeats: {action: receive, channel: {$ref: '#/channels/heartbeats'}}
   announceLifecycle: {action: send, channel: {$ref: '#/channels/lifecycle'}}
   announceTrust: {action: send, channel: {$ref: '#/channels/trust'}}
-  announceVerdicts: {action: send, channel: {$ref: '#/channels/deviations'}}
+  announceConfigEvents: {action: send, channel: {$ref: '#/channels/configEvents'}}
   setAside: {action: send, channel: {$ref: '#/channels/deadLetters'}}
 
 components:
@@ -800,6 +801,28 @@ components:
           deviations: {type: integer}
           version: {type: integer, description: That of the copy which was judged.}
           readAt: {type: string, format: date-time}
+
+    rolloutProgress:
+      summary: A roll-out has come to another state, phase or wave. The key is its id.
+      headers:
+        type: object
+        required: [ce_specversion, ce_id, ce_source, ce_type, ce_time]
+        properties:
+          <<: *cloudEvent
+          ce_type: {const: org.onap.ncmp.rollout.progress}
+      payload:
+        type: object
+        required: [rolloutId, state, wave, waves, counts, createdAt, updatedAt]
+        properties:
+          rolloutId: {type: string}
+          state: {enum: [planning, planned, running, stopping, paused, undoing, completed, aborted, undone]}
+          phase: {enum: [waiting, writing, soaking, checking, checked, awaitingApproval, undoing]}
+          until: {type: string, format: date-time}
+          wave: {type: integer}
+          waves: {type: integer}
+          counts: {type: object, description: "The devices in each state, and their total.", additionalProperties: {type: integer}}
+          createdAt: {type: string, format: date-time}
+          updatedAt: {type: string, format: date-time}
 
     deadLetter:
       summary: A record that could not be read, matched or delivered, with its own key, headers and value.

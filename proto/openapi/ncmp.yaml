@@ -13,6 +13,7 @@ tags:
   - {name: inventory, description: The registered devices.}
   - {name: subscriptions, description: Subscriptions to devices' changes.}
   - {name: configurations, description: "Copies of device data, their history, and audits. Without config-manager, these answer 501."}
+  - {name: roll-outs, description: "Changes that are planned, written in waves, and undone. Without config-manager, these answer 501."}
   - {name: previews, description: "What a request, a subscription or a stream would do."}
   - {name: health, description: Probes and metrics.}
 
@@ -1059,6 +1060,147 @@ paths:
         "200": *report
         <<: *copyFailures
 
+  /ncmp/v1/rollouts:
+    post:
+      tags: [roll-outs]
+      operationId: createRollout
+      summary: Start a roll-out
+      parameters: &rolloutKey
+        - $ref: '#/components/parameters/idempotencyKey'
+      requestBody: &rolloutRequest
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: '#/components/schemas/DeviceChoice'
+                - $ref: '#/components/schemas/RolloutRequest'
+      responses: &rolloutCreated
+        "201":
+          description: It is stored, now or by an earlier call with the same key.
+          headers:
+            Location: {required: true, schema: {type: string}}
+          content: &rolloutStatus
+            application/json:
+              schema: {$ref: '#/components/schemas/Rollout'}
+        "409": {$ref: '#/components/responses/Conflict'}
+        "422": {$ref: '#/components/responses/KeyReused'}
+        <<: *copyFailures
+    get:
+      tags: [roll-outs]
+      operationId: listRollouts
+      summary: List the client's roll-outs, or for an admin all, newest first
+      parameters:
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/RolloutState'}}
+        - $ref: '#/components/parameters/pageLimit'
+        - $ref: '#/components/parameters/pageCursor'
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {type: object, required: [rollouts], properties: {rollouts: {type: array, items: {$ref: '#/components/schemas/Rollout'}}, next: {type: string}}}
+        <<: *copyFailures
+  /ncmp/v1/rollouts/plan:
+    post:
+      tags: [roll-outs]
+      operationId: planRollout
+      summary: Read every device, and store what would change. The role read is enough
+      parameters: *rolloutKey
+      requestBody: *rolloutRequest
+      responses: *rolloutCreated
+  /ncmp/v1/rollouts/{id}:
+    parameters: &rolloutId
+      - $ref: '#/components/parameters/requestId'
+    get:
+      tags: [roll-outs]
+      operationId: getRollout
+      summary: Show how far a roll-out has come, and in the member request what it was asked to do
+      responses:
+        "200": {description: The roll-out., content: *rolloutStatus}
+        <<: *copyFailures
+    delete:
+      tags: [roll-outs]
+      operationId: deleteRollout
+      summary: Delete a plan, or a roll-out that has ended. It can then not be undone
+      responses:
+        "204": {description: Deleted.}
+        "409": {$ref: '#/components/responses/Conflict'}
+        <<: *copyFailures
+  /ncmp/v1/rollouts/{id}/groups:
+    parameters: *rolloutId
+    get:
+      tags: [roll-outs]
+      operationId: groupRolloutDevices
+      summary: Show a roll-out, with its devices in the member groups by state, reason and difference
+      responses:
+        "200": {description: The roll-out., content: *rolloutStatus}
+        <<: *copyFailures
+  /ncmp/v1/rollouts/{id}/devices:
+    parameters: *rolloutId
+    get:
+      tags: [roll-outs]
+      operationId: listRolloutDevices
+      summary: Each device with its own difference, as lines of the type device
+      parameters:
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/RolloutDeviceState'}}
+      responses:
+        "200": *report
+        <<: *copyFailures
+  /ncmp/v1/rollouts/{id}/start:
+    parameters: *rolloutId
+    post:
+      tags: [roll-outs]
+      operationId: startRollout
+      summary: Start a stored plan. Devices that have changed since are held back
+      responses: &rolloutCommanded
+        "200": {description: The command is stored., content: *rolloutStatus}
+        "409": {$ref: '#/components/responses/Conflict'}
+        <<: *copyFailures
+  /ncmp/v1/rollouts/{id}/pause:
+    parameters: *rolloutId
+    post:
+      tags: [roll-outs]
+      operationId: pauseRollout
+      summary: Send no more writes
+      responses: *rolloutCommanded
+  /ncmp/v1/rollouts/{id}/resume:
+    parameters: *rolloutId
+    post:
+      tags: [roll-outs]
+      operationId: resumeRollout
+      summary: Go on after a pause, and leave the devices that have failed
+      responses: *rolloutCommanded
+  /ncmp/v1/rollouts/{id}/approve:
+    parameters: *rolloutId
+    post:
+      tags: [roll-outs]
+      operationId: approveRollout
+      summary: Let the next wave begin
+      responses: *rolloutCommanded
+  /ncmp/v1/rollouts/{id}/abort:
+    parameters: *rolloutId
+    post:
+      tags: [roll-outs]
+      operationId: abortRollout
+      summary: End it where it is
+      responses: *rolloutCommanded
+  /ncmp/v1/rollouts/{id}/retry:
+    parameters: *rolloutId
+    post:
+      tags: [roll-outs]
+      operationId: retryRollout
+      summary: Try the failed and held devices again, and go on
+      responses: *rolloutCommanded
+  /ncmp/v1/rollouts/{id}/undo:
+    parameters: *rolloutId
+    post:
+      tags: [roll-outs]
+      operationId: undoRollout
+      summary: Put back what the devices held before
+      parameters:
+        - {name: force, in: query, description: Also restores the devices that somebody has changed since., schema: {type: boolean}}
+      responses: *rolloutCommanded
   /v3/preview-programs:
     get:
       tags: [previews]
@@ -2207,6 +2349,88 @@ components:
       allOf:
         - $ref: '#/components/schemas/Selection'
         - $ref: '#/components/schemas/AuditChecks'
+    RolloutState: {type: string, enum: [planning, planned, running, stopping, paused, undoing, completed, aborted, undone]}
+    RolloutDeviceState:
+      type: string
+      enum: [pending, wouldChange, unchanged, held, writing, changed, failed, partial, undoPending, restoring, restored, conflict, undoFailed]
+    RolloutRequest:
+      type: object
+      description: It has one of operations, restore and mend. An unknown member is refused.
+      properties:
+        operations:
+          type: array
+          maxItems: 100
+          description: Writes as in a batch, which succeed or fail together on each device. Each may have targets of its own.
+          items:
+            allOf:
+              - $ref: '#/components/schemas/DeviceChoice'
+              - type: object
+                required: [operation, resourceIdentifier]
+                properties:
+                  operation: {type: string, enum: [create, update, patch, delete]}
+                  resourceIdentifier: {type: string, example: "radio:node/cell=1"}
+                  dataType: {type: string}
+                  data: {example: {cell: [{id: 1, power-dbm: 33}]}}
+        restore: {type: object, description: A version in each device's history., properties: {version: {type: integer, minimum: 1}, at: {type: string, format: date-time}}}
+        mend:
+          type: object
+          description: A baseline's name, or an audit's rules.
+          properties: {baseline: {type: string}, rules: {type: array, items: {type: object}}, ignore: {type: array, items: {type: string}}}
+        placeholders: {type: boolean, description: "Fills each {{name}} in the operations from values, or else from the device's public properties."}
+        values: {type: object, description: "By device, and then by name.", additionalProperties: {type: object}}
+        waves: {type: array, items: {}, description: "Counts, and percentages that include the earlier waves. With wavesBy, the values that go first.", default: [1, "10%", "100%"]}
+        wavesBy: {type: string, description: A public property. Each of its values is one wave.}
+        soak: {type: string, example: 5m}
+        checks:
+          type: array
+          maxItems: 20
+          description: Each has one cps-path, which is run on a changed device's operational data.
+          items: {type: object, properties: {mustMatch: {type: string}, mustNotMatch: {type: string}, resource: {type: string, description: What to read for it.}}}
+        maxFailures: {type: integer, minimum: 0, default: 1, description: It stops once this many devices have failed.}
+        onFailure: {type: string, enum: [pause, rollback], default: pause}
+        approval: {type: string, enum: [none, first, each], default: none}
+        confirmed: {type: integer, minimum: 0, description: "The timeout of confirmed commits, in seconds."}
+        startAt: {type: string, format: date-time}
+        window: {type: string, example: Mon-Fri 22:00-04:00 Europe/Dublin}
+        devicesPerMinute: {type: integer, minimum: 0}
+        comment: {type: string, maxLength: 900}
+    Rollout:
+      type: object
+      required: [rolloutId, state, wave, waves, counts, summary, createdAt, updatedAt]
+      properties:
+        rolloutId: {type: string, format: uuid}
+        state: {$ref: '#/components/schemas/RolloutState'}
+        phase: {type: string, enum: [waiting, writing, soaking, checking, checked, awaitingApproval, undoing]}
+        until: {type: string, format: date-time, description: When a wait ends.}
+        reason: {type: string, description: Why it has stopped or is being undone.}
+        wave: {type: integer}
+        waves: {type: integer}
+        counts: {type: object, description: "The devices in each state, and their total.", additionalProperties: {type: integer}}
+        summary: {type: string}
+        comment: {type: string}
+        owner: {type: string}
+        actor: {type: string, description: The client in whose name it writes.}
+        createdAt: {type: string, format: date-time}
+        updatedAt: {type: string, format: date-time}
+        request: {$ref: '#/components/schemas/RolloutRequest'}
+        groups:
+          type: array
+          items:
+            type: object
+            required: [state, count, devices]
+            properties:
+              state: {$ref: '#/components/schemas/RolloutDeviceState'}
+              count: {type: integer}
+              devices: {type: array, items: {type: string}, description: The first five.}
+              reason: {type: string}
+              changes:
+                type: array
+                items:
+                  type: object
+                  description: A leaf, with up to 20 of the values that it has on the group's devices. null stands for absent.
+                  required: [path, old, new]
+                  properties: {path: {type: string}, old: {type: array, items: {nullable: true}}, new: {type: array, items: {nullable: true}}}
+              moreChanges: {type: integer}
     ReportLine:
       oneOf:
         - allOf:
@@ -2233,6 +2457,16 @@ components:
             - type: object
               required: [type, cmHandleId, version, time]
               properties: {type: {enum: [change]}, cmHandleId: {type: string}, version: {type: integer}, time: {type: string, format: date-time}}
+        - type: object
+          required: [type, cmHandleId, wave, state]
+          properties:
+            type: {enum: [device]}
+            cmHandleId: {type: string}
+            wave: {type: integer}
+            state: {$ref: '#/components/schemas/RolloutDeviceState'}
+            reason: {type: string}
+            changes: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/ChangedLeaf'}}
+            moreChanges: {type: integer}
         - {type: object, required: [type, reason], properties: {type: {enum: [warning]}, reason: {type: string}}}
         - type: object
           required: [type, done, failed, total]

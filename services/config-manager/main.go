@@ -1,4 +1,4 @@
-// Command config-manager keeps copies of device data, with their history, and answers queries and audits from them.
+// Command config-manager keeps copies of device data, with their history, answers queries and audits from them, and runs roll-outs.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/config-manager/internal/announce"
 	"example.com/ncmp/services/config-manager/internal/api"
 	"example.com/ncmp/services/config-manager/internal/baselines"
 	"example.com/ncmp/services/config-manager/internal/copies"
@@ -20,6 +21,7 @@ import (
 	"example.com/ncmp/services/config-manager/internal/gateway"
 	"example.com/ncmp/services/config-manager/internal/history"
 	"example.com/ncmp/services/config-manager/internal/refresh"
+	"example.com/ncmp/services/config-manager/internal/runner"
 	"example.com/ncmp/services/config-manager/internal/store"
 )
 
@@ -35,6 +37,7 @@ type settings struct {
 	Gateway  gateway.Settings
 	Schedule copies.Schedule
 	Reads    refresh.Settings
+	Rollouts runner.Settings
 	Own      struct {
 		Forwarders []string      `envconfig:"NCMP_FORWARDER_ADDR" default:"localhost:9181"`
 		Retention  time.Duration `envconfig:"NCMP_CONFIG_RETENTION" default:"2160h"`
@@ -72,7 +75,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	cluster.UseHistory(readhistory.Table{DB: db, Name: "config_read_history"})
 	producer := cluster.NewProducer(catalog)
 	rt.Close("producer", producer)
-	requireTopics := catalog.Require(s.Topics.ChangesOut, s.Topics.Deviations, s.Topics.DeadLetters)
+	requireTopics := catalog.Require(s.Topics.ChangesOut, s.Topics.ConfigEvents, s.Topics.DeadLetters)
 	// Copies can be read without Kafka.
 	rt.Check("kafka", func(ctx context.Context) error {
 		if err := requireTopics(ctx); err != nil {
@@ -84,17 +87,23 @@ func (s *settings) wire(rt *service.Runtime) error {
 	stored, devices, memory := store.New(db, s.Schedule), gateway.New(gatewayConn, s.Gateway), budget.NewMemory(s.Memory)
 	memory.Measure(rt.Metrics)
 	scanner, due, queued := fleet.Scanner{Store: stored, Gateway: devices, Memory: memory}, service.NewSignal(), service.NewSignal()
-	changes := refresh.NewChanges(stored, ncmpv1.NewRequestsClient(forwarderConn), due)
+	ledger := ncmpv1.NewRequestsClient(forwarderConn)
+	changes := refresh.NewChanges(stored, ledger, due)
 	rt.Go("writes", changes.Run)
 	rt.Go("change events", func(ctx context.Context) { cluster.Consume(ctx, "copies", s.Topics.ChangesOut, changes.HandleEvents) })
 
-	relay := baselines.NewRelay(stored, cluster, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics), s.Topics.Deviations, queued)
-	duties := append(s.fleetDuties(rt, scanner, due, queued), changes.FollowWrites, relay.Run)
+	relay := announce.NewRelay(stored, cluster, kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics), s.Topics.ConfigEvents, queued)
+	rollouts := &runner.Runner{
+		Settings: s.Rollouts, Store: stored, Gateway: devices, Batches: gateway.Batches{Devices: ncmpv1.NewDevicesClient(gatewayConn), Ledger: ledger},
+		Memory: memory, Metrics: runner.NewMetrics(rt.Metrics), Wake: service.NewSignal(), Queued: queued,
+	}
+	duties := append(s.fleetDuties(rt, scanner, due, queued), changes.FollowWrites, relay.Run, rollouts.Run)
 	rt.Go("leader", func(ctx context.Context) { s.Leases.Lead(ctx, db, "config_leader", duties...) })
 
 	ncmpv1.RegisterConfigurationsServer(rt.GRPC, &api.Server{
 		Scanner: scanner, History: history.History(scanner), Changes: changes, Due: due, Draining: rt.Draining(),
 	})
+	ncmpv1.RegisterRolloutsServer(rt.GRPC, api.Rollouts{Runner: rollouts})
 	return nil
 }
 

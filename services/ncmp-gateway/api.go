@@ -18,7 +18,7 @@ import (
 
 // wireAPI mounts the REST API, which proto/openapi describes, and the console.
 func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.Service, runner *previews.Runner, coordinators grpc.ClientConnInterface, link kafkaLink) error {
-	copies, err := s.wireConfigurations(rt, ops)
+	copies, err := s.wireConfigurations(rt, ops, r.Gate())
 	if err != nil {
 		return err
 	}

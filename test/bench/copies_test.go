@@ -38,10 +38,7 @@ func measureCopies(b *testing.B, count int) map[string]float64 {
 	plugin, rawBytes := routerPlugin(b, count)
 	s := productWith(b, 10, stack.Options{ConfigManagers: true})
 	defer append(s.services, s.Stub).Stop()
-	s.Create(b, plugin, "router", stack.IDs("router", count)...)
-	stack.Await(b, "the routers to be READY", func() bool {
-		return s.Gateways.Metric(`cps_ncmp_inventory_cm_handles_by_state{state="READY"}`) == float64(count+10)
-	})
+	routers := s.createRouters(b, plugin, count)
 	database, err := pgx.Connect(b.Context(), s.DatabaseURL)
 	require.NoError(b, err)
 	defer database.Close(b.Context())
@@ -59,7 +56,6 @@ func measureCopies(b *testing.B, count int) map[string]float64 {
 		seconds[name] = median(times)
 		b.Logf("%d devices, %-12s %6.2f s; config-manager: CPU %v, peak %.0f MB", count, name+":", seconds[name], (s.ConfigManagers.CPU()-before)/time.Duration(rounds), s.ConfigManagers.PeakMB())
 	}
-	routers := stack.SearchBody(stack.Condition("hasAllModules", "moduleName", "router"))
 	call := func(route string, body stack.Object, counted string, expected func(int64) bool) func() {
 		body["targetQuery"] = routers
 		return func() {

@@ -3,12 +3,15 @@ package bench
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
+
+	"example.com/ncmp/test/stack"
 )
 
 const routerModule = `module router {
@@ -84,6 +87,11 @@ func routerPlugin(t testing.TB, count int) (url string, rawBytes int) {
 		answers[n] = routerData(n)
 		rawBytes += len(answers[n])
 	}
+	return serveRouters(t, func(n int, _ io.Reader) []byte { return answers[n] }), rawBytes
+}
+
+// serveRouters is a REST plugin that takes plain calls only.
+func serveRouters(t testing.TB, answer func(router int, call io.Reader) []byte) (url string) {
 	module, _ := json.Marshal([]map[string]string{{"moduleName": "router", "revision": "2026-01-01", "yangSource": routerModule}})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -98,10 +106,19 @@ func routerPlugin(t testing.TB, count int) (url string, rawBytes int) {
 			_, _ = w.Write(module)
 		default:
 			n, _ := strconv.Atoi(strings.TrimPrefix(segments[4], "router-"))
-			w.Header().Set("Content-Length", strconv.Itoa(len(answers[n])))
-			_, _ = w.Write(answers[n])
+			body := answer(n, r.Body)
+			w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+			_, _ = w.Write(body)
 		}
 	}))
 	t.Cleanup(server.Close)
-	return server.URL, rawBytes
+	return server.URL
+}
+
+func (s side) createRouters(t testing.TB, plugin string, count int) (query stack.Object) {
+	s.Create(t, plugin, "router", stack.IDs("router", count)...)
+	stack.Await(t, "the routers to be READY", func() bool {
+		return s.Gateways.Metric(`cps_ncmp_inventory_cm_handles_by_state{state="READY"}`) == float64(count+10)
+	})
+	return stack.SearchBody(stack.Condition("hasAllModules", "moduleName", "router"))
 }

@@ -55,7 +55,7 @@ func skipWithoutServers(t *testing.T) {
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	skipWithoutServers(t)
-	h, kinds := run(t, chaos.Plan{Faults: *faults, Targets: *targets})
+	h, kinds := run(t, chaos.Plan{Faults: *faults, Targets: *targets, RolledOut: 10_000})
 
 	figures := history.Count(h)
 	t.Log("\n" + report(h, figures))

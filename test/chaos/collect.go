@@ -50,11 +50,11 @@ func (r *run) collect() {
 		c.gateway = i
 		inventories = append(inventories, c.search(stack.Object{}))
 	}
-	copies := c.awaitCopies()
+	copies, rolled := c.awaitCopies(), c.readRolled()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := &r.history
-	h.Copies = copies
+	h.Copies, h.Rollout.Last = copies, rolled
 	h.Statuses, h.Inventories = statuses, inventories
 	h.ChangesIn, h.ChangesOut, h.Routed = append(h.ChangesIn, r.readChanges(r.topics.ChangesIn)...), r.readChanges(r.topics.ChangesOut), r.readChanges(routedTopic)
 	c.readResults(h)

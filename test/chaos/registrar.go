@@ -23,6 +23,8 @@ func (r *run) enrol() {
 		r.stubHandles = append(r.stubHandles, devices["grpc://"+one.grpc]...)
 		copied := stack.IDs(copiedPrefix+one.name, copiedPerReplica)
 		devices["grpc://"+one.grpc], r.copied = append(devices["grpc://"+one.grpc], copied...), append(r.copied, copied...)
+		rolled := stack.IDs(rolledPrefix+one.name, r.RolledOut/replicaCount)
+		devices["grpc://"+one.grpc], r.rolled = append(devices["grpc://"+one.grpc], rolled...), append(r.rolled, rolled...)
 	}
 	count := 0
 	for url, handles := range devices {
@@ -35,6 +37,7 @@ func (r *run) enrol() {
 	require.True(r.t, r.await(func() bool { return len(c.search(ready)) == count }), "the devices are not READY")
 
 	c.selectCopies()
+	first := c.readRolled()
 
 	routed := r.changingHandles()[:len(r.changingHandles())/2]
 	s := c.newSubscription(routed, "/node")
@@ -42,6 +45,7 @@ func (r *run) enrol() {
 		body: stack.Object{"subscriptionId": s.ID, "predicates": s.predicates, "topic": routedTopic}})
 	require.True(r.t, r.await(func() bool { return c.subscriptions()[s.ID] == "ACCEPTED" }), "the first subscription is not accepted")
 	r.record(func(h *history.History) {
+		h.Rollout.First = first
 		h.RoutedHandles, h.Subscriptions = routed, append(h.Subscriptions, s.Subscription)
 	})
 }

@@ -31,6 +31,8 @@ type Plan struct {
 	Seed uint64
 	// Faults go on until each kind has occurred, and until there are this many, and this many Targets.
 	Faults, Targets int
+	// RolledOut is how many devices get a roll-out meanwhile.
+	RolledOut int
 	// Limit ends them all the same.
 	Limit time.Duration
 	// Only, if given, names the one kind of fault to inject.
@@ -64,9 +66,9 @@ type run struct {
 	// steady never misbehaves, tarpit takes the ballast, and moody are the victims of faults.
 	steady, tarpit *plugin
 	moody, plugins []*plugin
-	// stubHandles are only read. copied are on the stub too, and are written.
-	stubHandles, copied []string
-	watcher             watcher
+	// stubHandles are only read. copied and rolled are on the stub too, and are written.
+	stubHandles, copied, rolled []string
+	watcher                     watcher
 	// answering counts the plugins' answers that are still to be published.
 	answering atomic.Int64
 
@@ -101,6 +103,9 @@ func Run(t testing.TB, plan Plan) (*history.History, []string) {
 	loading, stopLoad := context.WithCancel(ctx)
 	defer stopLoad()
 	load := r.startLoad(loading)
+	if len(r.rolled) > 0 {
+		load.Go(r.newClient().rollOut)
+	}
 	kinds := r.injectFaults(stopLoad)
 	stopLoad()
 	load.Wait()

@@ -2,7 +2,6 @@ package console
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,10 +15,15 @@ func start(t *testing.T) (*stack.Stack, *browser) {
 	return s, newBrowser(t, s.Gateways[0].URL())
 }
 
-func TestTheReadmesFirstChange(t *testing.T) {
+func TestAPreviewAndAWrite(t *testing.T) {
 	s, b := start(t)
-	script := strings.ReplaceAll(stack.Snippet(t, "README.md", "devices.csv"), "127.0.0.1:9192", s.Stub.GRPC)
-	assert.Contains(t, stack.Shell(t, t.TempDir(), []string{"NCMP_GATEWAY_URL=" + s.Gateways[0].URL()}, script), `"power-dbm": 33`)
+	s.CreateReady(t, "grpc://"+s.Stub.GRPC, stack.IDs("node", 1000)...)
+	assert.Contains(t, stack.Shell(t, t.TempDir(), []string{"NCMP_GATEWAY_URL=" + s.Gateways[0].URL()}, `
+		seq -f node-%g 1000 > devices.csv
+		echo '{"cell":[{"id":1,"power-dbm":33}]}' > cell.json
+		bin/ncmpctl write patch radio:node/cell=1 -f cell.json --targets devices.csv --dry-run
+		bin/ncmpctl write patch radio:node/cell=1 -f cell.json --targets devices.csv
+		bin/ncmpctl read node-7 radio:node/cell=1`), `"power-dbm": 33`)
 
 	b.open("/ui")
 	b.sees(`1,010 handles 1,010 ready 0 advised 0 locked Results 1,001 succeeded 0 failed`)

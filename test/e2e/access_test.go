@@ -116,6 +116,7 @@ func TestALockedDownStack(t *testing.T) {
 	t.Run("plugins", l.testPlugins)
 	t.Run("audit", l.testAudit)
 	t.Run("a changed clients file", l.testReload)
+	t.Run("roll-outs", l.testRollouts)
 	t.Run("mutual TLS", l.testMutualTLS)
 	t.Run("rotation", l.testRotation)
 	t.Run("no secret shows", func(t *testing.T) {

@@ -41,6 +41,7 @@ func TestTheAsyncAPIFile(t *testing.T) {
 	}
 	s.Kafka.Publish(t, requestMessage(s, "refused", client.Name, object{"operations": []object{stack.Write("update", "", "", "device-1")}}))
 	s.Kafka.Publish(t, kafka.Record{Topic: s.Topics.Heartbeats, Value: []byte(`{"data":{"trustLevel":"NONE"}}`), Headers: []kafka.Header{{Key: "ce_id", Value: "ghost"}}})
+	s.Do(t, post, stack.Rollouts+"/plan", setPowerOn(1, "device-1")).Expect(201)
 	s.Do(t, put, stack.Configurations+"/baselines/nameless", object{"targetQuery": object{}, "rules": []object{{"resource": "radio:node/name", "mustNotExist": true}}}).Expect(201)
 	s.Stub.Behave(t, "device-5", object{"silent": true})
 	for _, read := range [][2]string{{"device-1", "radio:node"}, {"device-2", "absent"}, {"device-5", "/"}} {

@@ -129,7 +129,7 @@ func TestHistory(t *testing.T) {
 
 func TestQueriesAndAudits(t *testing.T) {
 	s := startWithCopies(t)
-	verdicts := s.Kafka.Follow(t, s.Topics.Deviations)
+	verdicts := s.Kafka.Follow(t, s.Topics.ConfigEvents)
 	createAtSite(t, s, "Cork", "-a", "b", "down")
 	createAtSite(t, s, "Lund", "uncopied")
 	for device, dbm := range map[string]int{"-a": -3, "b": 50, "down": 50} {

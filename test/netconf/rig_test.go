@@ -71,6 +71,19 @@ func startRigWith(t *testing.T, options stack.Options, deviceArgs ...string) *ri
 	return r
 }
 
+// addDevice starts a further one.
+func (r *rig) addDevice(t *testing.T, id string) {
+	_, port, _ := net.SplitHostPort(stack.FreeAddress())
+	device := &netconfd.Device{Dir: r.device.Dir, Name: id}
+	device.Port, _ = strconv.Atoi(port)
+	_, err := netconfd.WriteLogins(r.device, device)
+	require.NoError(t, err)
+	require.NoError(t, device.Start(t.Context()))
+	t.Cleanup(device.Stop)
+	r.register(t, id, device.Address())
+	r.awaitSession(t, id)
+}
+
 func (r *rig) pluginURL() string {
 	return "grpc://" + r.plugin.GRPC
 }

@@ -57,7 +57,7 @@ kafka:
     heartbeats: dmi-device-heartbeat
     lifecycle: ncmp-events
     trust: ncmp-inventory-events
-    deviations: ncmp-config-events
+    configEvents: ncmp-config-events
     deadLetters: ncmp-dead-letters
   # Plugin URL: the topic from which it reads subscription requests, in place of pluginSubscriptions.
   pluginTopics: {}
@@ -142,7 +142,7 @@ forwarder:
 coordinator:
   enabled: true
 
-# config-manager: copies of device data, history and audits. It stores devices' configurations, secrets included.
+# config-manager: copies of device data, history, audits and roll-outs. It stores devices' configurations, secrets included.
 # The gateway learns of it from this switch, so turn it on in the release that has the gateway.
 config:
   enabled: false

@@ -20,13 +20,15 @@ const (
 	HeaderOutput = "Dmi-Output"
 	// Restrained starts the operation of a write with validate-only or confirmed.
 	Restrained = "restrained-"
-	// DescriptionPath answers GET with a Description. It is asked only before a restrained write.
+	// DescriptionPath answers GET with a Description. It is asked only before a restrained write, and before a roll-out sends several edits.
 	DescriptionPath = "/dmi/v1/description"
 )
 
 // Description says what a plugin does beyond ONAP's API.
 type Description struct {
 	WriteOptions []string `json:"writeOptions"`
+	// YANGPatch is as in proto/dmi/v1's DescribeResponse.
+	YANGPatch bool `json:"yangPatch,omitzero"`
 }
 
 // Device is what each call says of its handle, beside the id.

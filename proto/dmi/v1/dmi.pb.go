@@ -437,7 +437,10 @@ type DescribeResponse struct {
 	// The names of the write options that the plugin honours. NCMP refuses a write
 	// with validate-only or confirmed unless that name is here. A plugin that names any
 	// must refuse a write with an option that it does not know, other than fields and depth.
-	WriteOptions  []string `protobuf:"bytes,4,rep,name=write_options,json=writeOptions,proto3" json:"write_options,omitempty"`
+	WriteOptions []string `protobuf:"bytes,4,rep,name=write_options,json=writeOptions,proto3" json:"write_options,omitempty"`
+	// A patch of the resource "/" may be a YANG Patch (RFC 8072), which the plugin applies
+	// whole or not at all. A roll-out then sends several edits to a device as one write.
+	YangPatch     bool `protobuf:"varint,5,opt,name=yang_patch,json=yangPatch,proto3" json:"yang_patch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -498,6 +501,13 @@ func (x *DescribeResponse) GetWriteOptions() []string {
 		return x.WriteOptions
 	}
 	return nil
+}
+
+func (x *DescribeResponse) GetYangPatch() bool {
+	if x != nil {
+		return x.YangPatch
+	}
+	return false
 }
 
 // ReadRequest asks for one resource of one device.
@@ -1788,12 +1798,14 @@ const file_dmi_v1_dmi_proto_rawDesc = "" +
 	"httpStatus\x12\x12\n" +
 	"\x04body\x18\x02 \x01(\fR\x04body\x12\x19\n" +
 	"\bnot_sent\x18\x03 \x01(\bR\anotSent\"\x11\n" +
-	"\x0fDescribeRequest\"\xd5\x01\n" +
+	"\x0fDescribeRequest\"\xf4\x01\n" +
 	"\x10DescribeResponse\x12+\n" +
 	"\x11idempotent_writes\x18\x01 \x01(\bR\x10idempotentWrites\x12&\n" +
 	"\x0freads_in_pieces\x18\x02 \x01(\bR\rreadsInPieces\x12G\n" +
 	"\x12subscription_forms\x18\x03 \x03(\x0e2\x18.dmi.v1.SubscriptionFormR\x11subscriptionForms\x12#\n" +
-	"\rwrite_options\x18\x04 \x03(\tR\fwriteOptions\"{\n" +
+	"\rwrite_options\x18\x04 \x03(\tR\fwriteOptions\x12\x1d\n" +
+	"\n" +
+	"yang_patch\x18\x05 \x01(\bR\tyangPatch\"{\n" +
 	"\vReadRequest\x12&\n" +
 	"\x06handle\x18\x01 \x01(\v2\x0e.dmi.v1.HandleR\x06handle\x12,\n" +
 	"\bresource\x18\x02 \x01(\v2\x10.dmi.v1.ResourceR\bresource\x12\x16\n" +

@@ -10,6 +10,7 @@ import (
 	v1 "example.com/ncmp/proto/dmi/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -84,8 +85,10 @@ type FindDevicesRequest struct {
 	// Only those with data sync switched on.
 	DataSync       bool `protobuf:"varint,2,opt,name=data_sync,json=dataSync,proto3" json:"data_sync,omitempty"`
 	WithProperties bool `protobuf:"varint,3,opt,name=with_properties,json=withProperties,proto3" json:"with_properties,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The devices are to be written, so a query that may not mean what it says is refused.
+	ForWrite      bool `protobuf:"varint,4,opt,name=for_write,json=forWrite,proto3" json:"for_write,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FindDevicesRequest) Reset() {
@@ -135,6 +138,13 @@ func (x *FindDevicesRequest) GetDataSync() bool {
 func (x *FindDevicesRequest) GetWithProperties() bool {
 	if x != nil {
 		return x.WithProperties
+	}
+	return false
+}
+
+func (x *FindDevicesRequest) GetForWrite() bool {
+	if x != nil {
+		return x.ForWrite
 	}
 	return false
 }
@@ -214,8 +224,11 @@ type Device struct {
 	Properties string `protobuf:"bytes,5,opt,name=properties,proto3" json:"properties,omitempty"`
 	// Set while it is UNSYNCHRONIZED.
 	UnsynchronizedSince *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=unsynchronized_since,json=unsynchronizedSince,proto3" json:"unsynchronized_since,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	AlternateId         string                 `protobuf:"bytes,7,opt,name=alternate_id,json=alternateId,proto3" json:"alternate_id,omitempty"`
+	// Its trust level is NONE.
+	Untrusted     bool `protobuf:"varint,8,opt,name=untrusted,proto3" json:"untrusted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Device) Reset() {
@@ -288,6 +301,20 @@ func (x *Device) GetUnsynchronizedSince() *timestamppb.Timestamp {
 		return x.UnsynchronizedSince
 	}
 	return nil
+}
+
+func (x *Device) GetAlternateId() string {
+	if x != nil {
+		return x.AlternateId
+	}
+	return ""
+}
+
+func (x *Device) GetUntrusted() bool {
+	if x != nil {
+		return x.Untrusted
+	}
+	return false
 }
 
 type ListModulesRequest struct {
@@ -642,24 +669,369 @@ func (*ReportDataSyncResponse) Descriptor() ([]byte, []int) {
 	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{10}
 }
 
+// Actor is a client that the gateway has authenticated earlier. It is empty without authentication.
+type Actor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The roles that its token gave it. Those of the clients file are looked up again.
+	TokenRoles    []string `protobuf:"bytes,2,rep,name=token_roles,json=tokenRoles,proto3" json:"token_roles,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Actor) Reset() {
+	*x = Actor{}
+	mi := &file_ncmp_v1_devices_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Actor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Actor) ProtoMessage() {}
+
+func (x *Actor) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_devices_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Actor.ProtoReflect.Descriptor instead.
+func (*Actor) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Actor) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Actor) GetTokenRoles() []string {
+	if x != nil {
+		return x.TokenRoles
+	}
+	return nil
+}
+
+type SubmitBatchRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Actor *Actor                 `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
+	// A batch under a key that is in use is not run, whatever it holds, and gets the first one's id.
+	// So one without operations finds a batch whose fate is unknown, or keeps it from ever running.
+	Key           string               `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Operations    []*BatchOperation    `protobuf:"bytes,3,rep,name=operations,proto3" json:"operations,omitempty"`
+	Timeout       *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	MaxFailures   uint32               `protobuf:"varint,5,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"`
+	Comment       string               `protobuf:"bytes,6,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubmitBatchRequest) Reset() {
+	*x = SubmitBatchRequest{}
+	mi := &file_ncmp_v1_devices_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubmitBatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubmitBatchRequest) ProtoMessage() {}
+
+func (x *SubmitBatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_devices_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubmitBatchRequest.ProtoReflect.Descriptor instead.
+func (*SubmitBatchRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SubmitBatchRequest) GetActor() *Actor {
+	if x != nil {
+		return x.Actor
+	}
+	return nil
+}
+
+func (x *SubmitBatchRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *SubmitBatchRequest) GetOperations() []*BatchOperation {
+	if x != nil {
+		return x.Operations
+	}
+	return nil
+}
+
+func (x *SubmitBatchRequest) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *SubmitBatchRequest) GetMaxFailures() uint32 {
+	if x != nil {
+		return x.MaxFailures
+	}
+	return 0
+}
+
+func (x *SubmitBatchRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+// BatchOperation has its index as its operationId.
+type BatchOperation struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Resource *v1.Resource           `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	// Unset for a read.
+	Write         *Write   `protobuf:"bytes,2,opt,name=write,proto3" json:"write,omitempty"`
+	HandleIds     []string `protobuf:"bytes,3,rep,name=handle_ids,json=handleIds,proto3" json:"handle_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchOperation) Reset() {
+	*x = BatchOperation{}
+	mi := &file_ncmp_v1_devices_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchOperation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchOperation) ProtoMessage() {}
+
+func (x *BatchOperation) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_devices_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchOperation.ProtoReflect.Descriptor instead.
+func (*BatchOperation) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *BatchOperation) GetResource() *v1.Resource {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *BatchOperation) GetWrite() *Write {
+	if x != nil {
+		return x.Write
+	}
+	return nil
+}
+
+func (x *BatchOperation) GetHandleIds() []string {
+	if x != nil {
+		return x.HandleIds
+	}
+	return nil
+}
+
+type SubmitBatchResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubmitBatchResponse) Reset() {
+	*x = SubmitBatchResponse{}
+	mi := &file_ncmp_v1_devices_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubmitBatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubmitBatchResponse) ProtoMessage() {}
+
+func (x *SubmitBatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_devices_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubmitBatchResponse.ProtoReflect.Descriptor instead.
+func (*SubmitBatchResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *SubmitBatchResponse) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type DescribePluginRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The plugin is that of this handle's data.
+	HandleId      string `protobuf:"bytes,1,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribePluginRequest) Reset() {
+	*x = DescribePluginRequest{}
+	mi := &file_ncmp_v1_devices_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribePluginRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribePluginRequest) ProtoMessage() {}
+
+func (x *DescribePluginRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_devices_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribePluginRequest.ProtoReflect.Descriptor instead.
+func (*DescribePluginRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DescribePluginRequest) GetHandleId() string {
+	if x != nil {
+		return x.HandleId
+	}
+	return ""
+}
+
+type DescribePluginResponse struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	YangPatch bool                   `protobuf:"varint,1,opt,name=yang_patch,json=yangPatch,proto3" json:"yang_patch,omitempty"`
+	// Why the plugin could not be asked, in words fit for a client.
+	Failure       string `protobuf:"bytes,2,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribePluginResponse) Reset() {
+	*x = DescribePluginResponse{}
+	mi := &file_ncmp_v1_devices_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribePluginResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribePluginResponse) ProtoMessage() {}
+
+func (x *DescribePluginResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_devices_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribePluginResponse.ProtoReflect.Descriptor instead.
+func (*DescribePluginResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *DescribePluginResponse) GetYangPatch() bool {
+	if x != nil {
+		return x.YangPatch
+	}
+	return false
+}
+
+func (x *DescribePluginResponse) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 var File_ncmp_v1_devices_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_devices_proto_rawDesc = "" +
 	"\n" +
-	"\x15ncmp/v1/devices.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"D\n" +
+	"\x15ncmp/v1/devices.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16ncmp/v1/requests.proto\"D\n" +
 	"\fDeviceChoice\x12\x1e\n" +
 	"\n" +
 	"references\x18\x01 \x03(\tR\n" +
 	"references\x12\x14\n" +
-	"\x05query\x18\x02 \x01(\fR\x05query\"\x89\x01\n" +
+	"\x05query\x18\x02 \x01(\fR\x05query\"\xa6\x01\n" +
 	"\x12FindDevicesRequest\x12-\n" +
 	"\x06choice\x18\x01 \x01(\v2\x15.ncmp.v1.DeviceChoiceR\x06choice\x12\x1b\n" +
 	"\tdata_sync\x18\x02 \x01(\bR\bdataSync\x12'\n" +
-	"\x0fwith_properties\x18\x03 \x01(\bR\x0ewithProperties\"p\n" +
+	"\x0fwith_properties\x18\x03 \x01(\bR\x0ewithProperties\x12\x1b\n" +
+	"\tfor_write\x18\x04 \x01(\bR\bforWrite\"p\n" +
 	"\x13FindDevicesResponse\x12)\n" +
 	"\adevices\x18\x01 \x03(\v2\x0f.ncmp.v1.DeviceR\adevices\x12\x18\n" +
 	"\aunknown\x18\x02 \x03(\tR\aunknown\x12\x14\n" +
-	"\x05total\x18\x03 \x01(\x05R\x05total\"\xe9\x01\n" +
+	"\x05total\x18\x03 \x01(\x05R\x05total\"\xaa\x02\n" +
 	"\x06Device\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\"\n" +
 	"\fregistration\x18\x02 \x01(\x03R\fregistration\x12\x1d\n" +
@@ -670,7 +1042,9 @@ const file_ncmp_v1_devices_proto_rawDesc = "" +
 	"\n" +
 	"properties\x18\x05 \x01(\tR\n" +
 	"properties\x12M\n" +
-	"\x14unsynchronized_since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x13unsynchronizedSince\"3\n" +
+	"\x14unsynchronized_since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x13unsynchronizedSince\x12!\n" +
+	"\falternate_id\x18\a \x01(\tR\valternateId\x12\x1c\n" +
+	"\tuntrusted\x18\b \x01(\bR\tuntrusted\"3\n" +
 	"\x12ListModulesRequest\x12\x1d\n" +
 	"\n" +
 	"module_set\x18\x01 \x01(\tR\tmoduleSet\"+\n" +
@@ -690,13 +1064,42 @@ const file_ncmp_v1_devices_proto_rawDesc = "" +
 	"\thandle_id\x18\x01 \x01(\tR\bhandleId\x12\"\n" +
 	"\fregistration\x18\x02 \x01(\x03R\fregistration\x12.\n" +
 	"\x04read\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04read\"\x18\n" +
-	"\x16ReportDataSyncResponse2\xbd\x02\n" +
+	"\x16ReportDataSyncResponse\"<\n" +
+	"\x05Actor\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
+	"\vtoken_roles\x18\x02 \x03(\tR\n" +
+	"tokenRoles\"\xf7\x01\n" +
+	"\x12SubmitBatchRequest\x12$\n" +
+	"\x05actor\x18\x01 \x01(\v2\x0e.ncmp.v1.ActorR\x05actor\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x127\n" +
+	"\n" +
+	"operations\x18\x03 \x03(\v2\x17.ncmp.v1.BatchOperationR\n" +
+	"operations\x123\n" +
+	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12!\n" +
+	"\fmax_failures\x18\x05 \x01(\rR\vmaxFailures\x12\x18\n" +
+	"\acomment\x18\x06 \x01(\tR\acomment\"\x83\x01\n" +
+	"\x0eBatchOperation\x12,\n" +
+	"\bresource\x18\x01 \x01(\v2\x10.dmi.v1.ResourceR\bresource\x12$\n" +
+	"\x05write\x18\x02 \x01(\v2\x0e.ncmp.v1.WriteR\x05write\x12\x1d\n" +
+	"\n" +
+	"handle_ids\x18\x03 \x03(\tR\thandleIds\"4\n" +
+	"\x13SubmitBatchResponse\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"4\n" +
+	"\x15DescribePluginRequest\x12\x1b\n" +
+	"\thandle_id\x18\x01 \x01(\tR\bhandleId\"Q\n" +
+	"\x16DescribePluginResponse\x12\x1d\n" +
+	"\n" +
+	"yang_patch\x18\x01 \x01(\bR\tyangPatch\x12\x18\n" +
+	"\afailure\x18\x02 \x01(\tR\afailure2\xda\x03\n" +
 	"\aDevices\x12J\n" +
 	"\vFindDevices\x12\x1b.ncmp.v1.FindDevicesRequest\x1a\x1c.ncmp.v1.FindDevicesResponse0\x01\x12J\n" +
 	"\vListModules\x12\x1b.ncmp.v1.ListModulesRequest\x1a\x1c.ncmp.v1.ListModulesResponse0\x01\x12G\n" +
 	"\n" +
 	"ReadDevice\x12\x1a.ncmp.v1.ReadDeviceRequest\x1a\x1b.ncmp.v1.ReadDeviceResponse0\x01\x12Q\n" +
-	"\x0eReportDataSync\x12\x1e.ncmp.v1.ReportDataSyncRequest\x1a\x1f.ncmp.v1.ReportDataSyncResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
+	"\x0eReportDataSync\x12\x1e.ncmp.v1.ReportDataSyncRequest\x1a\x1f.ncmp.v1.ReportDataSyncResponse\x12H\n" +
+	"\vSubmitBatch\x12\x1b.ncmp.v1.SubmitBatchRequest\x1a\x1c.ncmp.v1.SubmitBatchResponse\x12Q\n" +
+	"\x0eDescribePlugin\x12\x1e.ncmp.v1.DescribePluginRequest\x1a\x1f.ncmp.v1.DescribePluginResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
 var (
 	file_ncmp_v1_devices_proto_rawDescOnce sync.Once
@@ -710,7 +1113,7 @@ func file_ncmp_v1_devices_proto_rawDescGZIP() []byte {
 	return file_ncmp_v1_devices_proto_rawDescData
 }
 
-var file_ncmp_v1_devices_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_ncmp_v1_devices_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_ncmp_v1_devices_proto_goTypes = []any{
 	(*DeviceChoice)(nil),           // 0: ncmp.v1.DeviceChoice
 	(*FindDevicesRequest)(nil),     // 1: ncmp.v1.FindDevicesRequest
@@ -723,29 +1126,46 @@ var file_ncmp_v1_devices_proto_goTypes = []any{
 	(*ReportDataSyncRequest)(nil),  // 8: ncmp.v1.ReportDataSyncRequest
 	(*DataSync)(nil),               // 9: ncmp.v1.DataSync
 	(*ReportDataSyncResponse)(nil), // 10: ncmp.v1.ReportDataSyncResponse
-	(*timestamppb.Timestamp)(nil),  // 11: google.protobuf.Timestamp
-	(*v1.Resource)(nil),            // 12: dmi.v1.Resource
+	(*Actor)(nil),                  // 11: ncmp.v1.Actor
+	(*SubmitBatchRequest)(nil),     // 12: ncmp.v1.SubmitBatchRequest
+	(*BatchOperation)(nil),         // 13: ncmp.v1.BatchOperation
+	(*SubmitBatchResponse)(nil),    // 14: ncmp.v1.SubmitBatchResponse
+	(*DescribePluginRequest)(nil),  // 15: ncmp.v1.DescribePluginRequest
+	(*DescribePluginResponse)(nil), // 16: ncmp.v1.DescribePluginResponse
+	(*timestamppb.Timestamp)(nil),  // 17: google.protobuf.Timestamp
+	(*v1.Resource)(nil),            // 18: dmi.v1.Resource
+	(*durationpb.Duration)(nil),    // 19: google.protobuf.Duration
+	(*Write)(nil),                  // 20: ncmp.v1.Write
 }
 var file_ncmp_v1_devices_proto_depIdxs = []int32{
 	0,  // 0: ncmp.v1.FindDevicesRequest.choice:type_name -> ncmp.v1.DeviceChoice
 	3,  // 1: ncmp.v1.FindDevicesResponse.devices:type_name -> ncmp.v1.Device
-	11, // 2: ncmp.v1.Device.unsynchronized_since:type_name -> google.protobuf.Timestamp
-	12, // 3: ncmp.v1.ReadDeviceRequest.resource:type_name -> dmi.v1.Resource
+	17, // 2: ncmp.v1.Device.unsynchronized_since:type_name -> google.protobuf.Timestamp
+	18, // 3: ncmp.v1.ReadDeviceRequest.resource:type_name -> dmi.v1.Resource
 	9,  // 4: ncmp.v1.ReportDataSyncRequest.copies:type_name -> ncmp.v1.DataSync
-	11, // 5: ncmp.v1.DataSync.read:type_name -> google.protobuf.Timestamp
-	1,  // 6: ncmp.v1.Devices.FindDevices:input_type -> ncmp.v1.FindDevicesRequest
-	4,  // 7: ncmp.v1.Devices.ListModules:input_type -> ncmp.v1.ListModulesRequest
-	6,  // 8: ncmp.v1.Devices.ReadDevice:input_type -> ncmp.v1.ReadDeviceRequest
-	8,  // 9: ncmp.v1.Devices.ReportDataSync:input_type -> ncmp.v1.ReportDataSyncRequest
-	2,  // 10: ncmp.v1.Devices.FindDevices:output_type -> ncmp.v1.FindDevicesResponse
-	5,  // 11: ncmp.v1.Devices.ListModules:output_type -> ncmp.v1.ListModulesResponse
-	7,  // 12: ncmp.v1.Devices.ReadDevice:output_type -> ncmp.v1.ReadDeviceResponse
-	10, // 13: ncmp.v1.Devices.ReportDataSync:output_type -> ncmp.v1.ReportDataSyncResponse
-	10, // [10:14] is the sub-list for method output_type
-	6,  // [6:10] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	17, // 5: ncmp.v1.DataSync.read:type_name -> google.protobuf.Timestamp
+	11, // 6: ncmp.v1.SubmitBatchRequest.actor:type_name -> ncmp.v1.Actor
+	13, // 7: ncmp.v1.SubmitBatchRequest.operations:type_name -> ncmp.v1.BatchOperation
+	19, // 8: ncmp.v1.SubmitBatchRequest.timeout:type_name -> google.protobuf.Duration
+	18, // 9: ncmp.v1.BatchOperation.resource:type_name -> dmi.v1.Resource
+	20, // 10: ncmp.v1.BatchOperation.write:type_name -> ncmp.v1.Write
+	1,  // 11: ncmp.v1.Devices.FindDevices:input_type -> ncmp.v1.FindDevicesRequest
+	4,  // 12: ncmp.v1.Devices.ListModules:input_type -> ncmp.v1.ListModulesRequest
+	6,  // 13: ncmp.v1.Devices.ReadDevice:input_type -> ncmp.v1.ReadDeviceRequest
+	8,  // 14: ncmp.v1.Devices.ReportDataSync:input_type -> ncmp.v1.ReportDataSyncRequest
+	12, // 15: ncmp.v1.Devices.SubmitBatch:input_type -> ncmp.v1.SubmitBatchRequest
+	15, // 16: ncmp.v1.Devices.DescribePlugin:input_type -> ncmp.v1.DescribePluginRequest
+	2,  // 17: ncmp.v1.Devices.FindDevices:output_type -> ncmp.v1.FindDevicesResponse
+	5,  // 18: ncmp.v1.Devices.ListModules:output_type -> ncmp.v1.ListModulesResponse
+	7,  // 19: ncmp.v1.Devices.ReadDevice:output_type -> ncmp.v1.ReadDeviceResponse
+	10, // 20: ncmp.v1.Devices.ReportDataSync:output_type -> ncmp.v1.ReportDataSyncResponse
+	14, // 21: ncmp.v1.Devices.SubmitBatch:output_type -> ncmp.v1.SubmitBatchResponse
+	16, // 22: ncmp.v1.Devices.DescribePlugin:output_type -> ncmp.v1.DescribePluginResponse
+	17, // [17:23] is the sub-list for method output_type
+	11, // [11:17] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_devices_proto_init() }
@@ -753,13 +1173,14 @@ func file_ncmp_v1_devices_proto_init() {
 	if File_ncmp_v1_devices_proto != nil {
 		return
 	}
+	file_ncmp_v1_requests_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_devices_proto_rawDesc), len(file_ncmp_v1_devices_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

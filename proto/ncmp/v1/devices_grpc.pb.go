@@ -23,6 +23,8 @@ const (
 	Devices_ListModules_FullMethodName    = "/ncmp.v1.Devices/ListModules"
 	Devices_ReadDevice_FullMethodName     = "/ncmp.v1.Devices/ReadDevice"
 	Devices_ReportDataSync_FullMethodName = "/ncmp.v1.Devices/ReportDataSync"
+	Devices_SubmitBatch_FullMethodName    = "/ncmp.v1.Devices/SubmitBatch"
+	Devices_DescribePlugin_FullMethodName = "/ncmp.v1.Devices/DescribePlugin"
 )
 
 // DevicesClient is the client API for Devices service.
@@ -40,6 +42,11 @@ type DevicesClient interface {
 	ReadDevice(ctx context.Context, in *ReadDeviceRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadDeviceResponse], error)
 	// ReportDataSync makes handles SYNCHRONIZED, unless data sync was switched on after the read.
 	ReportDataSync(ctx context.Context, in *ReportDataSyncRequest, opts ...grpc.CallOption) (*ReportDataSyncResponse, error)
+	// SubmitBatch sends an async request with kept results in a client's name, with the roles that it has now.
+	// An error with a Refusal detail means that nothing was accepted.
+	SubmitBatch(ctx context.Context, in *SubmitBatchRequest, opts ...grpc.CallOption) (*SubmitBatchResponse, error)
+	// DescribePlugin asks a plugin what it does beyond ONAP's API.
+	DescribePlugin(ctx context.Context, in *DescribePluginRequest, opts ...grpc.CallOption) (*DescribePluginResponse, error)
 }
 
 type devicesClient struct {
@@ -117,6 +124,26 @@ func (c *devicesClient) ReportDataSync(ctx context.Context, in *ReportDataSyncRe
 	return out, nil
 }
 
+func (c *devicesClient) SubmitBatch(ctx context.Context, in *SubmitBatchRequest, opts ...grpc.CallOption) (*SubmitBatchResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SubmitBatchResponse)
+	err := c.cc.Invoke(ctx, Devices_SubmitBatch_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *devicesClient) DescribePlugin(ctx context.Context, in *DescribePluginRequest, opts ...grpc.CallOption) (*DescribePluginResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribePluginResponse)
+	err := c.cc.Invoke(ctx, Devices_DescribePlugin_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DevicesServer is the server API for Devices service.
 // All implementations must embed UnimplementedDevicesServer
 // for forward compatibility.
@@ -132,6 +159,11 @@ type DevicesServer interface {
 	ReadDevice(*ReadDeviceRequest, grpc.ServerStreamingServer[ReadDeviceResponse]) error
 	// ReportDataSync makes handles SYNCHRONIZED, unless data sync was switched on after the read.
 	ReportDataSync(context.Context, *ReportDataSyncRequest) (*ReportDataSyncResponse, error)
+	// SubmitBatch sends an async request with kept results in a client's name, with the roles that it has now.
+	// An error with a Refusal detail means that nothing was accepted.
+	SubmitBatch(context.Context, *SubmitBatchRequest) (*SubmitBatchResponse, error)
+	// DescribePlugin asks a plugin what it does beyond ONAP's API.
+	DescribePlugin(context.Context, *DescribePluginRequest) (*DescribePluginResponse, error)
 	mustEmbedUnimplementedDevicesServer()
 }
 
@@ -153,6 +185,12 @@ func (UnimplementedDevicesServer) ReadDevice(*ReadDeviceRequest, grpc.ServerStre
 }
 func (UnimplementedDevicesServer) ReportDataSync(context.Context, *ReportDataSyncRequest) (*ReportDataSyncResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReportDataSync not implemented")
+}
+func (UnimplementedDevicesServer) SubmitBatch(context.Context, *SubmitBatchRequest) (*SubmitBatchResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SubmitBatch not implemented")
+}
+func (UnimplementedDevicesServer) DescribePlugin(context.Context, *DescribePluginRequest) (*DescribePluginResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribePlugin not implemented")
 }
 func (UnimplementedDevicesServer) mustEmbedUnimplementedDevicesServer() {}
 func (UnimplementedDevicesServer) testEmbeddedByValue()                 {}
@@ -226,6 +264,42 @@ func _Devices_ReportDataSync_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Devices_SubmitBatch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SubmitBatchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DevicesServer).SubmitBatch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Devices_SubmitBatch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DevicesServer).SubmitBatch(ctx, req.(*SubmitBatchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Devices_DescribePlugin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribePluginRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DevicesServer).DescribePlugin(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Devices_DescribePlugin_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DevicesServer).DescribePlugin(ctx, req.(*DescribePluginRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Devices_ServiceDesc is the grpc.ServiceDesc for Devices service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -236,6 +310,14 @@ var Devices_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReportDataSync",
 			Handler:    _Devices_ReportDataSync_Handler,
+		},
+		{
+			MethodName: "SubmitBatch",
+			Handler:    _Devices_SubmitBatch_Handler,
+		},
+		{
+			MethodName: "DescribePlugin",
+			Handler:    _Devices_DescribePlugin_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

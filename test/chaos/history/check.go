@@ -25,6 +25,7 @@ func Checkers() []Checker {
 		{"everything is bounded", Bounded},
 		{"subscriptions converge", Convergence},
 		{"copies converge", Copies},
+		{"a roll-out can be undone", Rollouts},
 	}
 }
 

@@ -53,6 +53,7 @@ func sound() *History {
 			{"1", "s", "subscriptionCreateResponse", 0}, {"2", "t", "subscriptionCreateResponse", 0}, {"3", "t", "subscriptionDeleteResponse", 0},
 		},
 		Copies:      []Copy{{Handle: "a", Held: "{}", Device: "{}"}},
+		Rollout:     Rollout{State: "undone", Rejected: 1, First: map[string]string{"a": "{}"}, Last: map[string]string{"a": "{}"}},
 		Overtakings: []Overtaking{{Passed: true}},
 		Floods:      []Flood{{Shed: true, Open: 9, Limit: 9}},
 		Gauges:      []Gauge{{Peak: 9, Limit: 9}},
@@ -135,6 +136,10 @@ func TestEachCheckerCatchesWhatIsPlanted(t *testing.T) {
 		"copies converge": {
 			{"a missed write", "different", func(h *History) { h.Copies[0].Device = `{"a":1}` }},
 			{"stale for ever", "stale", func(h *History) { h.Copies[0].Stale = true }},
+		},
+		"a roll-out can be undone": {
+			{"a harmful change stays", "not rolled back", func(h *History) { h.Rollout.State = "completed" }},
+			{"a device is left changed", "not restored", func(h *History) { h.Rollout.Last["a"] = `{"a":1}` }},
 		},
 		"subscriptions converge": {
 			{"a shared unit dropped", "not watched", func(h *History) { h.Watched = nil }},

@@ -14,6 +14,7 @@ func DropIn(h *History) []Violation {
 		StatusRoute:       {200, 503},
 		RegistrationRoute: {200, 429, 500, 503, 504},
 		CopyRoute:         {200, 201, 404, 503, 504},
+		RolloutRoute:      {200, 201, 429, 503, 504},
 		SubscriptionRoute: {200, 201, 202, 404, 429, 503, 504},
 	}
 	for _, reply := range h.Replies {

@@ -37,7 +37,8 @@ type History struct {
 	Watched  []Unit
 	Outcomes []Event
 
-	Copies []Copy
+	Copies  []Copy
+	Rollout Rollout
 
 	Overtakings []Overtaking
 	Floods      []Flood
@@ -59,6 +60,7 @@ const (
 	StatusRoute       = "status"
 	RegistrationRoute = "registration"
 	CopyRoute         = "copy"
+	RolloutRoute      = "roll-out"
 	SubscriptionRoute = "subscription"
 )
 

@@ -19,7 +19,7 @@ import (
 
 // RunOptions say how a batch is run.
 type RunOptions struct {
-	DryRun      bool          `help:"Show what would be sent to which devices, and send nothing."`
+	DryRun      bool          `help:"Show what would be sent to which devices and, with config-manager, what would change on each. Send nothing."`
 	MaxFailures uint          `help:"Cancel the rest once this many targets have failed."`
 	Timeout     time.Duration `help:"The deadline of the request. The default is the gateway's."`
 	Topic       string        `help:"Send the results to this Kafka topic too."`
@@ -43,7 +43,7 @@ func (o RunOptions) run(s Session, batch object) error {
 		options["timeout"] = o.Timeout.String()
 	}
 	if o.DryRun {
-		return s.dryRun("data-operation", options, batch, "inventory", "devices")
+		return s.dryRunBatch(options, batch)
 	}
 	call := api.Post("/ncmp/v1/data", batch)
 	call.Query, call.Key = url.Values{}, cmp.Or(o.Key, rand.Text())

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -56,8 +57,11 @@ func (c startPreview) Run(s Session, in *Previews) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.preview(previewsPath(in.Namespace), request)
-	return err
+	report, err := s.preview(previewsPath(in.Namespace), request)
+	if err != nil {
+		return err
+	}
+	return s.printPreview(report)
 }
 
 type showPreview struct {
@@ -67,8 +71,11 @@ type showPreview struct {
 
 func (c showPreview) Run(s Session, in *Previews) error {
 	if c.Stage == "" {
-		_, err := s.printPreview(c.path(in))
-		return err
+		report, err := s.awaitPreview(c.path(in))
+		if err != nil {
+			return err
+		}
+		return s.printPreview(report)
 	}
 	records, err := s.get(c.path(in) + "/loggers/" + url.PathEscape(c.Stage))
 	if err != nil {
@@ -85,11 +92,42 @@ func (c stopPreview) Run(s Session, in *Previews) error {
 
 // dryRun fails as the real command would for the targets that are known to fail.
 func (s Session) dryRun(program string, options map[string]string, input any, datasets ...string) error {
-	report, err := s.preview(previewsPath("default"), object{
+	report, err := s.preview(previewsPath("default"), previewOf(program, options, input, datasets...))
+	if err != nil {
+		return err
+	}
+	return s.endDryRun(report)
+}
+
+func previewOf(program string, options map[string]string, input any, datasets ...string) object {
+	return object{
 		"preview": object{"programId": program, "runtimeArgs": options},
 		"config":  object{"input": input, "appPreviewConfig": object{"useRealDatasets": datasets}},
-	})
+	}
+}
+
+// dryRunBatch adds the plan of a batch's writes.
+func (s Session) dryRunBatch(options map[string]string, batch object) error {
+	report, err := s.preview(previewsPath("default"), previewOf("data-operation", options, batch, "inventory", "devices"))
 	if err != nil {
+		return err
+	}
+	plan, err := s.planOf(batch)
+	if err != nil {
+		return err
+	} else if plan == nil {
+		return s.endDryRun(report)
+	}
+	report.Plan = plan.text
+	if err = s.endDryRun(report); s.Output == "table" {
+		fmt.Println()
+		err = cmp.Or(s.printGroups(*plan), err)
+	}
+	return cmp.Or(plan.planVerdict(), err)
+}
+
+func (s Session) endDryRun(report previewReport) error {
+	if err := s.printPreview(report); err != nil {
 		return err
 	}
 	output.Note("dry run: nothing was changed")
@@ -104,7 +142,7 @@ func (s Session) preview(path string, request any) (previewReport, error) {
 	if err := s.gateway.Do(s.ctx, api.Post(path, request), &started); err != nil {
 		return previewReport{}, err
 	}
-	return s.printPreview(path + "/" + url.PathEscape(started.Application))
+	return s.awaitPreview(path + "/" + url.PathEscape(started.Application))
 }
 
 // A previewReport has the full counts, and the records that were kept.
@@ -115,6 +153,7 @@ type previewReport struct {
 	Stages         []json.RawMessage `json:"stages"`
 	Calls          []json.RawMessage `json:"calls"`
 	Errors         []json.RawMessage `json:"errors"`
+	Plan           json.RawMessage   `json:"plan,omitempty"`
 }
 
 func (s Session) awaitPreview(path string) (report previewReport, err error) {
@@ -146,20 +185,16 @@ func (s Session) awaitPreview(path string) (report previewReport, err error) {
 	return report, nil
 }
 
-func (s Session) printPreview(path string) (previewReport, error) {
-	report, err := s.awaitPreview(path)
-	if err != nil {
-		return report, err
-	}
+func (s Session) printPreview(report previewReport) error {
 	if s.Output == "json" {
 		encoded, err := json.Marshal(report)
 		if err != nil {
-			return report, err
+			return err
 		}
-		return report, output.JSON(encoded)
+		return output.JSON(encoded)
 	}
 	output.Note("preview %s; `ncmpctl previews show %[1]s --stage <stage>` has the records", report.ID)
-	err = s.List(report.Stages, column("stage", "name"),
+	err := s.List(report.Stages, column("stage", "name"),
 		column("in", `counts.records\.in`), column("out", `counts.records\.out`), column("errors", `counts.records\.error`))
 	if err == nil {
 		err = s.Section(elementsOf(report.Calls, "request.operation"), column("device", "request.handle.id"), column("operation", "operationId"),
@@ -176,7 +211,7 @@ func (s Session) printPreview(path string) (previewReport, error) {
 			output.Note("would fail: %s", failure)
 		}
 	}
-	return report, err
+	return err
 }
 
 // elementsOf returns the records that have a member.

@@ -67,20 +67,25 @@ type TargetsFile struct {
 
 // after returns the devices of the arguments, and then those of the file.
 func (t TargetsFile) after(ctx context.Context, arguments []string) ([]string, error) {
+	listed, err := t.read(ctx)
+	return append(arguments, listed.Devices...), err
+}
+
+// read finds no devices if there is no file.
+func (t TargetsFile) read(ctx context.Context) (listed input.Targets, err error) {
 	if t.Targets == "" && t.Column != "" {
-		return nil, exit.Refusal("--column needs --targets")
+		return listed, exit.Refusal("--column needs --targets")
 	} else if t.Targets == "" {
-		return arguments, nil
+		return listed, nil
 	}
 	file, err := input.Read(ctx, t.Targets)
 	if err != nil {
-		return nil, err
+		return listed, err
 	}
-	listed, err := file.Targets(t.Column)
-	if err == nil {
+	if listed, err = file.Targets(t.Column); err == nil {
 		output.Note("%s: %s", file.Name, listed.Summary())
 	}
-	return append(arguments, listed.Devices...), err
+	return listed, err
 }
 
 // Selection is the targets of an operation: named, filtered, or all.
@@ -93,10 +98,15 @@ type Selection struct {
 // addTo reports false, and adds nothing, if the user has selected nothing.
 func (s Selection) addTo(ctx context.Context, operation object) (bool, error) {
 	references, err := s.references(ctx)
-	searches := s.All || len(s.conditions()) > 0
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, err
+	}
+	return s.addWith(references, operation)
+}
+
+// addWith is addTo for a caller that has read the references.
+func (s Selection) addWith(references []string, operation object) (bool, error) {
+	switch searches := s.All || len(s.conditions()) > 0; {
 	case len(references) > 0 && searches, s.All && len(s.conditions()) > 0:
 		return false, exit.Refusal("name the devices, or filter them, or give --all, but only one of these")
 	case searches:

@@ -23,6 +23,8 @@ type Targets struct {
 	Columns []string
 	// PassedOver counts the titles and comments.
 	PassedOver int
+
+	sheet sheet
 }
 
 // Summary lets the user see whether the file was read as it was meant.
@@ -81,7 +83,7 @@ func (f File) Targets(column string) (t Targets, err error) {
 	if len(t.Devices) == 0 {
 		return t, f.fault(0, "it names no device")
 	}
-	t.PassedOver = s.passedOver
+	t.PassedOver, t.sheet = s.passedOver, s
 	return t, nil
 }
 

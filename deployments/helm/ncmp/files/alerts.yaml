@@ -105,3 +105,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Devices deviate from the baseline {{ $labels.baseline }}.
+      - alert: NcmpRolloutPaused
+        expr: max by (namespace) (ncmp_rollouts{state="paused"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A roll-out is paused, so some of its devices may have the change and others not.

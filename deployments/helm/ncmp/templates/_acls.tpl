@@ -41,7 +41,7 @@ purposes: [subscriptions, subscription-replies]
 {{- define "ncmp.needs.config" -}}
 {{- $t := .all.kafka.topics }}
 read: {{ list $t.changesOut | toJson }}
-write: {{ list $t.deviations $t.deadLetters | toJson }}
+write: {{ list $t.configEvents $t.deadLetters | toJson }}
 purposes: [copies]
 {{- end }}
 
@@ -69,7 +69,7 @@ groupPrefix: {{ quote .name }}
 write: {{ list $t.requests $t.subscriptions | toJson }}
 {{- end }}
 {{- if .events }}
-{{- $read = concat $read (list $t.changesOut $t.graphOut $t.lifecycle $t.trust $t.deviations) }}
+{{- $read = concat $read (list $t.changesOut $t.graphOut $t.lifecycle $t.trust $t.configEvents) }}
 {{- end }}
 read: {{ toJson $read }}
 readPrefix: {{ quote .topicPrefix }}

@@ -1,4 +1,5 @@
-package baselines
+// Package announce publishes config-manager's events.
+package announce
 
 import (
 	"context"
@@ -15,7 +16,7 @@ import (
 
 const eventsAtOnce = 1000
 
-// NewRelay returns the publisher of the monitor's events, for the leader to run.
+// NewRelay returns the publisher, for the leader to run.
 func NewRelay(s *store.Store, cluster *kafka.Cluster, deadLetters *kafka.DeadLetters, topic string, queued service.Signal) *outbox.Relay {
 	return &outbox.Relay{
 		Fence: s.Fence(), Cluster: cluster, DeadLetters: deadLetters, Wake: queued, Poll: 5 * time.Second,
@@ -35,16 +36,22 @@ func NewRelay(s *store.Store, cluster *kafka.Cluster, deadLetters *kafka.DeadLet
 
 // recordOf holds no value of the device's, since those who read the topic may have no right to see it.
 func recordOf(e store.Event, topic string) kafka.Record {
-	value, _ := json.Marshal(struct { // it holds nothing that could fail
-		Baseline   string      `json:"baseline"`
-		HandleID   string      `json:"cmHandleId"`
-		State      string      `json:"state"`
-		Deviations int         `json:"deviations"`
-		Version    int         `json:"version,omitzero"`
-		ReadAt     copies.Time `json:"readAt,omitzero"`
-	}{e.Baseline, e.HandleID, e.State, e.Deviations, e.Version, copies.Time(e.ReadAt)})
-	return kafka.Record{Topic: topic, Key: []byte(e.HandleID), Value: value, Headers: events.CloudEvent{
-		ID: e.ID, Source: events.SourceNCMP, Time: e.Time, Type: "org.onap.ncmp.baseline.verdict",
+	key, kind, data := e.HandleID, "org.onap.ncmp.baseline.verdict", any(verdict{e.Baseline, e.HandleID, e.State, e.Deviations, e.Version, copies.Time(e.ReadAt)})
+	if e.Rollout != nil {
+		key, kind, data = e.Rollout.ID, "org.onap.ncmp.rollout.progress", e.Rollout
+	}
+	value, _ := json.Marshal(data) // it holds nothing that could fail
+	return kafka.Record{Topic: topic, Key: []byte(key), Value: value, Headers: events.CloudEvent{
+		ID: e.ID, Source: events.SourceNCMP, Time: e.Time, Type: kind,
 		Extensions: []kafka.Header{{Key: events.HeaderContentType, Value: "application/json"}},
 	}.Headers()}
+}
+
+type verdict struct {
+	Baseline   string      `json:"baseline"`
+	HandleID   string      `json:"cmHandleId"`
+	State      string      `json:"state"`
+	Deviations int         `json:"deviations"`
+	Version    int         `json:"version,omitzero"`
+	ReadAt     copies.Time `json:"readAt,omitzero"`
 }

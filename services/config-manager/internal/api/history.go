@@ -46,10 +46,7 @@ func (s *Server) versionOf(ctx context.Context, c *copies.Copy, choice *ncmpv1.V
 	case number == 0:
 		v = c.Latest
 	default:
-		var found []copies.Version
-		if found, err = s.Store.Versions(ctx, c, number, 1); len(found) > 0 && found[0].Number == number {
-			v = found[0]
-		}
+		v, err = s.Store.Version(ctx, c, number)
 	}
 	if err == nil && v.Number == 0 {
 		err = problem.New(http.StatusNotFound, "No such version", "%s had none, or it has passed NCMP_CONFIG_RETENTION. The latest is %d.", c.HandleID, c.Latest.Number)

@@ -1,4 +1,4 @@
-// Package api serves ncmp.v1.Configurations.
+// Package api serves ncmp.v1.Configurations and ncmp.v1.Rollouts.
 package api
 
 import (
@@ -41,10 +41,14 @@ type pieces = grpc.ServerStreamingServer[ncmpv1.AnswerPiece]
 
 // respond streams what write writes, once the writes that have ended are known.
 func (s *Server) respond(stream pieces, write func(context.Context, *answer) error) error {
-	ctx := stream.Context()
-	catchingUp, cancel := context.WithTimeout(ctx, catchUpTimeout)
+	catchingUp, cancel := context.WithTimeout(stream.Context(), catchUpTimeout)
 	_ = s.Changes.CatchUp(catchingUp) // the leader's loop reports a failure
 	cancel()
+	return respond(stream, write)
+}
+
+func respond(stream pieces, write func(context.Context, *answer) error) error {
+	ctx := stream.Context()
 	a := newAnswer(stream, budget.Owner{Client: service.ClientOf(ctx).Name(), Request: uuid.NewString()})
 	err := write(ctx, a)
 	if err == nil {
@@ -62,7 +66,7 @@ func failed(ctx context.Context, err error) error {
 	case errors.Is(err, store.ErrPurged):
 		return problem.New(http.StatusNotFound, "No such version", "It has just passed NCMP_CONFIG_RETENTION.")
 	case errors.Is(err, sqldb.ErrRejected):
-		return problem.Invalid("Invalid request", "It has a text that the store of copies cannot take.")
+		return problem.Invalid("Invalid request", "It has a text that config-manager's store cannot take.")
 	case errors.Is(err, sqldb.ErrCommitUnknown):
 		return err // no refusal, since something may have been done
 	case ctx.Err() == nil:

@@ -4,14 +4,13 @@ package audit
 import (
 	"encoding/json"
 	"fmt"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"example.com/ncmp/internal/jsonbody"
+	"example.com/ncmp/internal/placeholder"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/yang/apipath"
 	"example.com/ncmp/services/config-manager/internal/document"
@@ -23,9 +22,6 @@ const (
 	// anyKey stands for every value of a key.
 	anyKey = "*"
 )
-
-// In JSON, this can only be inside a string.
-var placeholder = regexp.MustCompile(`\{\{ *([^{}"\\ ]+(?: +[^{}"\\ ]+)*) *\}\}`)
 
 // Checks are what a baseline asks of each device.
 type Checks struct {
@@ -74,8 +70,6 @@ func Parse(body []byte) (*Checks, error) {
 		}
 		c.ignore = append(c.ignore, path)
 	}
-	slices.Sort(c.properties)
-	c.properties = slices.Compact(c.properties)
 	return c, nil
 }
 
@@ -100,9 +94,7 @@ func (c *Checks) add(r rule, text []byte) error {
 	case len(path) == 0 && !gjson.ParseBytes(r.pattern()).IsObject():
 		return jsonbody.Invalid("Rule %d is for the root, and so needs an object.", number)
 	}
-	for _, match := range placeholder.FindAllStringSubmatch(r.Resource+" "+string(r.pattern()), -1) {
-		c.properties = append(c.properties, match[1])
-	}
+	c.properties = placeholder.AppendNames(c.properties, r.Resource+" "+string(r.pattern()))
 	if len(path) > 0 {
 		c.rules = append(c.rules, r)
 		return nil
@@ -134,36 +126,9 @@ func (c *Checks) UsesProperties() bool {
 	return len(c.properties) > 0
 }
 
-// Values are those of a device's public properties that the placeholders name.
-type Values map[string]string
-
 // ValuesOf reads a JSON object of properties, and fails if it lacks one.
-func (c *Checks) ValuesOf(properties string) (Values, error) {
-	if !c.UsesProperties() {
-		return nil, nil
-	}
-	values := Values{}
-	for _, name := range c.properties {
-		value := gjson.Get(properties, gjson.Escape(name))
-		if !value.Exists() {
-			return nil, fmt.Errorf("it lacks the public property %q", name)
-		}
-		values[name] = value.Str
-	}
-	return values, nil
-}
-
-// fill puts values in place of placeholders: into a path as keys, and into JSON as the content of strings.
-func (v Values) fill(r rule) rule {
-	replace := func(text string, encode func(string) string) string {
-		return placeholder.ReplaceAllStringFunc(text, func(match string) string { return encode(v[strings.Trim(match, "{} ")]) })
-	}
-	return r.with(replace(r.Resource, url.PathEscape), func(pattern string) string {
-		return replace(pattern, func(value string) string {
-			quoted := document.AppendString(nil, value)
-			return string(quoted[1 : len(quoted)-1])
-		})
-	})
+func (c *Checks) ValuesOf(properties string) (placeholder.Values, error) {
+	return placeholder.Lookup(c.properties, nil, properties)
 }
 
 // ignores holds at and below a path that is to be ignored. One that is a single name counts at any depth.

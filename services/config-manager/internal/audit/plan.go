@@ -8,10 +8,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"example.com/ncmp/internal/placeholder"
 	"example.com/ncmp/pkg/yang"
 	"example.com/ncmp/pkg/yang/apipath"
 	"example.com/ncmp/services/config-manager/internal/document"
 )
+
+// ComparedAsJSON ends each warning.
+const ComparedAsJSON = ", so it is compared as JSON"
 
 // Plan is checks made ready for the devices with one schema, and the same values of properties.
 type Plan struct {
@@ -37,10 +41,10 @@ type step struct {
 }
 
 // Plan fails if a rule makes no sense for such devices.
-func (c *Checks) Plan(schema *yang.Schema, values Values) (*Plan, error) {
+func (c *Checks) Plan(schema *yang.Schema, values placeholder.Values) (*Plan, error) {
 	p := &Plan{Checks: c}
 	for _, r := range c.rules {
-		planned, err := p.plan(schema, values.fill(r))
+		planned, err := p.plan(schema, r.with(values.InPath(r.Resource), values.InJSON))
 		if err != nil {
 			return nil, fmt.Errorf("the rule for %.200s cannot be checked: %w", r.Resource, err)
 		}
@@ -146,7 +150,7 @@ func spellKeys(list yang.Node, written []string) ([]string, error) {
 
 func (p *Plan) member(parent document.Value, name string) document.Value {
 	member := parent.Absent().Member(name)
-	if warning := fmt.Sprintf("no module describes %.100q, so it is compared as JSON", name); parent.Node.Known() && !member.Node.Known() && !slices.Contains(p.Warnings, warning) {
+	if warning := fmt.Sprintf("no module describes %.100q"+ComparedAsJSON, name); parent.Node.Known() && !member.Node.Known() && !slices.Contains(p.Warnings, warning) {
 		p.Warnings = append(p.Warnings, warning)
 	}
 	return member

@@ -11,7 +11,6 @@ import (
 
 	"google.golang.org/grpc"
 
-	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/pkg/yang"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -76,17 +75,13 @@ func DeviceOf(d *ncmpv1.Device) copies.Device {
 
 // InventoryVersion grows with every change of the inventory.
 func (c *Client) InventoryVersion(ctx context.Context) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	found, err := c.inventory.ResolveHandles(ctx, &ncmpv1.ResolveHandlesRequest{})
+	found, err := call(ctx, c.inventory.ResolveHandles, &ncmpv1.ResolveHandlesRequest{})
 	return found.GetVersion(), err
 }
 
 // ReportDataSync makes handles SYNCHRONIZED.
 func (c *Client) ReportDataSync(ctx context.Context, held []*ncmpv1.DataSync) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	_, err := c.devices.ReportDataSync(ctx, &ncmpv1.ReportDataSyncRequest{Copies: held})
+	_, err := call(ctx, c.devices.ReportDataSync, &ncmpv1.ReportDataSyncRequest{Copies: held})
 	return err
 }
 
@@ -126,8 +121,8 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason }
 
-// Read returns a device's answer, for which it takes memory. held is how much of the device's data the caller has already.
-func (c *Client) Read(ctx context.Context, handleID string, resource *dmiv1.Resource, memory *budget.Buffer, held int64) (answer []byte, err error) {
+// Read returns a device's answer. held is how much of the device's data the caller has already, and reserve finds memory for the sum.
+func (c *Client) Read(ctx context.Context, handleID string, resource *dmiv1.Resource, held int64, reserve func(context.Context, int64) error) (answer []byte, err error) {
 	err = receive(ctx, c.devices.ReadDevice, &ncmpv1.ReadDeviceRequest{HandleId: handleID, Resource: resource}, func(piece *ncmpv1.ReadDeviceResponse) error {
 		switch size := piece.GetSize(); {
 		case piece.GetFailure() != "":
@@ -138,9 +133,20 @@ func (c *Client) Read(ctx context.Context, handleID string, resource *dmiv1.Reso
 			answer = append(answer, piece.GetData()...)
 			return nil
 		}
-		err := memory.Reserve(ctx, held+piece.GetSize())
+		if err := reserve(ctx, held+piece.GetSize()); err != nil {
+			return err
+		}
 		answer = slices.Grow(piece.GetData(), int(piece.GetSize())-len(piece.GetData()))
-		return err
+		return nil
 	})
 	return answer, err
+}
+
+// TakesPatch tells whether a device's plugin applies a YANG Patch whole or not at all. It fails with a *Failure if the plugin cannot be asked.
+func (c *Client) TakesPatch(ctx context.Context, handleID string) (bool, error) {
+	described, err := call(ctx, c.devices.DescribePlugin, &ncmpv1.DescribePluginRequest{HandleId: handleID})
+	if described.GetFailure() != "" {
+		err = &Failure{Reason: described.GetFailure()}
+	}
+	return described.GetYangPatch(), err
 }

@@ -44,7 +44,7 @@ func (r *Refresher) readParts(ctx context.Context, c copies.Copy, schema *yang.S
 	var refusal error
 	answered := false
 	for _, resource := range resources(c.Datastore, schema) {
-		answer, err := r.Gateway.Read(ctx, c.HandleID, resource, memory, size)
+		answer, err := r.Gateway.Read(ctx, c.HandleID, resource, size, memory.Reserve)
 		if failure, ok := errors.AsType[*gateway.Failure](err); ok && (failure.Status == http.StatusNotFound || failure.Status == http.StatusBadRequest) {
 			refusal = err // the device has no such node, if it has others
 			continue

@@ -18,7 +18,7 @@ const (
 	purgedAtOnce = 200
 )
 
-// Purge removes the versions that were replaced, and the copies that were retired, longer ago than the retention.
+// Purge removes the versions that were replaced, the copies that were retired and the roll-outs that ended longer ago than the retention.
 func (s *Store) Purge(ctx context.Context, now copies.Time, retention time.Duration) error {
 	for datastore, kept := range map[copies.Datastore]time.Duration{copies.Running: retention, copies.Operational: min(retention, cacheRetention)} {
 		for more := true; more; {
@@ -31,6 +31,9 @@ func (s *Store) Purge(ctx context.Context, now copies.Time, retention time.Durat
 				return err
 			}
 		}
+	}
+	if err := s.purgeRollouts(ctx, now.Time(), retention); err != nil {
+		return err
 	}
 	return s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
 		_, err := tx.Exec(ctx, `

@@ -1,5 +1,5 @@
-// Package store keeps copies, their history, and the definitions that choose them.
-// Changes are made one at a time across replicas, so they are made in groups.
+// Package store keeps copies, their history, the definitions that choose them, and roll-outs.
+// Changes to copies are made one at a time across replicas, so they are made in groups.
 package store
 
 import (

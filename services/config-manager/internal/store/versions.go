@@ -1,11 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/config-manager/internal/copies"
+	"example.com/ncmp/services/config-manager/internal/document"
 )
 
 const versionColumns = `number, first_read_at, read_at, module_set, manifest, bytes`
@@ -66,4 +70,33 @@ func successions(ctx context.Context, q sqldb.Querier, datastore copies.Datastor
 // A page starts after a change, of which only the handle and the time count.
 func (s *Store) Changes(ctx context.Context, after Succession, until copies.Time, limit int) ([]Succession, error) {
 	return successions(ctx, s.db, copies.Running, limit, `(ended_at, handle_id) > ($3, $4) AND ended_at < $5`, int64(after.To.At), after.HandleID, int64(until))
+}
+
+// Version returns the one with a number. Its Number is 0 if there is none.
+func (s *Store) Version(ctx context.Context, c *copies.Copy, number int) (copies.Version, error) {
+	v, err := one(s.Versions(ctx, c, number, 1))
+	if v.Number != number {
+		v = copies.Version{}
+	}
+	return v, err
+}
+
+// Configuration returns a version of a device's, as a read of the root would.
+func (s *Store) Configuration(ctx context.Context, handleID string, number int) (string, error) {
+	found, err := s.Copies(ctx, copies.Running, handleID)
+	if err != nil {
+		return "", err
+	}
+	v, err := s.Version(ctx, &found[0], number)
+	if err != nil || v.Number == 0 {
+		return "", cmp.Or(err, ErrPurged)
+	}
+	digests := maps.Collect(v.Manifest.Parts())
+	parts, err := s.Parts(ctx, slices.Collect(maps.Values(digests)))
+	var members []string
+	for name, digest := range digests {
+		part, missing := parts.Open(name, digest)
+		members, err = append(members, string(document.AppendString(nil, name))+":"+part.JSON), cmp.Or(err, missing)
+	}
+	return "{" + strings.Join(members, ",") + "}", err
 }

@@ -25,6 +25,7 @@ const net = `module net {
       leaf name { type string; }
       leaf mtu { type uint16; }
       leaf description { type string; }
+      choice addressing { leaf dhcp { type boolean; } leaf address { type string; } }
       leaf mac { type yang:mac-address; }
       leaf kind { type identityref { base kind; } }
       list route { key "to metric"; leaf to { type string; } leaf metric { type int8; } leaf via { type string; } }
@@ -36,7 +37,44 @@ const net = `module net {
 
 const extra = `module extra { namespace "urn:extra"; prefix x; import net { prefix n; } augment /n:system { leaf site { type string; } } }`
 
+// Modules are the texts of Schema.
+func Modules() [][]byte {
+	return [][]byte{[]byte(types), []byte(net), []byte(extra)}
+}
+
 // Schema loads the modules net and extra.
 func Schema() *yang.Schema {
 	return yang.Load([]yang.Source{{Text: types}, {Text: net}, {Text: extra}})
+}
+
+// Configuration is that of a device with the Schema.
+const Configuration = `{"net:system":{"name":"a","dns":["z","y"],"clock":{"zone":"UTC"}},
+	"net:ports":{"port":[{"name":"eth0","mtu":1500,"dhcp":true},{"name":"eth1","description":"up"}]},
+	"net:rule":[{"id":3},{"id":2,"action":"drop"},{"id":1}]}`
+
+// Write returns what a RESTCONF write makes of a device's data.
+func Write(schema *yang.Schema, data *yang.Tree, operation, resource, body string) (*yang.Tree, error) {
+	path, err := schema.ParsePath(resource)
+	if err != nil {
+		return nil, err
+	}
+	if patch, err := yang.ParsePatch(path, []byte(body)); err == nil {
+		return data.Apply(patch.Edits...)
+	}
+	edit, err := yang.NewEdit(map[string]yang.Operation{"create": yang.Create, "update": yang.Replace, "patch": yang.Merge, "delete": yang.Delete}[operation], path, []byte(body))
+	if err != nil {
+		return nil, err
+	}
+	return data.Apply(edit)
+}
+
+// Read is "" for a resource that is absent or cannot be.
+func Read(schema *yang.Schema, data *yang.Tree, resource string) string {
+	path, err := schema.ParsePath(resource)
+	if err != nil {
+		return ""
+	}
+	query, _ := yang.NewQuery(path, "", 0) // it fails only for an operation
+	body, _ := data.JSON(query)
+	return string(body)
 }

@@ -28,6 +28,9 @@ func (*Driver) WriteOptions() []string {
 	return []string{"confirmed", "validate-only"}
 }
 
+// TakesYANGPatches implements plugin.PatchWriter.
+func (*Driver) TakesYANGPatches() {}
+
 func parseWriteOptions(text string) (o writeOptions, err error) {
 	options, err := plugin.ParseOptions(text)
 	if err != nil {

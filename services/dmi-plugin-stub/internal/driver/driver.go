@@ -32,6 +32,7 @@ var _ interface {
 	plugin.WatchLister
 	plugin.KeyKeeper
 	plugin.OptionWriter
+	plugin.PatchWriter
 } = Driver{}
 
 // reach returns a device once it has acted out its behaviour.
@@ -100,6 +101,9 @@ func isValidateOnly(text string) (bool, error) {
 	}
 	return value == "true", err
 }
+
+// TakesYANGPatches implements plugin.PatchWriter. A write that fails is dropped whole.
+func (Driver) TakesYANGPatches() {}
 
 // KeepsKeys implements plugin.KeyKeeper. The fleet stores a key with its write.
 func (Driver) KeepsKeys() {}

@@ -91,6 +91,9 @@ func (n *Node) container(path Path) (*Node, error) {
 // put writes a body that holds just the resource at path.
 func (n *Node) put(path Path, body *Node, onClash clash) error {
 	if len(path) == 0 {
+		if len(body.members) == 1 && body.members[0].name == "ietf-restconf:data" && body.members[0].node.kind == container {
+			body = body.members[0].node
+		}
 		return onClash(Step{}, n, body)
 	}
 	resource, err := resourceIn(body, path[len(path)-1])
@@ -103,6 +106,10 @@ func (n *Node) put(path Path, body *Node, onClash clash) error {
 	}
 	if err := keepKey(parent, path, resource.node); err != nil {
 		return err
+	}
+	// RFC 7951 names a module only where it differs from the parent's.
+	if _, above, _ := n.find(path[:len(path)-1]); moduleOf(above) == moduleOf(resource.name) {
+		resource.name = localName(resource.name)
 	}
 	return parent.absorb(&Node{members: []member{resource}}, onClash)
 }
@@ -179,4 +186,8 @@ func (n *Node) absorbEntries(name string, entries []*Node, onClash clash) error 
 		}
 	}
 	return nil
+}
+
+func moduleOf(name string) string {
+	return strings.TrimSuffix(name, localName(name))
 }

@@ -43,10 +43,12 @@ func (r Roles) Names() (names []string) {
 
 // Caller is an authenticated client. Nil, as without authentication or for a Kafka record, may do anything.
 type Caller struct {
-	name    string
-	roles   Roles
-	topics  []string
-	plugins dmi.URLPatterns
+	name  string
+	roles Roles
+	// tokenRoles are those of its roles that its token gave it.
+	tokenRoles Roles
+	topics     []string
+	plugins    dmi.URLPatterns
 	// rate is in requests a second. Nil leaves it to the settings.
 	rate *int
 }

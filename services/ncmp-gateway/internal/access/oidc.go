@@ -45,9 +45,10 @@ func (g *Gate) byToken(request *http.Request) (*Caller, error) {
 	}
 	for _, role := range words(claimAt(claims, g.settings.RolesClaim)) {
 		if role, ours := strings.CutPrefix(role, g.settings.RolePrefix); ours {
-			caller.roles |= roleNamed(role)
+			caller.tokenRoles |= roleNamed(role)
 		}
 	}
+	caller.roles |= caller.tokenRoles
 	return &caller, nil
 }
 

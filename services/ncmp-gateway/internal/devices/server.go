@@ -1,4 +1,4 @@
-// Package devices lets config-manager find and read devices.
+// Package devices lets config-manager find, read and write devices.
 package devices
 
 import (
@@ -33,18 +33,28 @@ const (
 type Server struct {
 	ncmpv1.UnimplementedDevicesServer
 	Operations *operation.Service
+	// Gate is nil without authentication.
+	Gate *access.Gate
 }
 
 // FindDevices implements ncmpv1.DevicesServer.
 func (s Server) FindDevices(call *ncmpv1.FindDevicesRequest, stream ncmpv1.Devices_FindDevicesServer) error {
+	if query := call.GetChoice().GetQuery(); call.GetForWrite() && len(query) > 0 {
+		if err := search.CheckForWrite(query); err != nil {
+			return err
+		}
+	}
 	found, unknown, err := s.find(stream.Context(), call.GetChoice())
 	if err != nil {
 		return err
 	}
 	found = slices.DeleteFunc(found, func(h *inventory.Handle) bool { return call.GetDataSync() && !h.DataSync })
 	page := &ncmpv1.FindDevicesResponse{Unknown: unknown, Total: int32(len(found) + len(unknown))}
+	trust := s.Operations.Inventory.Trust()
 	for _, h := range found {
-		device := &ncmpv1.Device{Id: h.ID, Registration: h.Serial, PluginUrl: h.Plugins.ForData(), ModuleSet: h.ModuleSet}
+		device := &ncmpv1.Device{
+			Id: h.ID, AlternateId: h.AlternateID, Registration: h.Serial, PluginUrl: h.Plugins.ForData(), ModuleSet: h.ModuleSet, Untrusted: trust.Of(h) == inventory.TrustNone,
+		}
 		if call.GetWithProperties() {
 			device.Properties = string(h.Public)
 		}

@@ -40,6 +40,8 @@ type Request struct {
 	ID, CorrelationID, GatewayURL string
 	// Key is the parts of the client's idempotency key, or nil.
 	Key []string
+	// KeyAlone has a Key stand for its first request, whatever later ones hold.
+	KeyAlone bool
 	// Sent is the time of a request by message, and nil for any other.
 	Sent *timestamppb.Timestamp
 	// Unhonoured, if set, refuses a request that writes: the client has asked for a restraint that NCMP lacks.
@@ -137,11 +139,15 @@ func (r Request) Idempotency() *ncmpv1.Idempotency {
 	if r.Key == nil {
 		return nil
 	}
+	key := digest(fmt.Sprintf("%q", r.Key))
+	if r.KeyAlone {
+		return &ncmpv1.Idempotency{Key: key, Fingerprint: key}
+	}
 	asked := []any{r.Form, r.Topic, r.Keep, r.Completion, r.Timeout, r.Accept, r.MaxFailures}
 	for _, o := range r.Operations {
 		asked = append(asked, o.Write(), o.ID, o.Datastore, o.Identifier, o.Options, o.Targets, o.QueryText, o.DataType, o.Data)
 	}
-	return &ncmpv1.Idempotency{Key: digest(fmt.Sprintf("%q", r.Key)), Fingerprint: digest(asked)}
+	return &ncmpv1.Idempotency{Key: key, Fingerprint: digest(asked)}
 }
 
 func digest(value any) string {

@@ -20,8 +20,9 @@ type Settings struct {
 
 // API holds the handlers' collaborators.
 type API struct {
-	// Manager is nil without config-manager.
+	// Manager and Rollouts are nil without config-manager.
 	Manager    ncmpv1.ConfigurationsClient
+	Rollouts   ncmpv1.RolloutsClient
 	Inventory  *inventory.Store
 	MaxTargets int
 }
@@ -55,6 +56,7 @@ func (a API) Mount(r *httpx.Router) {
 		add("DELETE "+fleet+"/"+kind+"s/:name", change, d.delete)
 	}
 	add("GET "+fleet+"/baselines/:name/report", read, a.report)
+	a.mountRollouts(add)
 }
 
 // needing answers 501 without config-manager. ONAP's clients would take a 404 for "no such device".
@@ -62,7 +64,7 @@ func (a API) needing(handler echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		if a.Manager == nil {
 			return problem.New(http.StatusNotImplemented, "This NCMP keeps no copy of device data",
-				"Read the device through the passthrough datastores, or run config-manager and set NCMP_CONFIG_MANAGER_ADDR.")
+				"Use the passthrough datastores, or run config-manager and set NCMP_CONFIG_MANAGER_ADDR for copies and roll-outs.")
 		}
 		return handler(c)
 	}

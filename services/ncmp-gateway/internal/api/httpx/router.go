@@ -57,6 +57,11 @@ func NewRouter(server *echo.Echo, gate *access.Gate, sites *access.Sites, metric
 	return r
 }
 
+// Gate is nil without authentication.
+func (r *Router) Gate() *access.Gate {
+	return r.gate
+}
+
 // Add serves a pattern such as "GET /ncmp/v1/ch/:ref" to those whom the rule allows.
 func (r *Router) Add(pattern string, rule Rule, handler echo.HandlerFunc) {
 	method, path, _ := strings.Cut(pattern, " ")
