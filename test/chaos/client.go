@@ -167,6 +167,7 @@ func (c *client) cancel(requestID string) {
 }
 
 type status struct {
+	Comment                         string
 	RequestID, CorrelationID, State string
 	Counts                          history.Status
 }

@@ -43,7 +43,9 @@ func (r *run) collect() {
 	c := r.newClient()
 	statuses := map[string]history.Status{}
 	for _, s := range list[status](c, history.StatusRoute, "/ncmp/v1/requests?limit=1000") {
-		statuses[cmp.Or(s.CorrelationID, s.RequestID)] = s.Counts
+		if !strings.HasPrefix(s.Comment, rolloutComment) {
+			statuses[cmp.Or(s.CorrelationID, s.RequestID)] = s.Counts
+		}
 	}
 	var inventories [][]string
 	for i := range replicaCount {

@@ -15,6 +15,8 @@ import (
 const (
 	rolledPrefix = "rolled-"
 	rolledCell   = "radio:node/cell=1"
+	// rolloutComment starts the comment of a roll-out's requests. Their devices' data is checked, and not their results.
+	rolloutComment = "rollout"
 	// harmlessPercent of the devices come before the last wave.
 	harmlessPercent = 40
 )
@@ -24,7 +26,7 @@ func (c *client) readRolled() (data map[string]string) {
 	c.await(func() bool {
 		data = map[string]string{}
 		var accepted struct{ RequestID string }
-		a, _ := c.exchange(c.ctx, call{method: http.MethodPost, path: "/ncmp/v1/data?keep=true", body: stack.Object{"operations": []any{stack.Read("all", "radio:node", c.rolled...)}}})
+		a, _ := c.exchange(c.ctx, call{method: http.MethodPost, path: "/ncmp/v1/data?keep=true&comment=" + rolloutComment, body: stack.Object{"operations": []any{stack.Read("all", "radio:node", c.rolled...)}}})
 		a.into(&accepted)
 		a, _ = c.exchange(c.ctx, call{method: http.MethodGet, path: stack.RequestPath(accepted.RequestID) + "/results"})
 		for line := range bytes.Lines(a.body) {
