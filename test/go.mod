@@ -17,6 +17,7 @@ require (
 require (
 	example.com/ncmp/internal v0.0.0-00010101000000-000000000000
 	github.com/creack/pty v1.1.9
+	github.com/go-json-experiment/json v1.27.2
 	github.com/google/go-containerregistry v0.22.1
 	github.com/tidwall/gjson v1.21.3
 	github.com/twmb/franz-go/pkg/kmsg v1.15.1
@@ -28,7 +29,6 @@ require (
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect
 	github.com/docker/cli v29.7.2+incompatible // indirect
 	github.com/docker/docker-credential-helpers v0.9.3 // indirect
-	github.com/go-json-experiment/json v1.27.2 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
 	github.com/grpc-ecosystem/grpc-gateway/v2 v2.34.0 // indirect

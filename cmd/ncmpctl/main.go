@@ -35,6 +35,9 @@ type commandLine struct {
 	Previews      commands.Previews      `cmd:"" help:"See what a request or a stream would do."`
 	DeadLetters   commands.DeadLetters   `cmd:"" help:"See and replay the records that could not be handled."`
 	Conformance   conformance.Command    `cmd:"" help:"Check a plugin against the contract." example:"conformance grpc://127.0.0.1:9192 --resource radio:node/cell=1 --junit report.xml"`
+	Import        commands.Import        `cmd:"" help:"Take an installation over."`
+	Export        commands.Export        `cmd:"" help:"List what has changed since an import, for the way back."`
+	Offsets       offsetsCommands        `cmd:"" help:"Hand the topics over between ONAP's NCMP and ours, on the broker that NCMP_KAFKA_* name."`
 	Topics        struct {
 		Ensure ensureCommand `cmd:"" help:"Create the topics that NCMP needs, on the broker that NCMP_KAFKA_* name." example:"topics ensure my-results --replication-factor 3"`
 	} `cmd:"" help:"Prepare a broker."`

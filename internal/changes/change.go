@@ -31,11 +31,22 @@ func Decode(record kafka.Record) (Change, time.Time, error) {
 	if !events.DeclaresStructured(record) {
 		record = event // clients' SDKs would not know a structured event without its content-type
 	}
-	change := Change{Key: record.Key, Value: record.Value, Headers: record.Headers, Data: event.Value, Attributes: event.Headers}
-	if slices.ContainsFunc(change.Headers, foreign) {
-		change.Headers = slices.DeleteFunc(slices.Clone(change.Headers), foreign)
-	}
+	change := Change{Key: record.Key, Value: record.Value, Headers: ownHeaders(record.Headers), Data: event.Value, Attributes: event.Headers}
 	return change, parseTime(event.Header(events.HeaderTime)), err
+}
+
+// InBinaryMode returns the change with its attributes as headers, and its data as the value.
+func (c Change) InBinaryMode() Change {
+	c.Value, c.Headers = c.Data, ownHeaders(c.Attributes)
+	return c
+}
+
+// ownHeaders leaves out those that are no part of a CloudEvent.
+func ownHeaders(headers []kafka.Header) []kafka.Header {
+	if slices.ContainsFunc(headers, foreign) {
+		return slices.DeleteFunc(slices.Clone(headers), foreign)
+	}
+	return headers
 }
 
 func foreign(h kafka.Header) bool {

@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/pkg/certs"
+	"example.com/ncmp/pkg/seal"
 	"example.com/ncmp/pkg/settings"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
@@ -47,8 +48,8 @@ func (s Settings) Validate() error {
 	switch {
 	case s.TokenKey != "" && s.Username != "":
 		return errors.New("plugins get either NCMP_PLUGIN_USERNAME or, with NCMP_PLUGIN_TOKEN_KEY, the caller's token; set only one")
-	case s.TokenKey != "" && len(s.TokenKey) < minTokenKeyBytes:
-		return fmt.Errorf("NCMP_PLUGIN_TOKEN_KEY needs at least %d characters, such as those of `openssl rand -hex 32`", minTokenKeyBytes)
+	case s.TokenKey != "" && len(s.TokenKey) < seal.MinKeyBytes:
+		return fmt.Errorf("NCMP_PLUGIN_TOKEN_KEY needs at least %d characters, such as those of `openssl rand -hex 32`", seal.MinKeyBytes)
 	case (s.Username == "") != (s.Password == ""):
 		return errors.New("NCMP_PLUGIN_USERNAME and NCMP_PLUGIN_PASSWORD go together")
 	}

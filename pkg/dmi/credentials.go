@@ -2,16 +2,15 @@ package dmi
 
 import (
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hkdf"
-	"crypto/sha256"
 	"encoding/base64"
 
 	"github.com/rs/zerolog"
+
+	"example.com/ncmp/pkg/seal"
 )
 
-const minTokenKeyBytes = 32
+// tokenPurpose is followed by a request id, and is part of a storage format.
+const tokenPurpose = "ncmp bearer token "
 
 type tokenKey struct{}
 
@@ -37,7 +36,7 @@ func (s Settings) SealToken(ctx context.Context, requestID string) []byte {
 	if !ok {
 		return nil
 	}
-	return s.sealer(requestID).Seal(nil, nil, []byte(token), nil)
+	return seal.Seal(s.TokenKey, tokenPurpose+requestID, token)
 }
 
 // WithSealedToken is WithToken for what SealToken gave. If that cannot be opened, calls go without, and the plugin decides.
@@ -45,18 +44,10 @@ func (p *Plugins) WithSealedToken(ctx context.Context, sealed []byte, requestID 
 	if len(sealed) == 0 {
 		return ctx
 	}
-	token, err := p.settings.sealer(requestID).Open(nil, nil, sealed, nil)
+	token, err := seal.Open(p.settings.TokenKey, tokenPurpose+requestID, sealed)
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Msg("cannot open the caller's token: the gateway sealed it under another NCMP_PLUGIN_TOKEN_KEY")
 		return ctx
 	}
-	return WithToken(ctx, string(token))
-}
-
-// sealer has a key for each request, so random nonces never run out. Its steps fail only on a wrong key size.
-func (s Settings) sealer(requestID string) cipher.AEAD {
-	key, _ := hkdf.Key(sha256.New, []byte(s.TokenKey), nil, "ncmp bearer token "+requestID, 32)
-	block, _ := aes.NewCipher(key)
-	sealer, _ := cipher.NewGCMWithRandomNonce(block)
-	return sealer
+	return WithToken(ctx, token)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/ncmp/pkg/seal"
 )
 
 // These tests call the guards as functions. None of them opens a connection.
@@ -98,7 +100,7 @@ func FuzzURLPatterns(f *testing.F) {
 }
 
 func TestASealedTokenOpensOnlyForItsRequestAndKey(t *testing.T) {
-	s := Settings{TokenKey: strings.Repeat("k", minTokenKeyBytes)}
+	s := Settings{TokenKey: strings.Repeat("k", seal.MinKeyBytes)}
 	sealed := s.SealToken(WithToken(t.Context(), "the-token"), "request")
 	assert.NotContains(t, string(sealed), "the-token")
 	opened := func(s Settings, requestID string) string {

@@ -49,11 +49,26 @@ func (c *restClient) post(ctx context.Context, target, accept string, body any) 
 	return c.call(ctx, http.MethodPost, target, accept, encoded)
 }
 
-func (c *restClient) call(ctx context.Context, method, target, accept string, body []byte) (_ Answer, err error) {
-	if see := witnessOf(ctx); see != nil {
-		see(method+" "+target, body)
+func (c *restClient) call(ctx context.Context, method, target, accept string, body []byte) (Answer, error) {
+	answer, err := c.send(ctx, RawCall{Method: method, Target: target, Accept: accept, Body: body}, refusalOf)
+	return answer.Answer, err
+}
+
+// refusalOf takes any status but 2xx for a failure.
+func refusalOf(response *http.Response) error {
+	if response.StatusCode/100 == 2 {
+		return nil
 	}
-	ctx, span := tracing.Step(ctx, trace.SpanKindClient, method)
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status is the answer
+	return &Error{Kind: Refused, Status: response.StatusCode, Body: body, NotSent: response.Header.Get(restapi.HeaderNotSent) == "true"}
+}
+
+// send reads the answer's body, unless screen fails it.
+func (c *restClient) send(ctx context.Context, call RawCall, screen func(*http.Response) error) (_ RawAnswer, err error) {
+	if see := witnessOf(ctx); see != nil {
+		see(call.Method+" "+call.Target, call.Body)
+	}
+	ctx, span := tracing.Step(ctx, trace.SpanKindClient, call.Method)
 	defer func() { span.End(err != nil) }()
 	span.Text("ncmp.plugin", c.base)
 	caller := ctx
@@ -62,12 +77,12 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 
-	request, err := http.NewRequestWithContext(ctx, method, c.base+target, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, call.Method, c.base+call.Target, bytes.NewReader(call.Body))
 	if err != nil {
-		return Answer{}, &Error{Kind: Unreachable, cause: err}
+		return RawAnswer{}, &Error{Kind: Unreachable, cause: err}
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", cmp.Or(accept, "application/json"))
+	request.Header.Set("Content-Type", cmp.Or(call.ContentType, "application/json"))
+	request.Header.Set("Accept", cmp.Or(call.Accept, "application/json"))
 	if c.writeOptions != "" {
 		request.Header.Set(restapi.HeaderWriteOptions, escape(c.writeOptions))
 	}
@@ -83,18 +98,18 @@ func (c *restClient) call(ctx context.Context, method, target, accept string, bo
 	response, err := c.http.Do(request)
 	if err != nil {
 		// Unwrapped, since url.Error repeats the client's query.
-		return Answer{}, transportError(ctx, connected.Load(), errors.Unwrap(err))
+		return RawAnswer{}, transportError(ctx, connected.Load(), errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 	span.Number("http.response.status_code", response.StatusCode)
-	return c.readAnswer(caller, ctx, response, timeout)
+	if err := screen(response); err != nil {
+		return RawAnswer{}, err
+	}
+	answer, err := c.readAnswer(caller, ctx, response, timeout)
+	return RawAnswer{answer, response.Header}, err
 }
 
 func (c *restClient) readAnswer(caller, ctx context.Context, response *http.Response, timeout *pausableTimeout) (Answer, error) {
-	if response.StatusCode/100 != 2 {
-		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status is the answer
-		return Answer{}, &Error{Kind: Refused, Status: response.StatusCode, Body: body, NotSent: response.Header.Get(restapi.HeaderNotSent) == "true"}
-	}
 	answer := Answer{Status: response.StatusCode, ContentType: response.Header.Get("Content-Type"), Output: response.Header.Get(restapi.HeaderOutput) == "true"}
 	from := &source{
 		body: response.Body, failure: func(err error) error { return transportError(ctx, true, err) },

@@ -1,6 +1,7 @@
 package dmi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -50,8 +51,21 @@ func (c *restClient) read(ctx context.Context, read *dmiv1.ReadRequest, requestI
 	// A batch may name no resource, but this route requires one.
 	target := dataPath(read.GetHandle(), resource.GetDatastore()) +
 		query("resourceIdentifier", cmp.Or(resource.GetIdentifier(), "/"), "options", resource.GetOptions(), "topic", topic)
-	return c.post(ctx, target, read.GetAccept(),
+	answer, err := c.post(ctx, target, read.GetAccept(),
 		restapi.DataRequest{Operation: restapi.Read, Device: device(read.GetHandle()), RequestID: requestID})
+	if isMislabelledJSON(answer, read.GetAccept()) {
+		answer.ContentType = "application/json"
+	}
+	return answer, err
+}
+
+// isMislabelledJSON finds the answer of a Spring plugin that gives its JSON the first type that the client accepts.
+func isMislabelledJSON(a Answer, accept string) bool {
+	if a.IsJSON() || !strings.Contains(strings.ToLower(accept), "application/json") && !strings.Contains(accept, "*/*") {
+		return false
+	}
+	text := bytes.TrimSpace(a.Body)
+	return len(text) > 0 && (text[0] == '{' || text[0] == '[') && ValidJSON(text)
 }
 
 func (c *restClient) Write(ctx context.Context, write *dmiv1.WriteRequest) (Answer, error) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"example.com/ncmp/pkg/kafka"
 )
 
@@ -39,6 +41,8 @@ type Response struct {
 	StatusMessage      string   `json:"statusMessage"`
 	// Result must be valid JSON, or empty. It is written as it is.
 	Result json.RawMessage `json:"result,omitempty"`
+	// Extra is a compact JSON object of the members that a plugin has added, or empty.
+	Extra json.RawMessage `json:"-"`
 }
 
 // IsBatch applies upstream's filter.
@@ -48,7 +52,7 @@ func IsBatch(record kafka.Record) bool {
 
 // Record encodes the event, keyed by its request id.
 func (b Batch) Record(topic string) kafka.Record {
-	b.Type, b.DataSchema = BatchType, "urn:cps:"+BatchType+":1.0.0"
+	b.Type, b.DataSchema = BatchType, cmp.Or(b.DataSchema, "urn:cps:"+BatchType+":1.0.0")
 	size := 0
 	for _, response := range b.Responses {
 		size += 256 + len(response.Result)
@@ -60,7 +64,7 @@ func (b Batch) Record(topic string) kafka.Record {
 		}
 		result := response.Result
 		response.Result = nil
-		if value = appendJSON(value, response); len(result) > 0 {
+		if value = appendMembers(appendJSON(value, response), response.Extra); len(result) > 0 {
 			value = appendMember(value, "result", result)
 		}
 	}
@@ -71,7 +75,10 @@ func (b Batch) Record(topic string) kafka.Record {
 func DecodeBatch(record kafka.Record) (Batch, error) {
 	var body struct {
 		Data struct {
-			Responses []Response `json:"responses"`
+			Responses []struct {
+				Response
+				Unknown jsontext.Value `json:",embed"` //nolint:staticcheck // it knows only encoding/json's tags
+			} `json:"responses"`
 		} `json:"data"`
 	}
 	if !utf8.Valid(record.Value) {
@@ -80,22 +87,24 @@ func DecodeBatch(record kafka.Record) (Batch, error) {
 	if err := decodeResult(record.Value, &body); err != nil {
 		return Batch{}, fmt.Errorf("the value is not a DataOperationEvent: %w", err)
 	}
-	batch := Batch{CloudEvent: ReadCloudEvent(record), Responses: body.Data.Responses}
+	batch := Batch{CloudEvent: ReadCloudEvent(record), Responses: make([]Response, len(body.Data.Responses))}
 	switch {
 	case batch.CorrelationID == "":
 		return Batch{}, errors.New("ce_correlationid is missing")
-	case batch.Responses == nil:
+	case body.Data.Responses == nil:
 		return Batch{}, errors.New("data.responses is missing")
 	}
-	for i, response := range batch.Responses {
+	for i, response := range body.Data.Responses {
 		switch {
 		case len(response.IDs) == 0:
 			return Batch{}, fmt.Errorf("data.responses[%d] has no ids", i)
 		case response.StatusCode == "":
 			return Batch{}, fmt.Errorf("data.responses[%d] has no statusCode", i)
 		case string(response.Result) == "null":
-			batch.Responses[i].Result = nil
+			response.Result = nil
 		}
+		response.Extra = json.RawMessage(response.Unknown)
+		batch.Responses[i] = response.Response
 	}
 	return batch, nil
 }

@@ -24,6 +24,7 @@ const (
 	Cancelled      Code = "121"
 	OutcomeUnknown Code = "122"
 	WriteRefused   Code = "123"
+	NotAllowed     Code = "124"
 )
 
 // Message is the fixed text that goes with a code.
@@ -53,6 +54,8 @@ func (c Code) Message() string {
 		return "the write was sent, and its outcome is unknown"
 	case WriteRefused:
 		return "dmi plugin service refused the write"
+	case NotAllowed:
+		return "the policy executor did not allow the write"
 	default:
 		return "Unknown error"
 	}

@@ -32,3 +32,11 @@ func appendMember(to []byte, name string, value []byte) []byte {
 	to = append(append(to, name...), `":`...)
 	return append(append(to, value...), '}')
 }
+
+// appendMembers adds those of an object, which may be nil, to the non-empty object that to ends with.
+func appendMembers(to, object []byte) []byte {
+	if len(object) <= len("{}") {
+		return to
+	}
+	return append(append(to[:len(to)-1], ','), object[1:]...)
+}

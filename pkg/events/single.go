@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/ncmp/pkg/kafka"
 )
@@ -52,11 +56,13 @@ type Content struct {
 type Single struct {
 	Envelope
 	Content
+	// Extra is a compact JSON object of the members that a plugin has added to the event or its content, or empty.
+	Extra json.RawMessage `json:"-"`
 }
 
 // NewSingle returns a result with an HTTP status and a JSON object.
 func NewSingle(envelope Envelope, status int, data json.RawMessage) Single {
-	return Single{envelope, Content{Status: Code(http.StatusText(status)), Code: Code(strconv.Itoa(status)), Data: data}}.withDefaults()
+	return Single{Envelope: envelope, Content: Content{Status: Code(http.StatusText(status)), Code: Code(strconv.Itoa(status)), Data: data}}.withDefaults()
 }
 
 func (s Single) withDefaults() Single {
@@ -92,7 +98,7 @@ func (s Single) Forwarded(topic, id string, at time.Time) kafka.Record {
 	outer.ID, outer.Time, outer.Source = id, Timestamp(at), ""
 	data := s.Data
 	s.Data = nil
-	inner := appendMember(appendJSON(nil, s), "response-data", data)
+	inner := appendMember(appendMembers(appendJSON(nil, s), s.Extra), "response-data", data)
 	return s.record(topic, clientSingleClass, appendMember(appendJSON(nil, outer), "forwardedEvent", inner))
 }
 
@@ -103,10 +109,15 @@ func (s Single) record(topic, class string, value []byte) kafka.Record {
 // DecodeSingle reads a plugin's result, in today's spelling or that of ONAP's
 // first design, where the content is named event and status and code are swapped.
 func DecodeSingle(value []byte) (Single, error) {
+	type sentContent struct {
+		Content
+		Unknown map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // it knows only encoding/json's tags
+	}
 	var body struct {
 		Envelope
-		Content *Content `json:"eventContent"`
-		Early   *Content `json:"event"`
+		Content *sentContent              `json:"eventContent"`
+		Early   *sentContent              `json:"event"`
+		Unknown map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // it knows only encoding/json's tags
 	}
 	if !utf8.Valid(value) {
 		return Single{}, errNotUTF8
@@ -130,7 +141,27 @@ func DecodeSingle(value []byte) (Single, error) {
 	}
 	content.Status = cmp.Or(content.Status, Code(http.StatusText(status)))
 	content.Data = wrapJSON(content.Data)
-	return Single{body.Envelope, *content}.withDefaults(), nil
+	return Single{body.Envelope, content.Content, extraMembers(body.Unknown, content.Unknown)}.withDefaults(), nil
+}
+
+// extraMembers leaves out those that would pass for NCMP's own, since a client gets both levels in one object.
+func extraMembers(levels ...map[string]jsontext.Value) json.RawMessage {
+	own := []string{
+		"eventId", "eventCorrelationId", "eventTime", "eventTarget", "eventType", "eventSchema", "eventSchemaVersion", "eventSource",
+		"response-data-schema", "response-status", "response-code", "response-data",
+	}
+	extra := map[string]json.RawMessage{}
+	for _, members := range levels {
+		for name, value := range members {
+			if !slices.ContainsFunc(own, func(taken string) bool { return strings.EqualFold(taken, name) }) {
+				extra[name] = json.RawMessage(value)
+			}
+		}
+	}
+	if len(extra) == 0 {
+		return nil
+	}
+	return appendJSON(nil, extra)
 }
 
 // DecodeForwarded reads a result from a client's topic.

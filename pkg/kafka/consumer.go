@@ -72,7 +72,7 @@ func (c *Claim) Persist(ctx context.Context, step func() error) bool {
 // until ctx ends. Each purpose has a group and a connection of its own, so that
 // one backlog delays no other topic.
 func (c *Cluster) Share(ctx context.Context, purpose, topic string, work Worker) {
-	group := c.settings.GroupPrefix + "-" + purpose
+	group := c.Group(purpose)
 	c.topicsByPurpose.Store(purpose, topic)
 	c.exposeResets(group, topic)
 	log := zerolog.Ctx(ctx).With().Str("group", group).Logger()

@@ -26,7 +26,7 @@ func (c *Cluster) MeasureLag(rt *service.Runtime) {
 		defer catalog.Close()
 		for pause := time.Second; backoff.Sleep(ctx, pause); pause = lagInterval {
 			for purpose, topic := range c.topicsByPurpose.Range {
-				labels := []string{c.settings.GroupPrefix + "-" + purpose.(string), topic.(string)}
+				labels := []string{c.Group(purpose.(string)), topic.(string)}
 				if backlog, err := catalog.Backlog(ctx, purpose.(string), topic.(string)); err != nil {
 					lag.DeleteLabelValues(labels...) // readiness tells of the outage
 				} else {

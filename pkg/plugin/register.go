@@ -23,6 +23,8 @@ type Registration struct {
 	AlternateID string `json:"alternateId,omitempty"`
 	// ModuleSetTag is shared by devices with the same modules, so that NCMP asks only one of them.
 	ModuleSetTag string `json:"moduleSetTag,omitempty"`
+	// DataProducer is needed for ProvMnS and data jobs, whose REST routes a plugin adds itself.
+	DataProducer string `json:"dataProducerIdentifier,omitempty"`
 	// Private properties come back with each call, as Device.Properties. Public ones are for clients to search.
 	Private map[string]string `json:"cmHandleProperties,omitempty"`
 	Public  map[string]string `json:"publicCmHandleProperties,omitempty"`

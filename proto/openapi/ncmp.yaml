@@ -8,6 +8,9 @@ info:
     and each of its targets then gets exactly one result on that topic.
 tags:
   - {name: data, description: "Device data, passed through to plugins."}
+  - {name: ProvMnS, description: "3GPP's API for managed objects, passed through to REST plugins."}
+  - {name: data jobs, description: "Writes to many managed objects, which plugins run by themselves."}
+  - {name: import, description: Taking an installation of ONAP over. These are for admins.}
   - {name: requests, description: What becomes of async requests.}
   - {name: dead letters, description: Kafka records that could not be handled.}
   - {name: inventory, description: The registered devices.}
@@ -103,6 +106,7 @@ paths:
           "400": {$ref: '#/components/responses/Invalid'}
           "404": {$ref: '#/components/responses/NotFound'}
           "408": {$ref: '#/components/responses/Stalled'}
+          "409": {$ref: '#/components/responses/Vetoed'}
           "413": {$ref: '#/components/responses/TooLarge'}
           "415": {$ref: '#/components/responses/NotJSON'}
           "422": {$ref: '#/components/responses/KeyReused'}
@@ -127,7 +131,7 @@ paths:
       parameters: *digests
       requestBody:
         required: true
-        description: JSON, under any content type that the plugin understands.
+        description: JSON, under any content type that the plugin understands. XML, under a type that says so, is converted to JSON.
         content:
           "*/*": {}
       responses:
@@ -193,6 +197,252 @@ paths:
         "429": {$ref: '#/components/responses/Overloaded'}
         "503": {$ref: '#/components/responses/Unavailable'}
         "504": {$ref: '#/components/responses/InDoubt'}
+
+  /ProvMnS/v1/{name}:
+    parameters:
+      - &objectName
+        name: name
+        in: path
+        required: true
+        description: The object's distinguished name. Its slashes are not escaped.
+        schema: {type: string, example: SubNetwork=Lab/ManagedElement=device-2/cell=1}
+    get:
+      tags: [ProvMnS]
+      operationId: getObject
+      summary: Read a managed object
+      parameters:
+        - {name: scopeType, in: query, schema: {type: string, enum: [BASE_ONLY, BASE_NTH_LEVEL, BASE_SUBTREE, BASE_ALL]}}
+        - {name: scopeLevel, in: query, schema: {type: integer}}
+        - {name: filter, in: query, schema: {type: string}}
+        - {name: attributes, in: query, schema: {type: string}}
+        - {name: fields, in: query, schema: {type: string}}
+        - {name: dataNodeSelector, in: query, schema: {type: string}}
+      responses: &relayed
+        default: {$ref: '#/components/responses/Relayed'}
+    put:
+      tags: [ProvMnS]
+      operationId: putObject
+      summary: Create or replace a managed object
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, example: {id: "3", attributes: {band: n78}}}
+      responses: *relayed
+    patch:
+      tags: [ProvMnS]
+      operationId: patchObject
+      summary: Change managed objects at or below this one
+      requestBody:
+        required: true
+        content:
+          application/json-patch+json: &jsonPatch
+            schema:
+              type: array
+              items:
+                type: object
+                required: [op]
+                properties:
+                  op: {type: string, enum: [add, replace, remove, copy, move, test]}
+                  path: {type: string, example: "#/attributes/power-dbm"}
+                  from: {type: string}
+                  value: {nullable: true}
+          application/3gpp-json-patch+json: *jsonPatch
+      responses: *relayed
+    delete: {tags: [ProvMnS], operationId: deleteObject, summary: Remove a managed object, responses: *relayed}
+
+  /prov-mns-extensions/v1alpha1/actions/{name}:
+    post:
+      tags: [ProvMnS]
+      operationId: runAction
+      summary: Run an action, whose name follows the object's after a slash
+      parameters: [*objectName]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, properties: {customProperties: {type: object}, value: {type: object}}}
+      responses: *relayed
+
+  /do-not-use/dataJobs/{id}/write:
+    post:
+      tags: [data jobs]
+      operationId: writeDataJob
+      summary: Give each data producer its part of a job
+      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [dataJobWriteRequest]
+              properties:
+                dataJobMetadata:
+                  type: object
+                  properties: {destination: {type: string}, dataAcceptType: {type: string}, dataContentType: {type: string}}
+                dataJobWriteRequest:
+                  type: object
+                  required: [data]
+                  properties:
+                    data:
+                      type: array
+                      items:
+                        type: object
+                        required: [path, op]
+                        properties: {path: {type: string}, op: {type: string}, operationId: {type: string}, value: {nullable: true}}
+      responses:
+        "200":
+          description: Every producer has taken its sub-job.
+          content:
+            application/json:
+              schema: &subJobs {type: array, items: {$ref: '#/components/schemas/SubJob'}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "409": {$ref: '#/components/responses/Conflict'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "500":
+          description: Some sub-jobs have failed, and the others are under way.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, message, details]
+                properties: {status: {type: string}, message: {type: string}, details: {type: string}, subJobs: *subJobs, failedSubJobs: *subJobs}
+
+  /do-not-use/dataJobs/read:
+    post:
+      tags: [data jobs]
+      operationId: readDataJob
+      summary: Sort a job's selectors by where they would go. No plugin is called
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [readProperties]
+              properties:
+                readProperties: {type: object, properties: {dataNodeSelector: {type: string}}}
+      responses:
+        "200":
+          description: The selectors.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [broadcastSelectors, dmiSelectors, notReadySelectors, errorSelectors]
+                properties:
+                  broadcastSelectors: {$ref: '#/components/schemas/Texts'}
+                  dmiSelectors:
+                    type: object
+                    description: "By plugin, and then by `<plugin>#<producer>`."
+                    additionalProperties: {type: object, additionalProperties: {$ref: '#/components/schemas/Texts'}}
+                  notReadySelectors: {$ref: '#/components/schemas/Texts'}
+                  errorSelectors: {$ref: '#/components/schemas/Texts'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+
+  /ncmp/v1/data-jobs/{subJobId}/status:
+    parameters: &subJob
+      - {name: subJobId, in: path, required: true, schema: {type: string}}
+      - {name: dmiServiceName, in: query, required: true, schema: {type: string}}
+      - {name: dataProducerId, in: query, required: true, schema: {type: string}}
+    get: {tags: [data jobs], operationId: getSubJobStatus, summary: Ask a producer how far its sub-job has come, responses: *relayed}
+
+  /ncmp/v1/data-jobs/{subJobId}/result:
+    parameters: *subJob
+    get:
+      tags: [data jobs]
+      operationId: getSubJobResult
+      summary: Ask a producer for its sub-job's result
+      parameters: [{name: destination, in: query, schema: {type: string}}]
+      responses: *relayed
+
+  /ncmpInventory/v1/import/modules:
+    post:
+      tags: [import]
+      operationId: importModules
+      summary: Import YANG texts
+      requestBody: &importedModules
+        required: true
+        content:
+          application/json:
+            schema: {type: object, properties: {modules: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/ImportedModule'}}}}
+      responses: &importResponses
+        "200": {$ref: '#/components/responses/Imported'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "504": {$ref: '#/components/responses/InDoubt'}
+  /ncmpInventory/v1/import/modules/check:
+    post: {tags: [import], operationId: checkImportOfModules, summary: Say what that would do, requestBody: *importedModules, responses: *importResponses}
+
+  /ncmpInventory/v1/import/handles:
+    post:
+      tags: [import]
+      operationId: importHandles
+      summary: Import CM handles, without events or calls to plugins
+      requestBody: &importedHandles
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                removedCmHandles: {$ref: '#/components/schemas/Texts'}
+                moduleSets: {type: array, items: {type: array, items: {$ref: '#/components/schemas/ImportedModule'}}}
+                cmHandles: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/ImportedHandle'}}
+      responses: *importResponses
+  /ncmpInventory/v1/import/handles/check:
+    post: {tags: [import], operationId: checkImportOfHandles, summary: Say what that would do, requestBody: *importedHandles, responses: *importResponses}
+
+  /ncmpInventory/v1/import/subscriptions:
+    post:
+      tags: [import]
+      operationId: importSubscriptions
+      summary: Import a data-job subscription, or with no selectors its removal
+      requestBody: &importedSubscriptions
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [subscriptionId]
+              properties:
+                subscriptionId: {type: string}
+                accepted: {$ref: '#/components/schemas/Texts'}
+                rejected: {$ref: '#/components/schemas/Texts'}
+                unanswered: {$ref: '#/components/schemas/Texts'}
+      responses: *importResponses
+  /ncmpInventory/v1/import/subscriptions/check:
+    post: {tags: [import], operationId: checkImportOfSubscriptions, summary: Say what that would do, requestBody: *importedSubscriptions, responses: *importResponses}
+
+  /ncmpInventory/v1/export:
+    get:
+      tags: [import]
+      operationId: exportHandles
+      summary: List CM handles with their plugins and private properties
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, default: 100, maximum: 1000}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: A page, in the order of registration.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cmHandles]
+                properties:
+                  cmHandles: {type: array, items: {$ref: '#/components/schemas/ImportedHandle'}}
+                  next: {type: string}
+        "400": {$ref: '#/components/responses/Invalid'}
 
   /ncmp/v1/requests:
     get:
@@ -1696,6 +1946,15 @@ components:
     NotFound: {description: Nothing has that reference., content: *error}
     Conflict: {description: "It cannot be done, for the reason given.", content: *error}
     Conditional: {description: "A call that changes something has If-Match, If-None-Match or If-Unmodified-Since. Nothing was done.", content: *error}
+    Vetoed: {description: The policy executor has not allowed the write., content: *error}
+    Relayed:
+      description: The plugin's status, headers and body, as they are. NCMP's own refusals have a `ProvMnSError` or an `Error`.
+      content: {"*/*": {}}
+    Imported:
+      description: What has become of each thing that was sent, or with `/check` what would.
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/ImportReport'}
     KeyReused: {description: The idempotency key belongs to another request., content: *error}
     Stalled: {description: The body did not arrive within NCMP_HTTP_CLIENT_TIMEOUT., content: *error}
     TooLarge: {description: The request is past the limit that the error names., content: *error}
@@ -1868,13 +2127,78 @@ components:
         valueBase64: {type: string, format: byte, description: "In place of value, where that is not UTF-8."}
     Patched:
       type: object
+      description: With NCMP_PATCH_WRAPPER=onap-3.8, `headers` has `contentType` and `contentLength`, and `statusCode` is like `200 OK`.
       additionalProperties: false
-      required: [headers, statusCode, statusCodeValue]
+      required: [headers, statusCode]
       properties:
-        headers: {type: object, additionalProperties: {type: array, items: {type: string}}}
+        headers: {type: object}
         body: {description: The plugin's answer., nullable: true}
         statusCode: {type: string, example: OK}
         statusCodeValue: {type: integer, example: 200}
+
+    ProvMnSError:
+      type: object
+      required: [type, status, title]
+      properties:
+        type: {type: string, enum: [VALIDATION_ERROR, IE_NOT_FOUND, SERVER_LIMITATION, APPLICATION_LAYER_ERROR]}
+        status: {type: string, example: "404"}
+        title: {type: string}
+        badOp: {type: string, description: "The item of a patch that is refused, such as /0."}
+    SubJob:
+      type: object
+      additionalProperties: false
+      required: [dmiServiceName, dataProducerId]
+      properties:
+        subJobId: {type: string, description: "The plugin's id for it, unless it has failed."}
+        dmiServiceName: {type: string}
+        dataProducerId: {type: string}
+        operations: {type: integer, description: How many a failed sub-job has.}
+        statusCode: {type: string, enum: ["102", "122", "123"], description: "Not sent, perhaps taken, or refused."}
+        errorDetails: {type: string}
+    Texts: {type: array, items: {type: string}}
+    ImportedModule:
+      type: object
+      required: [name, revision]
+      properties:
+        name: {type: string}
+        revision: {type: string}
+        yangSource: {type: string}
+    ImportedHandle:
+      type: object
+      required: [cmHandle, cmHandleState]
+      properties:
+        cmHandle: {type: string}
+        alternateId: {type: string}
+        moduleSetTag: {type: string}
+        dataProducerIdentifier: {type: string}
+        dmiPlugin: {type: string}
+        dmiDataPlugin: {type: string}
+        dmiModelPlugin: {type: string}
+        dmiDatajobsReadPlugin: {type: string}
+        dmiDatajobsWritePlugin: {type: string}
+        publicCmHandleProperties: {$ref: '#/components/schemas/Properties'}
+        cmHandleProperties: {$ref: '#/components/schemas/Properties'}
+        cmHandleState: {type: string, enum: [ADVISED, READY, LOCKED]}
+        lastUpdateTime: {type: string, format: date-time}
+        lockReason: {type: string}
+        lockDetails: {type: string}
+        upgradeToModuleSetTag: {type: string, description: Set during an upgrade.}
+        dataSyncEnabled: {type: boolean}
+        trustLevel: {type: string, enum: [COMPLETE, NONE]}
+        moduleSet: {type: integer, description: "An index into `moduleSets`, for a handle that has been READY. An export leaves it out."}
+    ImportReport:
+      type: object
+      required: [entries]
+      properties:
+        entries:
+          type: array
+          items:
+            type: object
+            required: [id, outcome]
+            properties:
+              id: {type: string}
+              outcome: {type: string, enum: [created, updated, unchanged, removed, kept, refused]}
+              reason: {type: string}
 
     Properties:
       type: object

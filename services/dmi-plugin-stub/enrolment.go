@@ -15,6 +15,7 @@ type enrolment struct {
 	Devices      int      `envconfig:"NCMP_STUB_DEVICES" default:"10" zero:"allowed"`
 	Prefix       string   `envconfig:"NCMP_STUB_DEVICE_PREFIX" default:"device-"`
 	ModuleSetTag string   `envconfig:"NCMP_STUB_MODULE_SET_TAG" default:"stub"`
+	DataProducer string   `envconfig:"NCMP_STUB_DATA_PRODUCER" default:"stub"`
 
 	Username string `envconfig:"NCMP_STUB_GATEWAY_USERNAME"`
 	Password string `envconfig:"NCMP_STUB_GATEWAY_PASSWORD" secret:"true"`
@@ -32,7 +33,7 @@ func (e enrolment) devices() []plugin.Registration {
 		id, url := e.Prefix+strconv.Itoa(i+1), e.URLs[i%len(e.URLs)]
 		protocol, _, _ := strings.Cut(url, ":")
 		devices[i] = plugin.Registration{
-			ID: id, AlternateID: "/SubNetwork=Lab/ManagedElement=" + id, ModuleSetTag: e.ModuleSetTag,
+			ID: id, AlternateID: "/SubNetwork=Lab/ManagedElement=" + id, ModuleSetTag: e.ModuleSetTag, DataProducer: e.DataProducer,
 			Public: map[string]string{"protocol": protocol}, PluginURL: url,
 		}
 	}

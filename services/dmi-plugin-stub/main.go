@@ -52,5 +52,9 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	devices := driver.Driver{Kit: kit, Fleet: fleet, Watches: watch.Store{DB: db}}
 	devices.MountControls(rt.HTTP)
+	devices.MountProvMnS(rt.HTTP)
+	jobs := driver.NewJobs(devices)
+	jobs.Mount(rt.HTTP)
+	rt.Go("data jobs", jobs.Run)
 	return kit.Serve(devices)
 }

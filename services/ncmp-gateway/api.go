@@ -5,9 +5,12 @@ import (
 
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/data"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/datajobs"
 	deadlettersapi "example.com/ncmp/services/ncmp-gateway/internal/api/deadletters"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/imports"
 	inventoryapi "example.com/ncmp/services/ncmp-gateway/internal/api/inventory"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/objects"
 	previewsapi "example.com/ncmp/services/ncmp-gateway/internal/api/previews"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/requests"
 	"example.com/ncmp/services/ncmp-gateway/internal/console"
@@ -25,13 +28,20 @@ func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.
 	if s.Plugins.TokenKey != "" {
 		rt.HTTP.Use(httpx.PassToken)
 	}
+	if ops.Policy != nil {
+		rt.HTTP.Use(httpx.PassLogin)
+	}
 	rt.HTTP.Use(httpx.LimitBodies(s.Requests.BodyBytes, s.Requests.BufferedBytes, ops.Memory))
 	poller := httpx.Poller{Draining: rt.Draining()}
-	data.API{Operations: ops, ReadCache: copies.ReadCache}.Mount(r)
+	data.API{Operations: ops, Settings: s.Passthrough, ReadCache: copies.ReadCache}.Mount(r)
+	objects.API{Operations: ops, Limits: s.ProvMnS}.Mount(r)
+	datajobs.API{Operations: ops}.Mount(r)
 	copies.Mount(r)
 	inventoryapi.API{Inventory: ops.Inventory, PluginCalls: s.Plugins, MaxHandles: s.Requests.Targets}.Mount(r)
 	requests.API{Forwarder: ops.Forwarder, Inventory: ops.Inventory, Memory: ops.Memory, Poller: poller}.Mount(r)
-	s.wireSubscriptions(rt, ops, coordinators, link.cluster).Mount(r)
+	subscriptions := s.wireSubscriptions(rt, ops, coordinators, link.cluster)
+	subscriptions.Mount(r)
+	imports.API{Inventory: ops.Inventory, Coordinator: subscriptions.Coordinator, PluginCalls: s.Plugins}.Mount(r)
 	previewsapi.API{Runner: runner, Poller: poller}.Mount(r)
 	deadlettersapi.API{Topic: deadletters.NewTopic(link.cluster, link.producer, s.Topics)}.Mount(r)
 	s.Info.Mount(r)

@@ -25,13 +25,13 @@ func (s *settings) wireInventory(rt *service.Runtime, db *sqldb.DB, plugins *dmi
 	lifecycle := events.Duty(inventory.LifecycleStream, s.Topics.Lifecycle, s.Events.Lifecycle)
 	trustChanges := events.Duty(inventory.TrustStream, s.Topics.Trust, announce.TrustChange)
 	poller := trust.Poller{Settings: s.Health, Store: store, Plugins: plugins}
-	rt.Go("inventory leader", func(ctx context.Context) {
+	s.Standby.Go(rt, "inventory leader", func(ctx context.Context) {
 		s.Leases.Lead(ctx, db, "inventory_leader", lifecycle, trustChanges, poller.Run)
 	})
 
-	rt.Go("module sync", modulesync.New(s.Sync, s.Leases, store, plugins).Run)
+	s.Standby.Go(rt, "module sync", modulesync.New(s.Sync, s.Leases, store, plugins).Run)
 	heartbeats := trust.Heartbeats{Store: store, DeadLetters: link.deadLetters}
-	rt.Go("heartbeats", func(ctx context.Context) {
+	s.Standby.Go(rt, "heartbeats", func(ctx context.Context) {
 		link.cluster.Consume(ctx, "heartbeats", s.Topics.Heartbeats, heartbeats.Handle)
 	})
 	return store

@@ -8,7 +8,9 @@ import (
 	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/internal/policy"
 	"example.com/ncmp/internal/readhistory"
+	"example.com/ncmp/internal/standby"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -16,7 +18,9 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/announce"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/configurations"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/data"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/info"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/objects"
 	"example.com/ncmp/services/ncmp-gateway/internal/changestream"
 	"example.com/ncmp/services/ncmp-gateway/internal/coordinator"
 	"example.com/ncmp/services/ncmp-gateway/internal/forwarder"
@@ -41,9 +45,13 @@ type settings struct {
 	Coordinator   coordinator.Settings
 	ConfigManager configurations.Settings
 	Plugins       dmi.Settings
+	Policy        policy.Settings
+	Standby       standby.Settings
 	Memory        budget.Settings
 	Forwarder     forwarder.Settings
 	Requests      operation.Limits
+	Passthrough   data.Settings
+	ProvMnS       objects.Limits
 	Handles       inventory.Limits
 	Sync          modulesync.Settings
 	Info          info.API
@@ -92,6 +100,10 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
+	executor, err := policy.New(s.Policy, rt.Log, rt.Metrics)
+	if err != nil {
+		return err
+	}
 
 	cluster, err := kafka.NewCluster(s.Kafka, name, rt.Log)
 	if err != nil {
@@ -110,6 +122,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 		Limits: s.Requests, Topics: s.Topics, Inventory: s.wireInventory(rt, db, plugins, link),
 		Plugins: plugins, PluginCalls: s.Plugins, Calls: calls.NewPlugins(s.Plugins, rt.Metrics, calls.Writes()),
 		Memory: budget.NewMemory(s.Memory), Forwarder: requests, Records: forwarder.NewRecords(requests, rt.Metrics),
+		Policy: executor, Standby: s.Standby.On,
 	}
 	ops.Memory.Measure(rt.Metrics)
 	rt.Go("call limits", ops.Calls.Run)
@@ -120,6 +133,6 @@ func (s *settings) wire(rt *service.Runtime) error {
 
 	consumer := messages.Consumer{Operations: ops, Producer: producer, DeadLetters: link.deadLetters}
 	rt.Check("request topic", link.requireTopics(s.Topics.Requests))
-	rt.Go("requests by message", func(ctx context.Context) { cluster.Consume(ctx, "requests", s.Topics.Requests, consumer.Handle) })
+	s.Standby.Go(rt, "requests by message", func(ctx context.Context) { cluster.Consume(ctx, "requests", s.Topics.Requests, consumer.Handle) })
 	return nil
 }

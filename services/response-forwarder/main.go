@@ -7,7 +7,9 @@ import (
 
 	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/internal/policy"
 	"example.com/ncmp/internal/readhistory"
+	"example.com/ncmp/internal/standby"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -32,6 +34,8 @@ type settings struct {
 	Kafka    kafka.Settings
 	Topics   kafka.Topics
 	Plugins  dmi.Settings
+	Policy   policy.Settings
+	Standby  standby.Settings
 	Memory   budget.Settings
 	Ledger   ledger.Limits
 	Intake   intake.Settings
@@ -68,6 +72,10 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	plugins.Measure(rt.Metrics)
 	rt.Close("plugins", plugins)
+	executor, err := policy.New(s.Policy, rt.Log, rt.Metrics)
+	if err != nil {
+		return err
+	}
 	memory := budget.NewMemory(s.Memory)
 	memory.Measure(rt.Metrics)
 
@@ -76,7 +84,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	publisher := results.NewPublisher(ownProducer, s.Topics.Results, store)
 	reporter := results.NewReporter(publisher, s.Leases)
 	writer := writes.New(writes.Config{
-		Calls: s.Plugins, Leases: s.Leases.Strict(), Ledger: store, Plugins: plugins, Memory: memory.Pool, Metrics: rt.Metrics, Ended: reporter.Wake,
+		Calls: s.Plugins, Leases: s.Leases.Strict(), Ledger: store, Plugins: plugins, Memory: memory.Pool, Policy: executor, Metrics: rt.Metrics, Ended: reporter.Wake,
 	})
 	dispatcher := reads.New(reads.Config{
 		Settings: s.Dispatch, Calls: s.Plugins, Leases: s.Leases.Standard(), Ledger: store, Plugins: plugins, Memory: memory, Metrics: rt.Metrics, Publisher: publisher,
@@ -108,16 +116,16 @@ func (s *settings) wire(rt *service.Runtime) error {
 		},
 	})
 
-	rt.Go("settling", func(ctx context.Context) { cluster.Share(ctx, "results", s.Topics.Results, settler.Work) })
-	rt.Go("completions", settler.Announce)
-	rt.Go("write results", reporter.Run)
-	rt.Go("deadlines", sweeper.Run)
+	s.Standby.Go(rt, "settling", func(ctx context.Context) { cluster.Share(ctx, "results", s.Topics.Results, settler.Work) })
+	s.Standby.Go(rt, "completions", settler.Announce)
+	s.Standby.Go(rt, "write results", reporter.Run)
+	s.Standby.Go(rt, "deadlines", sweeper.Run)
 	rt.Go("purge", store.PurgeForever)
-	rt.Go("reads", dispatcher.Run)
-	rt.Go("writes", writer.Run)
+	s.Standby.Go(rt, "reads", dispatcher.Run)
+	s.Standby.Go(rt, "writes", writer.Run)
 	rt.Go("intake", requests.Run)
 	rt.GRPC.RegisterService(intake.Service(memory), progress.Server{Intake: requests, Cancelled: sweeper.Wake})
-	if err := s.wirePreviews(rt, requests, plugins, memory); err != nil {
+	if err := s.wirePreviews(rt, requests, plugins, executor, memory); err != nil {
 		return err
 	}
 	return s.wireStreams(rt, cluster, catalog, deadLetters)

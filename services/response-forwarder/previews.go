@@ -6,6 +6,7 @@ import (
 
 	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/changes"
+	"example.com/ncmp/internal/policy"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/service"
@@ -18,7 +19,7 @@ import (
 )
 
 // wirePreviews is all that previews get of the forwarder, and none of it writes.
-func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, plugins *dmi.Plugins, memory *budget.Memory) error {
+func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, plugins *dmi.Plugins, executor *policy.Executor, memory *budget.Memory) error {
 	coordinator, err := rt.DialReplicas(s.Streams.Coordinators)
 	if err != nil {
 		return fmt.Errorf("NCMP_COORDINATOR_ADDR: %w", err)
@@ -26,7 +27,7 @@ func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, pl
 	rt.Close("previews' coordinator", coordinator)
 	operations := previews.Operations{
 		Plan: requests.Plan, AsCaller: plugins.WithSealedToken, PlainCalls: s.Dispatch.WantsPlainCalls, Calls: s.Plugins, Storage: int64(s.Ledger.RequestBytes),
-		Memory: memory,
+		Memory: memory, Policy: executor,
 		Read: func(ctx context.Context, plugin string, read *dmiv1.ReadRequest) (dmi.Answer, error) {
 			client, err := plugins.At(plugin)
 			if err != nil {
@@ -38,7 +39,7 @@ func (s *settings) wirePreviews(rt *service.Runtime, requests *intake.Intake, pl
 	deviceChanges := previews.Stream[changes.Change]{
 		Topic: s.Topics.ChangesIn, Window: s.Streams.window(s.Streams.ChangesHold),
 		Stages: previews.Changes{
-			Topic: s.Topics.ChangesOut, Routes: ncmpv1.NewRoutesClient(coordinator), List: ncmpv1.NewSubscriptionsClient(coordinator).ListSubscriptions,
+			Topic: s.Topics.ChangesOut, Mode: s.Streams.ChangesMode, Routes: ncmpv1.NewRoutesClient(coordinator), List: ncmpv1.NewSubscriptionsClient(coordinator).ListSubscriptions,
 		}.Stages,
 	}
 	spike, badRules := s.spike()

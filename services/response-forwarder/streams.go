@@ -22,6 +22,7 @@ import (
 type streamSettings struct {
 	ChangesHold        time.Duration `envconfig:"NCMP_CHANGES_HOLD" default:"0s" zero:"allowed"`
 	ChangesExactlyOnce bool          `envconfig:"NCMP_CHANGES_EXACTLY_ONCE" default:"false"`
+	ChangesMode        delivery.Mode `envconfig:"NCMP_CHANGES_MODE" default:"as-sent" oneof:"as-sent binary"`
 	Coordinators       []string      `envconfig:"NCMP_COORDINATOR_ADDR" default:"localhost:9182"`
 
 	Graph              bool          `envconfig:"NCMP_GRAPH_STREAM" default:"false"`
@@ -52,7 +53,7 @@ func (s streamSettings) window(hold time.Duration) order.Window {
 
 func (s *settings) wireStreams(rt *service.Runtime, cluster *kafka.Cluster, catalog *kafka.Catalog, deadLetters *kafka.DeadLetters) error {
 	forwarding := stream.Stream[changes.Change]{
-		Name: "changes", Topic: s.Topics.ChangesIn, Stages: delivery.Forward(s.Topics.ChangesOut),
+		Name: "changes", Topic: s.Topics.ChangesIn, Stages: s.Streams.ChangesMode.Apply(delivery.Forward(s.Topics.ChangesOut)),
 		Window: s.Streams.window(s.Streams.ChangesHold), ExactlyOnce: s.Streams.ChangesExactlyOnce,
 	}
 	routed, err := s.routingStream(rt, catalog)
@@ -76,7 +77,7 @@ func (s *settings) wireStreams(rt *service.Runtime, cluster *kafka.Cluster, cata
 
 	engine := stream.Engine{Cluster: cluster, DeadLetters: deadLetters, Metrics: stream.NewMetrics(rt.Metrics)}
 	// As one part they stop side by side.
-	rt.Go("streams", func(ctx context.Context) {
+	s.Standby.Go(rt, "streams", func(ctx context.Context) {
 		var running sync.WaitGroup
 		for _, run := range streams {
 			running.Go(func() { run(ctx, engine) })
@@ -94,7 +95,7 @@ func (s *settings) routingStream(rt *service.Runtime, catalog *kafka.Catalog) (s
 	rt.Close("coordinator", coordinator)
 	table := &delivery.Router{}
 	return stream.Stream[changes.Change]{
-		Name: "routing", Topic: s.Topics.ChangesIn, Stages: table.Stages(),
+		Name: "routing", Topic: s.Topics.ChangesIn, Stages: s.Streams.ChangesMode.Apply(table.Stages()),
 		Window: s.Streams.window(s.Streams.ChangesHold), ExactlyOnce: s.Streams.ChangesExactlyOnce,
 		Gate:     delivery.NewFollower(&table.Table, ncmpv1.NewRoutesClient(coordinator), rt.Metrics).Confirm,
 		Patience: kafka.NewPatience(catalog.RequireWritable(s.Topics.ChangesIn, s.Topics.DeadLetters)),

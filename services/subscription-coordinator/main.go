@@ -8,6 +8,7 @@ import (
 
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/internal/readhistory"
+	"example.com/ncmp/internal/standby"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/preview"
@@ -30,6 +31,7 @@ type settings struct {
 	Kafka         kafka.Settings
 	Topics        kafka.Topics
 	Plugins       dmi.Settings
+	Standby       standby.Settings
 	Subscriptions coordinator.Settings
 	Forms         coordinator.FormSettings
 	Limits        request.Limits
@@ -77,18 +79,18 @@ func (s *settings) wire(rt *service.Runtime) error {
 		Inventory: ncmpv1.NewInventoryClient(gateway), Forms: coordinator.NewForms(s.Forms, plugins),
 		Health: coordinator.NewHealth(plugins, s.Subscriptions, rt.Metrics), Catalog: catalog, DeadLetters: deadLetters, Metrics: rt.Metrics,
 	})
-	rt.Go("outbox", c.RunOutbox)
-	rt.Go("replies", func(ctx context.Context) {
+	s.Standby.Go(rt, "outbox", c.RunOutbox)
+	s.Standby.Go(rt, "replies", func(ctx context.Context) {
 		cluster.Consume(ctx, coordinator.RepliesGroup, topics.PluginReplies, c.HandleReplies)
 	})
-	rt.Go("requests", func(ctx context.Context) {
+	s.Standby.Go(rt, "requests", func(ctx context.Context) {
 		cluster.Consume(ctx, coordinator.RequestsGroup, topics.Subscriptions, c.HandleRequests)
 	})
-	rt.Go("timers", func(ctx context.Context) { c.RunTimers(ctx, 3*s.Kafka.SessionTimeout) })
-	rt.Go("sweeps", c.RunSweeps)
-	rt.Go("queries", c.RunQueries)
-	rt.Go("watch health", c.RunHealth)
-	rt.Go("reconciliation", c.RunReconciliation)
+	s.Standby.Go(rt, "timers", func(ctx context.Context) { c.RunTimers(ctx, 3*s.Kafka.SessionTimeout) })
+	s.Standby.Go(rt, "sweeps", c.RunSweeps)
+	s.Standby.Go(rt, "queries", c.RunQueries)
+	s.Standby.Go(rt, "watch health", c.RunHealth)
+	s.Standby.Go(rt, "reconciliation", c.RunReconciliation)
 	rt.Go("idle timeouts", c.RunIdleTimeouts)
 	rt.Go("purge", c.RunPurge)
 

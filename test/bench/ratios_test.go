@@ -114,6 +114,7 @@ func BenchmarkRatios(b *testing.B) {
 	run("single-at-200", latency, func(b *testing.B, s side) *contender { return s.paced(b, s.reader(b).Single, 200) })
 	run("sync", throughput, func(b *testing.B, s side) *contender { return s.saturated(b, s.restReader(b).Sync, 64) })
 	run("sync-at-1000", latency, func(b *testing.B, s side) *contender { return s.paced(b, s.restReader(b).Sync, 1000) })
+	run("provmns", throughput, func(b *testing.B, s side) *contender { return s.saturated(b, s.restReader(b).Object, 64) })
 
 	// Enough are under way to keep a window of one second busy.
 	const burst, bursts = 2000, 24

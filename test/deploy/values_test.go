@@ -85,3 +85,23 @@ netconf: {enabled: true, loginsSecret: logins, egress: [{ports: [{port: 830}]}]}
 	assert.NotContains(t, string(gateways.Egress), "830")
 	assert.Contains(t, string(gateways.Ingress), `"netconf"`)
 }
+
+func TestONAPsPluginGetsAPortAndItsGroupAndThePolicyExecutorItsCallers(t *testing.T) {
+	t.Parallel()
+	rendered := render(t, least, withStrimzi, "--values="+writeFile(t, t.TempDir(), "values.yaml", `
+kafka: {protocol: SSL}
+auth: {mode: basic, clientsSecret: clients, pluginPort: {client: onap, from: [{podSelector: {matchLabels: {app: dmi}}}]}}
+policy: {url: "http://executor:8093"}
+strimzi: {plugins: [{name: dmi, onapGroup: ncmp-group}]}`))
+	assert.Equal(t, ":8079", named(t, rendered, "Deployment", "ncmp-gateway").env()["NCMP_AUTH_PLUGIN_ADDR"])
+	named(t, rendered, "Service", "ncmp-gateway-plugin")
+	assert.Contains(t, string(named(t, rendered, "NetworkPolicy", "ncmp-gateway").Spec.Ingress), `{"from":[{"podSelector":{"matchLabels":{"app":"dmi"}}}],"ports":[{"port":8079}]}`)
+	for _, caller := range []string{"ncmp-gateway", "ncmp-forwarder"} {
+		assert.Equal(t, "http://executor:8093", named(t, rendered, "Deployment", caller).env()["NCMP_POLICY_URL"])
+	}
+	var resources []string
+	for _, acl := range named(t, rendered, "KafkaUser", "dmi").Spec.Authorization.ACLs {
+		resources = append(resources, acl.Resource.Name)
+	}
+	assert.Subset(t, resources, []string{"ncmp-events", "ncmp-group"})
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ func (l *locked) testRoutes(t *testing.T) {
 
 	document, err := stack.APIDocument()
 	require.NoError(t, err)
-	parameter := regexp.MustCompile(`:\w+|\{\w+\}`)
+	parameter := regexp.MustCompile(`:\w+|\{\w+\}|\*`)
 	var served, described []string
 	for path, item := range document.Paths.Map() {
 		for method := range item.Operations() {
@@ -38,8 +39,8 @@ func (l *locked) testRoutes(t *testing.T) {
 		path := parameter.ReplaceAllString(r.Path, "x")
 		name := r.Method + " " + path
 		assert.Equal(t, openToAll.MatchString(path), len(r.Roles) == 0, "whether %s needs no login", name)
-		// The file leaves out the page that shows it, the console, and the parts of ONAP's API that answer 501 to anything.
-		if strings.HasPrefix(path, "/swagger-ui/") || strings.HasPrefix(path, "/ui") || strings.HasSuffix(path, "*") {
+		// The file leaves out the page that shows it, the console, and the HEAD that each of ONAP's routes has beside its GET.
+		if strings.HasPrefix(path, "/swagger-ui/") || strings.HasPrefix(path, "/ui") || r.Method == http.MethodHead && !slices.Contains(described, name) {
 			continue
 		}
 		served, rules[name] = append(served, name), r.Roles
@@ -53,13 +54,15 @@ func (l *locked) testRoutes(t *testing.T) {
 
 	for name, roles := range rules {
 		switch isGet := strings.HasPrefix(name, get); {
-		case strings.Contains(name, "/dead-letters"):
+		case strings.Contains(name, "/dead-letters"), strings.Contains(name, "/import/"), strings.HasSuffix(name, "v1/export"):
 			assert.Equal(t, []string{"admin"}, roles, name)
-		case strings.Contains(name, "/ncmp/v1/ch/x/data") && !isGet:
+		case strings.HasSuffix(name, "/data-sync"):
+			assert.Equal(t, []string{"write", "plugin"}, roles, name)
+		case regexp.MustCompile(`/ncmp/v1/ch/x/data|/ProvMnS/|/actions/|/write$`).MatchString(name) && !isGet:
 			assert.Equal(t, []string{"write"}, roles, name)
 		case strings.Contains(name, "/ncmpInventory/") && !isGet && !strings.Contains(name, "search"):
 			assert.Equal(t, []string{"plugin"}, roles, name)
-		case strings.Contains(name, "/ds/"), strings.Contains(name, "/requests"), strings.Contains(name, "/subscriptions"):
+		case strings.Contains(name, "/ds/"), strings.Contains(name, "/ProvMnS/"), strings.Contains(name, "/requests"), strings.Contains(name, "/subscriptions"):
 			assert.Equal(t, []string{"read"}, roles, name)
 		}
 	}

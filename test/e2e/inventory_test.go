@@ -168,16 +168,9 @@ func TestInventoryRoutes(t *testing.T) {
 		calls.Wait()
 	})
 
-	t.Run("what ONAP has and we lack says so", func(t *testing.T) {
+	t.Run("what needs config-manager says so", func(t *testing.T) {
 		assertRefused(t, s.Do(t, get, "/ncmp/v1/ch/n1/data/ds/ncmp-datastore:operational/query", nil), 501, "keeps no copy")
 		assertRefused(t, s.Do(t, get, "/ncmp/v1/ch/n1/data/ds/ncmp-datastore:operational?resourceIdentifier=/", nil), 501, "keeps no copy")
-		for path, part := range map[string]string{
-			"/ProvMnS/v1/SubNetwork=1/ManagedElement=1": "ProvMnS", "/prov-mns-extensions/v1alpha1/actions/a=1/b": "ProvMnS", "/do-not-use/dataJobs/1/write": "data jobs",
-		} {
-			status, body := s.Gateways[0].Get(path)
-			assert.Equal(t, 501, status)
-			assert.Contains(t, body, part)
-		}
 	})
 
 	t.Run("the API page has all that it loads", func(t *testing.T) {

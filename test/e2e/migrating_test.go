@@ -35,12 +35,3 @@ func TestTheSettingsForASwitchFromONAP(t *testing.T) {
 	id := s.Do(t, get, stack.DataPath("device-9", "radio:node/name")+"&topic=on-demand", nil).RequestID()
 	s.Kafka.Follow(t, "on-demand").Await(t, func(r kafka.Record) bool { return strings.Contains(string(r.Value), id) })
 }
-
-func TestTheGatewayRefusesToDropThePolicyExecutorUnawares(t *testing.T) {
-	for value, refused := range map[string]bool{"true": true, "TRUE": true, "yes": true, "false": false, "": false} {
-		env := []string{"NCMP_DATA_DIR=" + t.TempDir(), "NCMP_HTTP_ADDR=none", "NCMP_GRPC_ADDR=none", "POLICY_SERVICE_ENABLED=" + value}
-		output, err := stack.Command("ncmp-gateway", env).CombinedOutput()
-		require.Error(t, err) // at the latest for its address
-		assert.Equal(t, refused, strings.Contains(string(output), "no policy executor"), "%q: %s", value, output)
-	}
-}

@@ -66,7 +66,8 @@ func TestRefusals(t *testing.T) {
 		}
 		assertRefused(t, s.Do(t, put, in(stack.Operational), "{}"), 400, stack.Operational+" is not supported")
 		assertRefused(t, s.Do(t, put, device, nil), 400, "empty")
-		assertRefused(t, s.Do(t, patch, device, "<a/>", "Content-Type", "application/xml"), 400, "not JSON at line 1")
+		assertRefused(t, s.Do(t, patch, device, "<a/>", "Content-Type", "text/plain"), 400, "not JSON at line 1")
+		assertRefused(t, s.Do(t, patch, device, "<a>", "Content-Type", "application/xml"), 400, "neither JSON nor XML")
 		assertRefused(t, s.Do(t, post, device, "{}", "Content-Type", "application/x-www-form-urlencoded"), 415, "Send Content-Type: application/json")
 		assertRefused(t, s.Do(t, get, "/ncmp/v9", nil), 404, "No such route")
 		assertRefused(t, s.Do(t, get, "/ncmp/v1/data", nil), 405, "POST")

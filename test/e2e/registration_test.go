@@ -67,7 +67,7 @@ func TestRegistration(t *testing.T) {
 		assert.JSONEq(t, `{"failedUpgradeCmHandles":[],"failedRemovedCmHandles":[`+unknown("ghost")+`,`+unknown("two")+`],
 			"failedUpdatedCmHandles":[`+unknown("ghost")+`],"failedCreatedCmHandles":[`+exists("n1")+`,
 			{"cmHandle":"node.1","errorCode":"110","errorText":"cm handle reference has an invalid character(s) in id"},
-			`+exists("two")+`,`+exists("n3")+`,`+exists("good")+`]}`, response.Expect(500).Body)
+			`+exists("two")+`,`+exists("n3")+`]}`, response.Expect(500).Body)
 		assert.Contains(t, show(t, "good"), `"dataProducerIdentifier":"p2"`)
 	})
 

@@ -74,7 +74,7 @@ func TestTrust(t *testing.T) {
 		_, _ = io.WriteString(w, `{"status":"`+status.Load().(string)+`"}`)
 	}))
 	t.Cleanup(plugin.Close)
-	s.Register(t, object{"dmiDataPlugin": plugin.URL, "dmiModelPlugin": deadPlugin("http"), "createdCmHandles": []object{
+	s.Register(t, object{"dmiDataPlugin": plugin.URL, "dmiModelPlugin": "http://" + s.Stub.HTTP, "createdCmHandles": []object{
 		{"cmHandle": "well", "moduleSetTag": "stub"}, {"cmHandle": "ill", "moduleSetTag": "stub", "trustLevel": "NONE"},
 	}}).Expect(200)
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -79,7 +80,7 @@ func (p *Process) Do(t testing.TB, method, path string, body any, headers ...str
 	data, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	answer := Response{Status: response.StatusCode, Header: response.Header, Body: string(data), t: t}
-	if p.binary == "ncmp-gateway" && p.Release == "" {
+	if p.binary == "ncmp-gateway" && p.Release == "" && method != http.MethodHead && method != http.MethodOptions {
 		answer.checkAgainstOpenAPI(request)
 	}
 	return answer
@@ -130,10 +131,17 @@ var apiRouter = sync.OnceValues(func() (routers.Router, error) {
 	return gorillamux.NewRouter(document)
 })
 
+var objectRoutes = regexp.MustCompile(`^/(ProvMnS/v1|prov-mns-extensions/v1alpha1/actions)/`)
+
 func (r Response) checkAgainstOpenAPI(request *http.Request) {
 	r.t.Helper()
 	router, err := apiRouter()
 	require.NoError(r.t, err)
+	// OpenAPI has no path parameter that takes slashes.
+	request = request.Clone(request.Context())
+	if prefix := objectRoutes.FindString(request.URL.Path); prefix != "" {
+		request.URL.Path, request.URL.RawPath = prefix+"name", ""
+	}
 	route, parameters, err := router.FindRoute(request)
 	if err != nil {
 		require.Contains(r.t, []int{http.StatusNotFound, http.StatusMethodNotAllowed}, r.Status, "the OpenAPI file lacks %s %s", request.Method, request.URL.Path)

@@ -4,22 +4,27 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/require"
 )
 
-// UpstreamSchema returns one of ONAP's JSON schemas, as decoded JSON that the test may correct.
-// It skips the test unless NCMP_TEST_UPSTREAM names a directory that holds them under schemas/.
-func UpstreamSchema(t testing.TB, path string) Object {
+// UpstreamFile skips the test unless NCMP_TEST_UPSTREAM names a directory with ONAP's files.
+func UpstreamFile(t testing.TB, path ...string) string {
 	dir := os.Getenv("NCMP_TEST_UPSTREAM")
 	if dir == "" {
 		t.Skip("NCMP_TEST_UPSTREAM is not set")
 	}
-	data, err := os.ReadFile(filepath.Join(dir, "schemas", path))
+	data, err := os.ReadFile(filepath.Join(dir, filepath.Join(path...)))
 	require.NoError(t, err)
-	schema, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	return string(data)
+}
+
+// UpstreamSchema returns one of ONAP's JSON schemas, as decoded JSON that the test may correct.
+func UpstreamSchema(t testing.TB, path string) Object {
+	schema, err := jsonschema.UnmarshalJSON(strings.NewReader(UpstreamFile(t, "schemas", path)))
 	require.NoError(t, err)
 	return schema.(Object)
 }

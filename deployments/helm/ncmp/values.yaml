@@ -22,6 +22,20 @@ auth:
     audience: ""
     # Key: ca.crt.
     caSecret: ""
+  # For a plugin that cannot log in, such as ONAP's own. It registers at <name>-gateway-plugin:8079.
+  pluginPort:
+    # Its name in clients.yaml. Empty leaves the port closed.
+    client: ""
+    # The NetworkPolicy peers that may reach the port: that plugin's pods, and no others.
+    from: []
+
+policy:
+  # The policy executor, which may veto each write. Empty allows all.
+  url: ""
+  # Key: key. With it, the executor gets the client's login for async writes too.
+  loginKeySecret: ""
+  # Key: ca.crt.
+  caSecret: ""
 
 database:
   # Required. Under urlKey, a PostgreSQL URL. A service's own databaseSecret takes its place.
@@ -183,7 +197,7 @@ networkPolicy:
     - podSelector: {}
   # Those that may scrape metrics. On the gateway that is the port of the REST API.
   monitoring: []
-  # NetworkPolicy egress rules for Kafka, PostgreSQL, plugins, the OIDC issuer, kafka.oauth.tokenUrl and the collector.
+  # NetworkPolicy egress rules for Kafka, PostgreSQL, plugins, the policy executor, the OIDC issuer, kafka.oauth.tokenUrl and the collector.
   # With none, egress is open. With any, only they, DNS and NCMP's own services are.
   egress: []
 
@@ -218,6 +232,7 @@ strimzi:
   replay: true
   # - name: my-plugin          its consumer groups must start with this
   #   topic: my-plugin-requests  if it has one in kafka.pluginTopics
+  #   onapGroup: ncmp-group    for ONAP's own plugin, which reads lifecycle events too, and in this group
   plugins: []
   # - name: my-app             its consumer groups must start with this
   #   topicPrefix: my-app.     its result topics, which NCMP may then write to

@@ -157,7 +157,9 @@ type FindDevicesResponse struct {
 	// The references that name nothing.
 	Unknown []string `protobuf:"bytes,2,rep,name=unknown,proto3" json:"unknown,omitempty"`
 	// How many devices and such references all the responses have.
-	Total         int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	// Writes need a policy executor's permission.
+	HasPolicy     bool `protobuf:"varint,4,opt,name=has_policy,json=hasPolicy,proto3" json:"has_policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +213,13 @@ func (x *FindDevicesResponse) GetTotal() int32 {
 		return x.Total
 	}
 	return 0
+}
+
+func (x *FindDevicesResponse) GetHasPolicy() bool {
+	if x != nil {
+		return x.HasPolicy
+	}
+	return false
 }
 
 type Device struct {
@@ -1013,6 +1022,103 @@ func (x *DescribePluginResponse) GetFailure() string {
 	return ""
 }
 
+type CheckWritesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Actor         *Actor                 `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
+	Operations    []*BatchOperation      `protobuf:"bytes,2,rep,name=operations,proto3" json:"operations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckWritesRequest) Reset() {
+	*x = CheckWritesRequest{}
+	mi := &file_ncmp_v1_devices_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckWritesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckWritesRequest) ProtoMessage() {}
+
+func (x *CheckWritesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_devices_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckWritesRequest.ProtoReflect.Descriptor instead.
+func (*CheckWritesRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *CheckWritesRequest) GetActor() *Actor {
+	if x != nil {
+		return x.Actor
+	}
+	return nil
+}
+
+func (x *CheckWritesRequest) GetOperations() []*BatchOperation {
+	if x != nil {
+		return x.Operations
+	}
+	return nil
+}
+
+type CheckWritesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By handle id, why one of its writes is not allowed, in words fit for a client.
+	Refusals      map[string]string `protobuf:"bytes,1,rep,name=refusals,proto3" json:"refusals,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckWritesResponse) Reset() {
+	*x = CheckWritesResponse{}
+	mi := &file_ncmp_v1_devices_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckWritesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckWritesResponse) ProtoMessage() {}
+
+func (x *CheckWritesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_devices_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckWritesResponse.ProtoReflect.Descriptor instead.
+func (*CheckWritesResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_devices_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *CheckWritesResponse) GetRefusals() map[string]string {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
+}
+
 var File_ncmp_v1_devices_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_devices_proto_rawDesc = "" +
@@ -1027,11 +1133,13 @@ const file_ncmp_v1_devices_proto_rawDesc = "" +
 	"\x06choice\x18\x01 \x01(\v2\x15.ncmp.v1.DeviceChoiceR\x06choice\x12\x1b\n" +
 	"\tdata_sync\x18\x02 \x01(\bR\bdataSync\x12'\n" +
 	"\x0fwith_properties\x18\x03 \x01(\bR\x0ewithProperties\x12\x1b\n" +
-	"\tfor_write\x18\x04 \x01(\bR\bforWrite\"p\n" +
+	"\tfor_write\x18\x04 \x01(\bR\bforWrite\"\x8f\x01\n" +
 	"\x13FindDevicesResponse\x12)\n" +
 	"\adevices\x18\x01 \x03(\v2\x0f.ncmp.v1.DeviceR\adevices\x12\x18\n" +
 	"\aunknown\x18\x02 \x03(\tR\aunknown\x12\x14\n" +
-	"\x05total\x18\x03 \x01(\x05R\x05total\"\xaa\x02\n" +
+	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1d\n" +
+	"\n" +
+	"has_policy\x18\x04 \x01(\bR\thasPolicy\"\xaa\x02\n" +
 	"\x06Device\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\"\n" +
 	"\fregistration\x18\x02 \x01(\x03R\fregistration\x12\x1d\n" +
@@ -1091,7 +1199,17 @@ const file_ncmp_v1_devices_proto_rawDesc = "" +
 	"\x16DescribePluginResponse\x12\x1d\n" +
 	"\n" +
 	"yang_patch\x18\x01 \x01(\bR\tyangPatch\x12\x18\n" +
-	"\afailure\x18\x02 \x01(\tR\afailure2\xda\x03\n" +
+	"\afailure\x18\x02 \x01(\tR\afailure\"s\n" +
+	"\x12CheckWritesRequest\x12$\n" +
+	"\x05actor\x18\x01 \x01(\v2\x0e.ncmp.v1.ActorR\x05actor\x127\n" +
+	"\n" +
+	"operations\x18\x02 \x03(\v2\x17.ncmp.v1.BatchOperationR\n" +
+	"operations\"\x9a\x01\n" +
+	"\x13CheckWritesResponse\x12F\n" +
+	"\brefusals\x18\x01 \x03(\v2*.ncmp.v1.CheckWritesResponse.RefusalsEntryR\brefusals\x1a;\n" +
+	"\rRefusalsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\xa4\x04\n" +
 	"\aDevices\x12J\n" +
 	"\vFindDevices\x12\x1b.ncmp.v1.FindDevicesRequest\x1a\x1c.ncmp.v1.FindDevicesResponse0\x01\x12J\n" +
 	"\vListModules\x12\x1b.ncmp.v1.ListModulesRequest\x1a\x1c.ncmp.v1.ListModulesResponse0\x01\x12G\n" +
@@ -1099,7 +1217,8 @@ const file_ncmp_v1_devices_proto_rawDesc = "" +
 	"ReadDevice\x12\x1a.ncmp.v1.ReadDeviceRequest\x1a\x1b.ncmp.v1.ReadDeviceResponse0\x01\x12Q\n" +
 	"\x0eReportDataSync\x12\x1e.ncmp.v1.ReportDataSyncRequest\x1a\x1f.ncmp.v1.ReportDataSyncResponse\x12H\n" +
 	"\vSubmitBatch\x12\x1b.ncmp.v1.SubmitBatchRequest\x1a\x1c.ncmp.v1.SubmitBatchResponse\x12Q\n" +
-	"\x0eDescribePlugin\x12\x1e.ncmp.v1.DescribePluginRequest\x1a\x1f.ncmp.v1.DescribePluginResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
+	"\x0eDescribePlugin\x12\x1e.ncmp.v1.DescribePluginRequest\x1a\x1f.ncmp.v1.DescribePluginResponse\x12H\n" +
+	"\vCheckWrites\x12\x1b.ncmp.v1.CheckWritesRequest\x1a\x1c.ncmp.v1.CheckWritesResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
 var (
 	file_ncmp_v1_devices_proto_rawDescOnce sync.Once
@@ -1113,7 +1232,7 @@ func file_ncmp_v1_devices_proto_rawDescGZIP() []byte {
 	return file_ncmp_v1_devices_proto_rawDescData
 }
 
-var file_ncmp_v1_devices_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_ncmp_v1_devices_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_ncmp_v1_devices_proto_goTypes = []any{
 	(*DeviceChoice)(nil),           // 0: ncmp.v1.DeviceChoice
 	(*FindDevicesRequest)(nil),     // 1: ncmp.v1.FindDevicesRequest
@@ -1132,40 +1251,48 @@ var file_ncmp_v1_devices_proto_goTypes = []any{
 	(*SubmitBatchResponse)(nil),    // 14: ncmp.v1.SubmitBatchResponse
 	(*DescribePluginRequest)(nil),  // 15: ncmp.v1.DescribePluginRequest
 	(*DescribePluginResponse)(nil), // 16: ncmp.v1.DescribePluginResponse
-	(*timestamppb.Timestamp)(nil),  // 17: google.protobuf.Timestamp
-	(*v1.Resource)(nil),            // 18: dmi.v1.Resource
-	(*durationpb.Duration)(nil),    // 19: google.protobuf.Duration
-	(*Write)(nil),                  // 20: ncmp.v1.Write
+	(*CheckWritesRequest)(nil),     // 17: ncmp.v1.CheckWritesRequest
+	(*CheckWritesResponse)(nil),    // 18: ncmp.v1.CheckWritesResponse
+	nil,                            // 19: ncmp.v1.CheckWritesResponse.RefusalsEntry
+	(*timestamppb.Timestamp)(nil),  // 20: google.protobuf.Timestamp
+	(*v1.Resource)(nil),            // 21: dmi.v1.Resource
+	(*durationpb.Duration)(nil),    // 22: google.protobuf.Duration
+	(*Write)(nil),                  // 23: ncmp.v1.Write
 }
 var file_ncmp_v1_devices_proto_depIdxs = []int32{
 	0,  // 0: ncmp.v1.FindDevicesRequest.choice:type_name -> ncmp.v1.DeviceChoice
 	3,  // 1: ncmp.v1.FindDevicesResponse.devices:type_name -> ncmp.v1.Device
-	17, // 2: ncmp.v1.Device.unsynchronized_since:type_name -> google.protobuf.Timestamp
-	18, // 3: ncmp.v1.ReadDeviceRequest.resource:type_name -> dmi.v1.Resource
+	20, // 2: ncmp.v1.Device.unsynchronized_since:type_name -> google.protobuf.Timestamp
+	21, // 3: ncmp.v1.ReadDeviceRequest.resource:type_name -> dmi.v1.Resource
 	9,  // 4: ncmp.v1.ReportDataSyncRequest.copies:type_name -> ncmp.v1.DataSync
-	17, // 5: ncmp.v1.DataSync.read:type_name -> google.protobuf.Timestamp
+	20, // 5: ncmp.v1.DataSync.read:type_name -> google.protobuf.Timestamp
 	11, // 6: ncmp.v1.SubmitBatchRequest.actor:type_name -> ncmp.v1.Actor
 	13, // 7: ncmp.v1.SubmitBatchRequest.operations:type_name -> ncmp.v1.BatchOperation
-	19, // 8: ncmp.v1.SubmitBatchRequest.timeout:type_name -> google.protobuf.Duration
-	18, // 9: ncmp.v1.BatchOperation.resource:type_name -> dmi.v1.Resource
-	20, // 10: ncmp.v1.BatchOperation.write:type_name -> ncmp.v1.Write
-	1,  // 11: ncmp.v1.Devices.FindDevices:input_type -> ncmp.v1.FindDevicesRequest
-	4,  // 12: ncmp.v1.Devices.ListModules:input_type -> ncmp.v1.ListModulesRequest
-	6,  // 13: ncmp.v1.Devices.ReadDevice:input_type -> ncmp.v1.ReadDeviceRequest
-	8,  // 14: ncmp.v1.Devices.ReportDataSync:input_type -> ncmp.v1.ReportDataSyncRequest
-	12, // 15: ncmp.v1.Devices.SubmitBatch:input_type -> ncmp.v1.SubmitBatchRequest
-	15, // 16: ncmp.v1.Devices.DescribePlugin:input_type -> ncmp.v1.DescribePluginRequest
-	2,  // 17: ncmp.v1.Devices.FindDevices:output_type -> ncmp.v1.FindDevicesResponse
-	5,  // 18: ncmp.v1.Devices.ListModules:output_type -> ncmp.v1.ListModulesResponse
-	7,  // 19: ncmp.v1.Devices.ReadDevice:output_type -> ncmp.v1.ReadDeviceResponse
-	10, // 20: ncmp.v1.Devices.ReportDataSync:output_type -> ncmp.v1.ReportDataSyncResponse
-	14, // 21: ncmp.v1.Devices.SubmitBatch:output_type -> ncmp.v1.SubmitBatchResponse
-	16, // 22: ncmp.v1.Devices.DescribePlugin:output_type -> ncmp.v1.DescribePluginResponse
-	17, // [17:23] is the sub-list for method output_type
-	11, // [11:17] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	22, // 8: ncmp.v1.SubmitBatchRequest.timeout:type_name -> google.protobuf.Duration
+	21, // 9: ncmp.v1.BatchOperation.resource:type_name -> dmi.v1.Resource
+	23, // 10: ncmp.v1.BatchOperation.write:type_name -> ncmp.v1.Write
+	11, // 11: ncmp.v1.CheckWritesRequest.actor:type_name -> ncmp.v1.Actor
+	13, // 12: ncmp.v1.CheckWritesRequest.operations:type_name -> ncmp.v1.BatchOperation
+	19, // 13: ncmp.v1.CheckWritesResponse.refusals:type_name -> ncmp.v1.CheckWritesResponse.RefusalsEntry
+	1,  // 14: ncmp.v1.Devices.FindDevices:input_type -> ncmp.v1.FindDevicesRequest
+	4,  // 15: ncmp.v1.Devices.ListModules:input_type -> ncmp.v1.ListModulesRequest
+	6,  // 16: ncmp.v1.Devices.ReadDevice:input_type -> ncmp.v1.ReadDeviceRequest
+	8,  // 17: ncmp.v1.Devices.ReportDataSync:input_type -> ncmp.v1.ReportDataSyncRequest
+	12, // 18: ncmp.v1.Devices.SubmitBatch:input_type -> ncmp.v1.SubmitBatchRequest
+	15, // 19: ncmp.v1.Devices.DescribePlugin:input_type -> ncmp.v1.DescribePluginRequest
+	17, // 20: ncmp.v1.Devices.CheckWrites:input_type -> ncmp.v1.CheckWritesRequest
+	2,  // 21: ncmp.v1.Devices.FindDevices:output_type -> ncmp.v1.FindDevicesResponse
+	5,  // 22: ncmp.v1.Devices.ListModules:output_type -> ncmp.v1.ListModulesResponse
+	7,  // 23: ncmp.v1.Devices.ReadDevice:output_type -> ncmp.v1.ReadDeviceResponse
+	10, // 24: ncmp.v1.Devices.ReportDataSync:output_type -> ncmp.v1.ReportDataSyncResponse
+	14, // 25: ncmp.v1.Devices.SubmitBatch:output_type -> ncmp.v1.SubmitBatchResponse
+	16, // 26: ncmp.v1.Devices.DescribePlugin:output_type -> ncmp.v1.DescribePluginResponse
+	18, // 27: ncmp.v1.Devices.CheckWrites:output_type -> ncmp.v1.CheckWritesResponse
+	21, // [21:28] is the sub-list for method output_type
+	14, // [14:21] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_devices_proto_init() }
@@ -1180,7 +1307,7 @@ func file_ncmp_v1_devices_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_devices_proto_rawDesc), len(file_ncmp_v1_devices_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,6 +25,7 @@ const (
 	Devices_ReportDataSync_FullMethodName = "/ncmp.v1.Devices/ReportDataSync"
 	Devices_SubmitBatch_FullMethodName    = "/ncmp.v1.Devices/SubmitBatch"
 	Devices_DescribePlugin_FullMethodName = "/ncmp.v1.Devices/DescribePlugin"
+	Devices_CheckWrites_FullMethodName    = "/ncmp.v1.Devices/CheckWrites"
 )
 
 // DevicesClient is the client API for Devices service.
@@ -47,6 +48,8 @@ type DevicesClient interface {
 	SubmitBatch(ctx context.Context, in *SubmitBatchRequest, opts ...grpc.CallOption) (*SubmitBatchResponse, error)
 	// DescribePlugin asks a plugin what it does beyond ONAP's API.
 	DescribePlugin(ctx context.Context, in *DescribePluginRequest, opts ...grpc.CallOption) (*DescribePluginResponse, error)
+	// CheckWrites asks the policy executor about writes in a client's name, and sends none.
+	CheckWrites(ctx context.Context, in *CheckWritesRequest, opts ...grpc.CallOption) (*CheckWritesResponse, error)
 }
 
 type devicesClient struct {
@@ -144,6 +147,16 @@ func (c *devicesClient) DescribePlugin(ctx context.Context, in *DescribePluginRe
 	return out, nil
 }
 
+func (c *devicesClient) CheckWrites(ctx context.Context, in *CheckWritesRequest, opts ...grpc.CallOption) (*CheckWritesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckWritesResponse)
+	err := c.cc.Invoke(ctx, Devices_CheckWrites_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DevicesServer is the server API for Devices service.
 // All implementations must embed UnimplementedDevicesServer
 // for forward compatibility.
@@ -164,6 +177,8 @@ type DevicesServer interface {
 	SubmitBatch(context.Context, *SubmitBatchRequest) (*SubmitBatchResponse, error)
 	// DescribePlugin asks a plugin what it does beyond ONAP's API.
 	DescribePlugin(context.Context, *DescribePluginRequest) (*DescribePluginResponse, error)
+	// CheckWrites asks the policy executor about writes in a client's name, and sends none.
+	CheckWrites(context.Context, *CheckWritesRequest) (*CheckWritesResponse, error)
 	mustEmbedUnimplementedDevicesServer()
 }
 
@@ -191,6 +206,9 @@ func (UnimplementedDevicesServer) SubmitBatch(context.Context, *SubmitBatchReque
 }
 func (UnimplementedDevicesServer) DescribePlugin(context.Context, *DescribePluginRequest) (*DescribePluginResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DescribePlugin not implemented")
+}
+func (UnimplementedDevicesServer) CheckWrites(context.Context, *CheckWritesRequest) (*CheckWritesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckWrites not implemented")
 }
 func (UnimplementedDevicesServer) mustEmbedUnimplementedDevicesServer() {}
 func (UnimplementedDevicesServer) testEmbeddedByValue()                 {}
@@ -300,6 +318,24 @@ func _Devices_DescribePlugin_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Devices_CheckWrites_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckWritesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DevicesServer).CheckWrites(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Devices_CheckWrites_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DevicesServer).CheckWrites(ctx, req.(*CheckWritesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Devices_ServiceDesc is the grpc.ServiceDesc for Devices service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -318,6 +354,10 @@ var Devices_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DescribePlugin",
 			Handler:    _Devices_DescribePlugin_Handler,
+		},
+		{
+			MethodName: "CheckWrites",
+			Handler:    _Devices_CheckWrites_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -163,7 +163,9 @@ type SubmitRequest struct {
 	Comment string `protobuf:"bytes,16,opt,name=comment,proto3" json:"comment,omitempty"`
 	// The time of a request by message. One that is so old that its key may have been
 	// forgotten is refused with INVALID_ARGUMENT, since it may have run before.
-	Sent          *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=sent,proto3" json:"sent,omitempty"`
+	Sent *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=sent,proto3" json:"sent,omitempty"`
+	// Set if the policy executor must allow each write before it is sent.
+	PolicyCheck   *PolicyCheck `protobuf:"bytes,18,opt,name=policy_check,json=policyCheck,proto3" json:"policy_check,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +319,59 @@ func (x *SubmitRequest) GetSent() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *SubmitRequest) GetPolicyCheck() *PolicyCheck {
+	if x != nil {
+		return x.PolicyCheck
+	}
+	return nil
+}
+
+// PolicyCheck is what the policy executor is told of a request's client.
+type PolicyCheck struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its Authorization header, encrypted. May be empty.
+	SealedAuthorization []byte `protobuf:"bytes,1,opt,name=sealed_authorization,json=sealedAuthorization,proto3" json:"sealed_authorization,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *PolicyCheck) Reset() {
+	*x = PolicyCheck{}
+	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PolicyCheck) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PolicyCheck) ProtoMessage() {}
+
+func (x *PolicyCheck) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PolicyCheck.ProtoReflect.Descriptor instead.
+func (*PolicyCheck) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PolicyCheck) GetSealedAuthorization() []byte {
+	if x != nil {
+		return x.SealedAuthorization
+	}
+	return nil
+}
+
 type RecordWritesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// At most 1,000.
@@ -327,7 +382,7 @@ type RecordWritesRequest struct {
 
 func (x *RecordWritesRequest) Reset() {
 	*x = RecordWritesRequest{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -339,7 +394,7 @@ func (x *RecordWritesRequest) String() string {
 func (*RecordWritesRequest) ProtoMessage() {}
 
 func (x *RecordWritesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[1]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -352,7 +407,7 @@ func (x *RecordWritesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordWritesRequest.ProtoReflect.Descriptor instead.
 func (*RecordWritesRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{1}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *RecordWritesRequest) GetWrites() []*SynchronousWrite {
@@ -370,7 +425,7 @@ type RecordWritesResponse struct {
 
 func (x *RecordWritesResponse) Reset() {
 	*x = RecordWritesResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -382,7 +437,7 @@ func (x *RecordWritesResponse) String() string {
 func (*RecordWritesResponse) ProtoMessage() {}
 
 func (x *RecordWritesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[2]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -395,7 +450,7 @@ func (x *RecordWritesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordWritesResponse.ProtoReflect.Descriptor instead.
 func (*RecordWritesResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{2}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{3}
 }
 
 // SynchronousWrite is a write that the gateway sent to a plugin itself.
@@ -414,7 +469,7 @@ type SynchronousWrite struct {
 	// The size of the body, and its SHA-256 in hex. Unset without a body.
 	DataBytes  int64  `protobuf:"varint,8,opt,name=data_bytes,json=dataBytes,proto3" json:"data_bytes,omitempty"`
 	DataSha256 string `protobuf:"bytes,9,opt,name=data_sha256,json=dataSha256,proto3" json:"data_sha256,omitempty"`
-	// The code that an async write would have got: 0, 102 (not sent), 122 (unknown) or 123 (refused).
+	// The code that an async write would have got: 0, 102 (not sent), 122 (unknown), 123 (refused) or 124 (not allowed).
 	Code          string                 `protobuf:"bytes,10,opt,name=code,proto3" json:"code,omitempty"`
 	Started       *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=started,proto3" json:"started,omitempty"`
 	Finished      *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=finished,proto3" json:"finished,omitempty"`
@@ -424,7 +479,7 @@ type SynchronousWrite struct {
 
 func (x *SynchronousWrite) Reset() {
 	*x = SynchronousWrite{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -436,7 +491,7 @@ func (x *SynchronousWrite) String() string {
 func (*SynchronousWrite) ProtoMessage() {}
 
 func (x *SynchronousWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[3]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -449,7 +504,7 @@ func (x *SynchronousWrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SynchronousWrite.ProtoReflect.Descriptor instead.
 func (*SynchronousWrite) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{3}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SynchronousWrite) GetRequestId() string {
@@ -546,7 +601,7 @@ type ListWritesRequest struct {
 
 func (x *ListWritesRequest) Reset() {
 	*x = ListWritesRequest{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -558,7 +613,7 @@ func (x *ListWritesRequest) String() string {
 func (*ListWritesRequest) ProtoMessage() {}
 
 func (x *ListWritesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[4]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -571,7 +626,7 @@ func (x *ListWritesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWritesRequest.ProtoReflect.Descriptor instead.
 func (*ListWritesRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{4}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListWritesRequest) GetAfter() int64 {
@@ -595,7 +650,7 @@ type ListWritesResponse struct {
 
 func (x *ListWritesResponse) Reset() {
 	*x = ListWritesResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +662,7 @@ func (x *ListWritesResponse) String() string {
 func (*ListWritesResponse) ProtoMessage() {}
 
 func (x *ListWritesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[5]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +675,7 @@ func (x *ListWritesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWritesResponse.ProtoReflect.Descriptor instead.
 func (*ListWritesResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{5}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListWritesResponse) GetWrites() []*EndedWrite {
@@ -670,7 +725,7 @@ type EndedWrite struct {
 
 func (x *EndedWrite) Reset() {
 	*x = EndedWrite{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +737,7 @@ func (x *EndedWrite) String() string {
 func (*EndedWrite) ProtoMessage() {}
 
 func (x *EndedWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[6]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +750,7 @@ func (x *EndedWrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndedWrite.ProtoReflect.Descriptor instead.
 func (*EndedWrite) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{6}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *EndedWrite) GetRequestId() string {
@@ -775,7 +830,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +842,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[7]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +855,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{7}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Idempotency) GetKey() string {
@@ -827,7 +882,7 @@ type SubmitResponse struct {
 
 func (x *SubmitResponse) Reset() {
 	*x = SubmitResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -839,7 +894,7 @@ func (x *SubmitResponse) String() string {
 func (*SubmitResponse) ProtoMessage() {}
 
 func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[8]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -852,7 +907,7 @@ func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitResponse.ProtoReflect.Descriptor instead.
 func (*SubmitResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{8}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SubmitResponse) GetRequestId() string {
@@ -871,7 +926,7 @@ type FindRequestRequest struct {
 
 func (x *FindRequestRequest) Reset() {
 	*x = FindRequestRequest{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +938,7 @@ func (x *FindRequestRequest) String() string {
 func (*FindRequestRequest) ProtoMessage() {}
 
 func (x *FindRequestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[9]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +951,7 @@ func (x *FindRequestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequestRequest.ProtoReflect.Descriptor instead.
 func (*FindRequestRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{9}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FindRequestRequest) GetIdempotency() *Idempotency {
@@ -916,7 +971,7 @@ type FindRequestResponse struct {
 
 func (x *FindRequestResponse) Reset() {
 	*x = FindRequestResponse{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -928,7 +983,7 @@ func (x *FindRequestResponse) String() string {
 func (*FindRequestResponse) ProtoMessage() {}
 
 func (x *FindRequestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[10]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -941,7 +996,7 @@ func (x *FindRequestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequestResponse.ProtoReflect.Descriptor instead.
 func (*FindRequestResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{10}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FindRequestResponse) GetRequestId() string {
@@ -967,7 +1022,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1034,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[11]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1047,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{11}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Operation) GetId() string {
@@ -1035,7 +1090,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1102,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[12]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1115,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{12}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Write) GetOperation() v1.WriteOperation {
@@ -1100,7 +1155,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[13]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1112,7 +1167,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[13]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1125,7 +1180,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{13}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Target) GetReference() string {
@@ -1158,16 +1213,18 @@ func (x *Target) GetHandleId() string {
 
 // RoutedHandle is a handle and the plugin that serves its data.
 type RoutedHandle struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Handle        *v1.Handle             `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
-	PluginUrl     string                 `protobuf:"bytes,2,opt,name=plugin_url,json=pluginUrl,proto3" json:"plugin_url,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Handle    *v1.Handle             `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
+	PluginUrl string                 `protobuf:"bytes,2,opt,name=plugin_url,json=pluginUrl,proto3" json:"plugin_url,omitempty"`
+	// Given where the policy executor is told it, or the plugin may name the handle by it in its results.
+	AlternateId   string `protobuf:"bytes,3,opt,name=alternate_id,json=alternateId,proto3" json:"alternate_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoutedHandle) Reset() {
 	*x = RoutedHandle{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[14]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1236,7 @@ func (x *RoutedHandle) String() string {
 func (*RoutedHandle) ProtoMessage() {}
 
 func (x *RoutedHandle) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[14]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1249,7 @@ func (x *RoutedHandle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutedHandle.ProtoReflect.Descriptor instead.
 func (*RoutedHandle) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{14}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RoutedHandle) GetHandle() *v1.Handle {
@@ -1205,6 +1262,13 @@ func (x *RoutedHandle) GetHandle() *v1.Handle {
 func (x *RoutedHandle) GetPluginUrl() string {
 	if x != nil {
 		return x.PluginUrl
+	}
+	return ""
+}
+
+func (x *RoutedHandle) GetAlternateId() string {
+	if x != nil {
+		return x.AlternateId
 	}
 	return ""
 }
@@ -1223,7 +1287,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_ncmp_v1_requests_proto_msgTypes[15]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1299,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_requests_proto_msgTypes[15]
+	mi := &file_ncmp_v1_requests_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1312,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{15}
+	return file_ncmp_v1_requests_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Refusal) GetMessage() string {
@@ -1269,7 +1333,7 @@ var File_ncmp_v1_requests_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\n" +
-	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16ncmp/v1/progress.proto\"\xf3\x04\n" +
+	"\x16ncmp/v1/requests.proto\x12\ancmp.v1\x1a\x10dmi/v1/dmi.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16ncmp/v1/progress.proto\"\xac\x05\n" +
 	"\rSubmitRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12!\n" +
@@ -1294,7 +1358,10 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"\x05owner\x18\x0e \x01(\tR\x05owner\x12!\n" +
 	"\fsealed_token\x18\x0f \x01(\fR\vsealedToken\x12\x18\n" +
 	"\acomment\x18\x10 \x01(\tR\acomment\x12.\n" +
-	"\x04sent\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\x04sent\"H\n" +
+	"\x04sent\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\x04sent\x127\n" +
+	"\fpolicy_check\x18\x12 \x01(\v2\x14.ncmp.v1.PolicyCheckR\vpolicyCheck\"@\n" +
+	"\vPolicyCheck\x121\n" +
+	"\x14sealed_authorization\x18\x01 \x01(\fR\x13sealedAuthorization\"H\n" +
 	"\x13RecordWritesRequest\x121\n" +
 	"\x06writes\x18\x01 \x03(\v2\x19.ncmp.v1.SynchronousWriteR\x06writes\"\x16\n" +
 	"\x14RecordWritesResponse\"\xc2\x03\n" +
@@ -1360,11 +1427,12 @@ const file_ncmp_v1_requests_proto_rawDesc = "" +
 	"resolution\x18\x02 \x01(\x0e2\x13.ncmp.v1.ResolutionR\n" +
 	"resolution\x12\x16\n" +
 	"\x06handle\x18\x03 \x01(\rR\x06handle\x12\x1b\n" +
-	"\thandle_id\x18\x04 \x01(\tR\bhandleId\"U\n" +
+	"\thandle_id\x18\x04 \x01(\tR\bhandleId\"x\n" +
 	"\fRoutedHandle\x12&\n" +
 	"\x06handle\x18\x01 \x01(\v2\x0e.dmi.v1.HandleR\x06handle\x12\x1d\n" +
 	"\n" +
-	"plugin_url\x18\x02 \x01(\tR\tpluginUrl\"=\n" +
+	"plugin_url\x18\x02 \x01(\tR\tpluginUrl\x12!\n" +
+	"\falternate_id\x18\x03 \x01(\tR\valternateId\"=\n" +
 	"\aRefusal\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x18\n" +
 	"\adetails\x18\x02 \x01(\tR\adetails*=\n" +
@@ -1408,99 +1476,101 @@ func file_ncmp_v1_requests_proto_rawDescGZIP() []byte {
 }
 
 var file_ncmp_v1_requests_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ncmp_v1_requests_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_ncmp_v1_requests_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_ncmp_v1_requests_proto_goTypes = []any{
 	(Form)(0),                       // 0: ncmp.v1.Form
 	(Resolution)(0),                 // 1: ncmp.v1.Resolution
 	(*SubmitRequest)(nil),           // 2: ncmp.v1.SubmitRequest
-	(*RecordWritesRequest)(nil),     // 3: ncmp.v1.RecordWritesRequest
-	(*RecordWritesResponse)(nil),    // 4: ncmp.v1.RecordWritesResponse
-	(*SynchronousWrite)(nil),        // 5: ncmp.v1.SynchronousWrite
-	(*ListWritesRequest)(nil),       // 6: ncmp.v1.ListWritesRequest
-	(*ListWritesResponse)(nil),      // 7: ncmp.v1.ListWritesResponse
-	(*EndedWrite)(nil),              // 8: ncmp.v1.EndedWrite
-	(*Idempotency)(nil),             // 9: ncmp.v1.Idempotency
-	(*SubmitResponse)(nil),          // 10: ncmp.v1.SubmitResponse
-	(*FindRequestRequest)(nil),      // 11: ncmp.v1.FindRequestRequest
-	(*FindRequestResponse)(nil),     // 12: ncmp.v1.FindRequestResponse
-	(*Operation)(nil),               // 13: ncmp.v1.Operation
-	(*Write)(nil),                   // 14: ncmp.v1.Write
-	(*Target)(nil),                  // 15: ncmp.v1.Target
-	(*RoutedHandle)(nil),            // 16: ncmp.v1.RoutedHandle
-	(*Refusal)(nil),                 // 17: ncmp.v1.Refusal
-	(*durationpb.Duration)(nil),     // 18: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
-	(v1.WriteOperation)(0),          // 20: dmi.v1.WriteOperation
-	(*v1.Resource)(nil),             // 21: dmi.v1.Resource
-	(*v1.Handle)(nil),               // 22: dmi.v1.Handle
-	(*GetRequestRequest)(nil),       // 23: ncmp.v1.GetRequestRequest
-	(*ListRequestsRequest)(nil),     // 24: ncmp.v1.ListRequestsRequest
-	(*CancelRequestRequest)(nil),    // 25: ncmp.v1.CancelRequestRequest
-	(*DeleteRequestRequest)(nil),    // 26: ncmp.v1.DeleteRequestRequest
-	(*ListTargetsRequest)(nil),      // 27: ncmp.v1.ListTargetsRequest
-	(*ListFailuresRequest)(nil),     // 28: ncmp.v1.ListFailuresRequest
-	(*ListResultsRequest)(nil),      // 29: ncmp.v1.ListResultsRequest
-	(*ReadLargeResultRequest)(nil),  // 30: ncmp.v1.ReadLargeResultRequest
-	(*GetRequestResponse)(nil),      // 31: ncmp.v1.GetRequestResponse
-	(*ListRequestsResponse)(nil),    // 32: ncmp.v1.ListRequestsResponse
-	(*CancelRequestResponse)(nil),   // 33: ncmp.v1.CancelRequestResponse
-	(*DeleteRequestResponse)(nil),   // 34: ncmp.v1.DeleteRequestResponse
-	(*ListTargetsResponse)(nil),     // 35: ncmp.v1.ListTargetsResponse
-	(*ListFailuresResponse)(nil),    // 36: ncmp.v1.ListFailuresResponse
-	(*ListResultsResponse)(nil),     // 37: ncmp.v1.ListResultsResponse
-	(*ReadLargeResultResponse)(nil), // 38: ncmp.v1.ReadLargeResultResponse
+	(*PolicyCheck)(nil),             // 3: ncmp.v1.PolicyCheck
+	(*RecordWritesRequest)(nil),     // 4: ncmp.v1.RecordWritesRequest
+	(*RecordWritesResponse)(nil),    // 5: ncmp.v1.RecordWritesResponse
+	(*SynchronousWrite)(nil),        // 6: ncmp.v1.SynchronousWrite
+	(*ListWritesRequest)(nil),       // 7: ncmp.v1.ListWritesRequest
+	(*ListWritesResponse)(nil),      // 8: ncmp.v1.ListWritesResponse
+	(*EndedWrite)(nil),              // 9: ncmp.v1.EndedWrite
+	(*Idempotency)(nil),             // 10: ncmp.v1.Idempotency
+	(*SubmitResponse)(nil),          // 11: ncmp.v1.SubmitResponse
+	(*FindRequestRequest)(nil),      // 12: ncmp.v1.FindRequestRequest
+	(*FindRequestResponse)(nil),     // 13: ncmp.v1.FindRequestResponse
+	(*Operation)(nil),               // 14: ncmp.v1.Operation
+	(*Write)(nil),                   // 15: ncmp.v1.Write
+	(*Target)(nil),                  // 16: ncmp.v1.Target
+	(*RoutedHandle)(nil),            // 17: ncmp.v1.RoutedHandle
+	(*Refusal)(nil),                 // 18: ncmp.v1.Refusal
+	(*durationpb.Duration)(nil),     // 19: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),   // 20: google.protobuf.Timestamp
+	(v1.WriteOperation)(0),          // 21: dmi.v1.WriteOperation
+	(*v1.Resource)(nil),             // 22: dmi.v1.Resource
+	(*v1.Handle)(nil),               // 23: dmi.v1.Handle
+	(*GetRequestRequest)(nil),       // 24: ncmp.v1.GetRequestRequest
+	(*ListRequestsRequest)(nil),     // 25: ncmp.v1.ListRequestsRequest
+	(*CancelRequestRequest)(nil),    // 26: ncmp.v1.CancelRequestRequest
+	(*DeleteRequestRequest)(nil),    // 27: ncmp.v1.DeleteRequestRequest
+	(*ListTargetsRequest)(nil),      // 28: ncmp.v1.ListTargetsRequest
+	(*ListFailuresRequest)(nil),     // 29: ncmp.v1.ListFailuresRequest
+	(*ListResultsRequest)(nil),      // 30: ncmp.v1.ListResultsRequest
+	(*ReadLargeResultRequest)(nil),  // 31: ncmp.v1.ReadLargeResultRequest
+	(*GetRequestResponse)(nil),      // 32: ncmp.v1.GetRequestResponse
+	(*ListRequestsResponse)(nil),    // 33: ncmp.v1.ListRequestsResponse
+	(*CancelRequestResponse)(nil),   // 34: ncmp.v1.CancelRequestResponse
+	(*DeleteRequestResponse)(nil),   // 35: ncmp.v1.DeleteRequestResponse
+	(*ListTargetsResponse)(nil),     // 36: ncmp.v1.ListTargetsResponse
+	(*ListFailuresResponse)(nil),    // 37: ncmp.v1.ListFailuresResponse
+	(*ListResultsResponse)(nil),     // 38: ncmp.v1.ListResultsResponse
+	(*ReadLargeResultResponse)(nil), // 39: ncmp.v1.ReadLargeResultResponse
 }
 var file_ncmp_v1_requests_proto_depIdxs = []int32{
 	0,  // 0: ncmp.v1.SubmitRequest.form:type_name -> ncmp.v1.Form
-	18, // 1: ncmp.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
-	13, // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
-	16, // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
-	9,  // 4: ncmp.v1.SubmitRequest.idempotency:type_name -> ncmp.v1.Idempotency
-	19, // 5: ncmp.v1.SubmitRequest.sent:type_name -> google.protobuf.Timestamp
-	5,  // 6: ncmp.v1.RecordWritesRequest.writes:type_name -> ncmp.v1.SynchronousWrite
-	20, // 7: ncmp.v1.SynchronousWrite.operation:type_name -> dmi.v1.WriteOperation
-	21, // 8: ncmp.v1.SynchronousWrite.resource:type_name -> dmi.v1.Resource
-	19, // 9: ncmp.v1.SynchronousWrite.started:type_name -> google.protobuf.Timestamp
-	19, // 10: ncmp.v1.SynchronousWrite.finished:type_name -> google.protobuf.Timestamp
-	8,  // 11: ncmp.v1.ListWritesResponse.writes:type_name -> ncmp.v1.EndedWrite
-	19, // 12: ncmp.v1.EndedWrite.started:type_name -> google.protobuf.Timestamp
-	19, // 13: ncmp.v1.EndedWrite.finished:type_name -> google.protobuf.Timestamp
-	9,  // 14: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
-	21, // 15: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
-	15, // 16: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
-	14, // 17: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
-	20, // 18: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
-	1,  // 19: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
-	22, // 20: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
-	2,  // 21: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
-	11, // 22: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
-	23, // 23: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
-	24, // 24: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
-	25, // 25: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
-	26, // 26: ncmp.v1.Requests.DeleteRequest:input_type -> ncmp.v1.DeleteRequestRequest
-	3,  // 27: ncmp.v1.Requests.RecordWrites:input_type -> ncmp.v1.RecordWritesRequest
-	6,  // 28: ncmp.v1.Requests.ListWrites:input_type -> ncmp.v1.ListWritesRequest
-	27, // 29: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
-	28, // 30: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
-	29, // 31: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
-	30, // 32: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
-	10, // 33: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
-	12, // 34: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
-	31, // 35: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
-	32, // 36: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
-	33, // 37: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
-	34, // 38: ncmp.v1.Requests.DeleteRequest:output_type -> ncmp.v1.DeleteRequestResponse
-	4,  // 39: ncmp.v1.Requests.RecordWrites:output_type -> ncmp.v1.RecordWritesResponse
-	7,  // 40: ncmp.v1.Requests.ListWrites:output_type -> ncmp.v1.ListWritesResponse
-	35, // 41: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
-	36, // 42: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
-	37, // 43: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
-	38, // 44: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
-	33, // [33:45] is the sub-list for method output_type
-	21, // [21:33] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	19, // 1: ncmp.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
+	14, // 2: ncmp.v1.SubmitRequest.operations:type_name -> ncmp.v1.Operation
+	17, // 3: ncmp.v1.SubmitRequest.handles:type_name -> ncmp.v1.RoutedHandle
+	10, // 4: ncmp.v1.SubmitRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	20, // 5: ncmp.v1.SubmitRequest.sent:type_name -> google.protobuf.Timestamp
+	3,  // 6: ncmp.v1.SubmitRequest.policy_check:type_name -> ncmp.v1.PolicyCheck
+	6,  // 7: ncmp.v1.RecordWritesRequest.writes:type_name -> ncmp.v1.SynchronousWrite
+	21, // 8: ncmp.v1.SynchronousWrite.operation:type_name -> dmi.v1.WriteOperation
+	22, // 9: ncmp.v1.SynchronousWrite.resource:type_name -> dmi.v1.Resource
+	20, // 10: ncmp.v1.SynchronousWrite.started:type_name -> google.protobuf.Timestamp
+	20, // 11: ncmp.v1.SynchronousWrite.finished:type_name -> google.protobuf.Timestamp
+	9,  // 12: ncmp.v1.ListWritesResponse.writes:type_name -> ncmp.v1.EndedWrite
+	20, // 13: ncmp.v1.EndedWrite.started:type_name -> google.protobuf.Timestamp
+	20, // 14: ncmp.v1.EndedWrite.finished:type_name -> google.protobuf.Timestamp
+	10, // 15: ncmp.v1.FindRequestRequest.idempotency:type_name -> ncmp.v1.Idempotency
+	22, // 16: ncmp.v1.Operation.resource:type_name -> dmi.v1.Resource
+	16, // 17: ncmp.v1.Operation.targets:type_name -> ncmp.v1.Target
+	15, // 18: ncmp.v1.Operation.write:type_name -> ncmp.v1.Write
+	21, // 19: ncmp.v1.Write.operation:type_name -> dmi.v1.WriteOperation
+	1,  // 20: ncmp.v1.Target.resolution:type_name -> ncmp.v1.Resolution
+	23, // 21: ncmp.v1.RoutedHandle.handle:type_name -> dmi.v1.Handle
+	2,  // 22: ncmp.v1.Requests.Submit:input_type -> ncmp.v1.SubmitRequest
+	12, // 23: ncmp.v1.Requests.FindRequest:input_type -> ncmp.v1.FindRequestRequest
+	24, // 24: ncmp.v1.Requests.GetRequest:input_type -> ncmp.v1.GetRequestRequest
+	25, // 25: ncmp.v1.Requests.ListRequests:input_type -> ncmp.v1.ListRequestsRequest
+	26, // 26: ncmp.v1.Requests.CancelRequest:input_type -> ncmp.v1.CancelRequestRequest
+	27, // 27: ncmp.v1.Requests.DeleteRequest:input_type -> ncmp.v1.DeleteRequestRequest
+	4,  // 28: ncmp.v1.Requests.RecordWrites:input_type -> ncmp.v1.RecordWritesRequest
+	7,  // 29: ncmp.v1.Requests.ListWrites:input_type -> ncmp.v1.ListWritesRequest
+	28, // 30: ncmp.v1.Requests.ListTargets:input_type -> ncmp.v1.ListTargetsRequest
+	29, // 31: ncmp.v1.Requests.ListFailures:input_type -> ncmp.v1.ListFailuresRequest
+	30, // 32: ncmp.v1.Requests.ListResults:input_type -> ncmp.v1.ListResultsRequest
+	31, // 33: ncmp.v1.Requests.ReadLargeResult:input_type -> ncmp.v1.ReadLargeResultRequest
+	11, // 34: ncmp.v1.Requests.Submit:output_type -> ncmp.v1.SubmitResponse
+	13, // 35: ncmp.v1.Requests.FindRequest:output_type -> ncmp.v1.FindRequestResponse
+	32, // 36: ncmp.v1.Requests.GetRequest:output_type -> ncmp.v1.GetRequestResponse
+	33, // 37: ncmp.v1.Requests.ListRequests:output_type -> ncmp.v1.ListRequestsResponse
+	34, // 38: ncmp.v1.Requests.CancelRequest:output_type -> ncmp.v1.CancelRequestResponse
+	35, // 39: ncmp.v1.Requests.DeleteRequest:output_type -> ncmp.v1.DeleteRequestResponse
+	5,  // 40: ncmp.v1.Requests.RecordWrites:output_type -> ncmp.v1.RecordWritesResponse
+	8,  // 41: ncmp.v1.Requests.ListWrites:output_type -> ncmp.v1.ListWritesResponse
+	36, // 42: ncmp.v1.Requests.ListTargets:output_type -> ncmp.v1.ListTargetsResponse
+	37, // 43: ncmp.v1.Requests.ListFailures:output_type -> ncmp.v1.ListFailuresResponse
+	38, // 44: ncmp.v1.Requests.ListResults:output_type -> ncmp.v1.ListResultsResponse
+	39, // 45: ncmp.v1.Requests.ReadLargeResult:output_type -> ncmp.v1.ReadLargeResultResponse
+	34, // [34:46] is the sub-list for method output_type
+	22, // [22:34] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_requests_proto_init() }
@@ -1515,7 +1585,7 @@ func file_ncmp_v1_requests_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_requests_proto_rawDesc), len(file_ncmp_v1_requests_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

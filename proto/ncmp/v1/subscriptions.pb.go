@@ -974,6 +974,129 @@ func (x *SubscriptionFilter) GetQuery() []byte {
 	return nil
 }
 
+type AdoptSubscriptionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The job's selectors, by what their plugin has answered. With none at all, a job that was adopted is forgotten.
+	Accepted   []string `protobuf:"bytes,2,rep,name=accepted,proto3" json:"accepted,omitempty"`
+	Rejected   []string `protobuf:"bytes,3,rep,name=rejected,proto3" json:"rejected,omitempty"`
+	Unanswered []string `protobuf:"bytes,4,rep,name=unanswered,proto3" json:"unanswered,omitempty"`
+	// Only say what would happen.
+	DryRun        bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AdoptSubscriptionRequest) Reset() {
+	*x = AdoptSubscriptionRequest{}
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AdoptSubscriptionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AdoptSubscriptionRequest) ProtoMessage() {}
+
+func (x *AdoptSubscriptionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AdoptSubscriptionRequest.ProtoReflect.Descriptor instead.
+func (*AdoptSubscriptionRequest) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *AdoptSubscriptionRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AdoptSubscriptionRequest) GetAccepted() []string {
+	if x != nil {
+		return x.Accepted
+	}
+	return nil
+}
+
+func (x *AdoptSubscriptionRequest) GetRejected() []string {
+	if x != nil {
+		return x.Rejected
+	}
+	return nil
+}
+
+func (x *AdoptSubscriptionRequest) GetUnanswered() []string {
+	if x != nil {
+		return x.Unanswered
+	}
+	return nil
+}
+
+func (x *AdoptSubscriptionRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+type AdoptSubscriptionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// created, updated, unchanged or removed; or kept, for a subscription that was made here.
+	Outcome       string `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AdoptSubscriptionResponse) Reset() {
+	*x = AdoptSubscriptionResponse{}
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AdoptSubscriptionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AdoptSubscriptionResponse) ProtoMessage() {}
+
+func (x *AdoptSubscriptionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_subscriptions_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AdoptSubscriptionResponse.ProtoReflect.Descriptor instead.
+func (*AdoptSubscriptionResponse) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_subscriptions_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *AdoptSubscriptionResponse) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
 var File_ncmp_v1_subscriptions_proto protoreflect.FileDescriptor
 
 const file_ncmp_v1_subscriptions_proto_rawDesc = "" +
@@ -1043,18 +1166,29 @@ const file_ncmp_v1_subscriptions_proto_rawDesc = "" +
 	"\atargets\x18\x01 \x03(\tR\atargets\x12\x1c\n" +
 	"\tdatastore\x18\x02 \x01(\tR\tdatastore\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\tR\x05paths\x12\x14\n" +
-	"\x05query\x18\x04 \x01(\fR\x05query*\x99\x01\n" +
+	"\x05query\x18\x04 \x01(\fR\x05query\"\x9b\x01\n" +
+	"\x18AdoptSubscriptionRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
+	"\baccepted\x18\x02 \x03(\tR\baccepted\x12\x1a\n" +
+	"\brejected\x18\x03 \x03(\tR\brejected\x12\x1e\n" +
+	"\n" +
+	"unanswered\x18\x04 \x03(\tR\n" +
+	"unanswered\x12\x17\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"5\n" +
+	"\x19AdoptSubscriptionResponse\x12\x18\n" +
+	"\aoutcome\x18\x01 \x01(\tR\aoutcome*\x99\x01\n" +
 	"\x11SubscriptionState\x12\"\n" +
 	"\x1eSUBSCRIPTION_STATE_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aSUBSCRIPTION_STATE_PENDING\x10\x01\x12\x1f\n" +
 	"\x1bSUBSCRIPTION_STATE_ACCEPTED\x10\x02\x12\x1f\n" +
-	"\x1bSUBSCRIPTION_STATE_REJECTED\x10\x032\xdb\x03\n" +
+	"\x1bSUBSCRIPTION_STATE_REJECTED\x10\x032\xb7\x04\n" +
 	"\rSubscriptions\x12]\n" +
 	"\x12CreateSubscription\x12\".ncmp.v1.CreateSubscriptionRequest\x1a#.ncmp.v1.CreateSubscriptionResponse\x12T\n" +
 	"\x0fGetSubscription\x12\x1f.ncmp.v1.GetSubscriptionRequest\x1a .ncmp.v1.GetSubscriptionResponse\x12Z\n" +
 	"\x11ListSubscriptions\x12!.ncmp.v1.ListSubscriptionsRequest\x1a\".ncmp.v1.ListSubscriptionsResponse\x12]\n" +
 	"\x12DeleteSubscription\x12\".ncmp.v1.DeleteSubscriptionRequest\x1a#.ncmp.v1.DeleteSubscriptionResponse\x12Z\n" +
-	"\x11RetrySubscription\x12!.ncmp.v1.RetrySubscriptionRequest\x1a\".ncmp.v1.RetrySubscriptionResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
+	"\x11RetrySubscription\x12!.ncmp.v1.RetrySubscriptionRequest\x1a\".ncmp.v1.RetrySubscriptionResponse\x12Z\n" +
+	"\x11AdoptSubscription\x12!.ncmp.v1.AdoptSubscriptionRequest\x1a\".ncmp.v1.AdoptSubscriptionResponseB'Z%example.com/ncmp/proto/ncmp/v1;ncmpv1b\x06proto3"
 
 var (
 	file_ncmp_v1_subscriptions_proto_rawDescOnce sync.Once
@@ -1069,7 +1203,7 @@ func file_ncmp_v1_subscriptions_proto_rawDescGZIP() []byte {
 }
 
 var file_ncmp_v1_subscriptions_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_ncmp_v1_subscriptions_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_ncmp_v1_subscriptions_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_ncmp_v1_subscriptions_proto_goTypes = []any{
 	(SubscriptionState)(0),             // 0: ncmp.v1.SubscriptionState
 	(*CreateSubscriptionRequest)(nil),  // 1: ncmp.v1.CreateSubscriptionRequest
@@ -1086,10 +1220,12 @@ var file_ncmp_v1_subscriptions_proto_goTypes = []any{
 	(*SubscriptionPlugin)(nil),         // 12: ncmp.v1.SubscriptionPlugin
 	(*SubscriptionTarget)(nil),         // 13: ncmp.v1.SubscriptionTarget
 	(*SubscriptionFilter)(nil),         // 14: ncmp.v1.SubscriptionFilter
-	(v1.SubscriptionForm)(0),           // 15: dmi.v1.SubscriptionForm
-	(*timestamppb.Timestamp)(nil),      // 16: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),        // 17: google.protobuf.Duration
-	(*v1.LostWatch)(nil),               // 18: dmi.v1.LostWatch
+	(*AdoptSubscriptionRequest)(nil),   // 15: ncmp.v1.AdoptSubscriptionRequest
+	(*AdoptSubscriptionResponse)(nil),  // 16: ncmp.v1.AdoptSubscriptionResponse
+	(v1.SubscriptionForm)(0),           // 17: dmi.v1.SubscriptionForm
+	(*timestamppb.Timestamp)(nil),      // 18: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),        // 19: google.protobuf.Duration
+	(*v1.LostWatch)(nil),               // 20: dmi.v1.LostWatch
 }
 var file_ncmp_v1_subscriptions_proto_depIdxs = []int32{
 	11, // 0: ncmp.v1.CreateSubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
@@ -1097,29 +1233,31 @@ var file_ncmp_v1_subscriptions_proto_depIdxs = []int32{
 	11, // 2: ncmp.v1.ListSubscriptionsResponse.subscriptions:type_name -> ncmp.v1.Subscription
 	11, // 3: ncmp.v1.DeleteSubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
 	11, // 4: ncmp.v1.RetrySubscriptionResponse.subscription:type_name -> ncmp.v1.Subscription
-	15, // 5: ncmp.v1.Subscription.form:type_name -> dmi.v1.SubscriptionForm
-	16, // 6: ncmp.v1.Subscription.created_at:type_name -> google.protobuf.Timestamp
+	17, // 5: ncmp.v1.Subscription.form:type_name -> dmi.v1.SubscriptionForm
+	18, // 6: ncmp.v1.Subscription.created_at:type_name -> google.protobuf.Timestamp
 	12, // 7: ncmp.v1.Subscription.plugins:type_name -> ncmp.v1.SubscriptionPlugin
 	13, // 8: ncmp.v1.Subscription.targets:type_name -> ncmp.v1.SubscriptionTarget
 	14, // 9: ncmp.v1.Subscription.filters:type_name -> ncmp.v1.SubscriptionFilter
-	17, // 10: ncmp.v1.Subscription.idle_timeout:type_name -> google.protobuf.Duration
+	19, // 10: ncmp.v1.Subscription.idle_timeout:type_name -> google.protobuf.Duration
 	0,  // 11: ncmp.v1.SubscriptionPlugin.state:type_name -> ncmp.v1.SubscriptionState
-	16, // 12: ncmp.v1.SubscriptionPlugin.replied_at:type_name -> google.protobuf.Timestamp
+	18, // 12: ncmp.v1.SubscriptionPlugin.replied_at:type_name -> google.protobuf.Timestamp
 	0,  // 13: ncmp.v1.SubscriptionTarget.state:type_name -> ncmp.v1.SubscriptionState
-	16, // 14: ncmp.v1.SubscriptionTarget.replied_at:type_name -> google.protobuf.Timestamp
-	18, // 15: ncmp.v1.SubscriptionTarget.lost:type_name -> dmi.v1.LostWatch
+	18, // 14: ncmp.v1.SubscriptionTarget.replied_at:type_name -> google.protobuf.Timestamp
+	20, // 15: ncmp.v1.SubscriptionTarget.lost:type_name -> dmi.v1.LostWatch
 	1,  // 16: ncmp.v1.Subscriptions.CreateSubscription:input_type -> ncmp.v1.CreateSubscriptionRequest
 	3,  // 17: ncmp.v1.Subscriptions.GetSubscription:input_type -> ncmp.v1.GetSubscriptionRequest
 	5,  // 18: ncmp.v1.Subscriptions.ListSubscriptions:input_type -> ncmp.v1.ListSubscriptionsRequest
 	7,  // 19: ncmp.v1.Subscriptions.DeleteSubscription:input_type -> ncmp.v1.DeleteSubscriptionRequest
 	9,  // 20: ncmp.v1.Subscriptions.RetrySubscription:input_type -> ncmp.v1.RetrySubscriptionRequest
-	2,  // 21: ncmp.v1.Subscriptions.CreateSubscription:output_type -> ncmp.v1.CreateSubscriptionResponse
-	4,  // 22: ncmp.v1.Subscriptions.GetSubscription:output_type -> ncmp.v1.GetSubscriptionResponse
-	6,  // 23: ncmp.v1.Subscriptions.ListSubscriptions:output_type -> ncmp.v1.ListSubscriptionsResponse
-	8,  // 24: ncmp.v1.Subscriptions.DeleteSubscription:output_type -> ncmp.v1.DeleteSubscriptionResponse
-	10, // 25: ncmp.v1.Subscriptions.RetrySubscription:output_type -> ncmp.v1.RetrySubscriptionResponse
-	21, // [21:26] is the sub-list for method output_type
-	16, // [16:21] is the sub-list for method input_type
+	15, // 21: ncmp.v1.Subscriptions.AdoptSubscription:input_type -> ncmp.v1.AdoptSubscriptionRequest
+	2,  // 22: ncmp.v1.Subscriptions.CreateSubscription:output_type -> ncmp.v1.CreateSubscriptionResponse
+	4,  // 23: ncmp.v1.Subscriptions.GetSubscription:output_type -> ncmp.v1.GetSubscriptionResponse
+	6,  // 24: ncmp.v1.Subscriptions.ListSubscriptions:output_type -> ncmp.v1.ListSubscriptionsResponse
+	8,  // 25: ncmp.v1.Subscriptions.DeleteSubscription:output_type -> ncmp.v1.DeleteSubscriptionResponse
+	10, // 26: ncmp.v1.Subscriptions.RetrySubscription:output_type -> ncmp.v1.RetrySubscriptionResponse
+	16, // 27: ncmp.v1.Subscriptions.AdoptSubscription:output_type -> ncmp.v1.AdoptSubscriptionResponse
+	22, // [22:28] is the sub-list for method output_type
+	16, // [16:22] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
 	16, // [16:16] is the sub-list for extension extendee
 	0,  // [0:16] is the sub-list for field type_name
@@ -1136,7 +1274,7 @@ func file_ncmp_v1_subscriptions_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_subscriptions_proto_rawDesc), len(file_ncmp_v1_subscriptions_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

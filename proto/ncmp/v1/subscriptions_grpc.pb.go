@@ -24,6 +24,7 @@ const (
 	Subscriptions_ListSubscriptions_FullMethodName  = "/ncmp.v1.Subscriptions/ListSubscriptions"
 	Subscriptions_DeleteSubscription_FullMethodName = "/ncmp.v1.Subscriptions/DeleteSubscription"
 	Subscriptions_RetrySubscription_FullMethodName  = "/ncmp.v1.Subscriptions/RetrySubscription"
+	Subscriptions_AdoptSubscription_FullMethodName  = "/ncmp.v1.Subscriptions/AdoptSubscription"
 )
 
 // SubscriptionsClient is the client API for Subscriptions service.
@@ -45,6 +46,9 @@ type SubscriptionsClient interface {
 	DeleteSubscription(ctx context.Context, in *DeleteSubscriptionRequest, opts ...grpc.CallOption) (*DeleteSubscriptionResponse, error)
 	// RetrySubscription asks again, now, for the targets that are rejected or pending.
 	RetrySubscription(ctx context.Context, in *RetrySubscriptionRequest, opts ...grpc.CallOption) (*RetrySubscriptionResponse, error)
+	// AdoptSubscription takes a data job over from ONAP's NCMP. Plugins are not asked for
+	// what they have answered there, and the client gets no outcome. It may be repeated.
+	AdoptSubscription(ctx context.Context, in *AdoptSubscriptionRequest, opts ...grpc.CallOption) (*AdoptSubscriptionResponse, error)
 }
 
 type subscriptionsClient struct {
@@ -105,6 +109,16 @@ func (c *subscriptionsClient) RetrySubscription(ctx context.Context, in *RetrySu
 	return out, nil
 }
 
+func (c *subscriptionsClient) AdoptSubscription(ctx context.Context, in *AdoptSubscriptionRequest, opts ...grpc.CallOption) (*AdoptSubscriptionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AdoptSubscriptionResponse)
+	err := c.cc.Invoke(ctx, Subscriptions_AdoptSubscription_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // SubscriptionsServer is the server API for Subscriptions service.
 // All implementations must embed UnimplementedSubscriptionsServer
 // for forward compatibility.
@@ -124,6 +138,9 @@ type SubscriptionsServer interface {
 	DeleteSubscription(context.Context, *DeleteSubscriptionRequest) (*DeleteSubscriptionResponse, error)
 	// RetrySubscription asks again, now, for the targets that are rejected or pending.
 	RetrySubscription(context.Context, *RetrySubscriptionRequest) (*RetrySubscriptionResponse, error)
+	// AdoptSubscription takes a data job over from ONAP's NCMP. Plugins are not asked for
+	// what they have answered there, and the client gets no outcome. It may be repeated.
+	AdoptSubscription(context.Context, *AdoptSubscriptionRequest) (*AdoptSubscriptionResponse, error)
 	mustEmbedUnimplementedSubscriptionsServer()
 }
 
@@ -148,6 +165,9 @@ func (UnimplementedSubscriptionsServer) DeleteSubscription(context.Context, *Del
 }
 func (UnimplementedSubscriptionsServer) RetrySubscription(context.Context, *RetrySubscriptionRequest) (*RetrySubscriptionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RetrySubscription not implemented")
+}
+func (UnimplementedSubscriptionsServer) AdoptSubscription(context.Context, *AdoptSubscriptionRequest) (*AdoptSubscriptionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AdoptSubscription not implemented")
 }
 func (UnimplementedSubscriptionsServer) mustEmbedUnimplementedSubscriptionsServer() {}
 func (UnimplementedSubscriptionsServer) testEmbeddedByValue()                       {}
@@ -260,6 +280,24 @@ func _Subscriptions_RetrySubscription_Handler(srv interface{}, ctx context.Conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Subscriptions_AdoptSubscription_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AdoptSubscriptionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SubscriptionsServer).AdoptSubscription(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Subscriptions_AdoptSubscription_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SubscriptionsServer).AdoptSubscription(ctx, req.(*AdoptSubscriptionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Subscriptions_ServiceDesc is the grpc.ServiceDesc for Subscriptions service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -286,6 +324,10 @@ var Subscriptions_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RetrySubscription",
 			Handler:    _Subscriptions_RetrySubscription_Handler,
+		},
+		{
+			MethodName: "AdoptSubscription",
+			Handler:    _Subscriptions_AdoptSubscription_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

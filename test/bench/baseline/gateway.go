@@ -44,6 +44,9 @@ func (s settings) mountGateway(routes *http.ServeMux) {
 		fmt.Fprintf(w, `{"requestId":%q}`, id)
 	})
 
+	plugin := must(url.Parse(s.Plugins[1]))
+	routes.Handle("/ProvMnS/", &httputil.ReverseProxy{Transport: proxy.Transport, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(plugin) }})
+
 	// A batch of reads goes straight to the stub, in the chunks that NCMP would send.
 	routes.HandleFunc("POST /ncmp/v1/data", func(w http.ResponseWriter, r *http.Request) {
 		var body struct{ Operations []operation }

@@ -189,3 +189,12 @@ func (r *Reader) Single(ctx context.Context, turn int) (int, error) {
 		return true, r.check(turn, got.Result)
 	})
 }
+
+// Object is a ProvMnS read of a device with all that it contains. The Reference must be a distinguished name.
+func (r *Reader) Object(ctx context.Context, turn int) (int, error) {
+	answer, err := r.call(ctx, http.MethodGet, "/ProvMnS/v1"+r.text(r.Reference, turn)+"?scopeType=BASE_ALL", nil)
+	if err != nil {
+		return 0, err
+	}
+	return 1, r.check(turn, answer)
+}

@@ -125,6 +125,7 @@ tests:
       - {series: 'ncmp_baseline_devices{baseline="ntp",state="deviating"}', values: 1x60}
       - {series: 'ncmp_baseline_devices{baseline="dns",state="deviating"}', values: 0x60}
       - {series: 'ncmp_rollouts{state="paused"}', values: 1x60}
+      - {series: 'ncmp_policy_decisions_total{outcome="default"}', values: 0+1x60}
     promql_expr_test:
       - expr: ALERTS{alertstate="firing"}
         eval_time: 40m
@@ -132,4 +133,5 @@ tests:
           - {value: 1, labels: 'ALERTS{alertname="NcmpCopiesBehind", severity="warning", alertstate="firing"}'}
           - {value: 1, labels: 'ALERTS{alertname="NcmpCopiesFailing", severity="warning", alertstate="firing"}'}
           - {value: 1, labels: 'ALERTS{alertname="NcmpBaselineDeviations", baseline="ntp", severity="warning", alertstate="firing"}'}
+          - {value: 1, labels: 'ALERTS{alertname="NcmpPolicyExecutorFailing", severity="warning", alertstate="firing"}'}
           - {value: 1, labels: 'ALERTS{alertname="NcmpRolloutPaused", severity="warning", alertstate="firing"}'}

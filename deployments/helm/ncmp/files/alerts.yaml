@@ -87,6 +87,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Handles have been LOCKED for half an hour.
+      - alert: NcmpPolicyExecutorFailing
+        expr: sum by (namespace) (rate(ncmp_policy_decisions_total{outcome="default"}[5m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The policy executor gives no decisions, so writes get the default one.
       - alert: NcmpCopiesBehind
         expr: max by (namespace) (ncmp_config_refresh_delay_seconds) > 900
         for: 15m

@@ -47,7 +47,8 @@ purposes: [copies]
 
 {{- define "ncmp.needs.plugin" -}}
 {{- $t := .all.kafka.topics }}
-read: {{ list (.topic | default $t.pluginSubscriptions) | toJson }}
+read: {{ list (.topic | default $t.pluginSubscriptions) (empty .onapGroup | ternary "" $t.lifecycle) | compact | toJson }}
+group: {{ .onapGroup | default "" | quote }}
 write: {{ list $t.results $t.pluginReplies $t.changesIn $t.heartbeats | toJson }}
 groupPrefix: {{ quote .name }}
 {{- end }}
@@ -114,6 +115,9 @@ spec:
       {{- end }}
       {{- range $needs.purposes }}
       - {resource: {type: group, name: "{{ $all.kafka.groupPrefix }}-{{ . }}", patternType: literal}, operations: [Read]}
+      {{- end }}
+      {{- with $needs.group }}
+      - {resource: {type: group, name: {{ quote . }}, patternType: literal}, operations: [Read]}
       {{- end }}
       {{- with $needs.groupPrefix }}
       - {resource: {type: group, name: {{ quote . }}, patternType: prefix}, operations: [Read]}

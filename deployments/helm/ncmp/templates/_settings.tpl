@@ -76,6 +76,9 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- end }}
 {{- if has .key (list "gateway" "forwarder") }}
 {{- $files = append $files (list "token-key" $all.plugins.tokenKeySecret (dict "NCMP_PLUGIN_TOKEN_KEY_FILE" "key")) }}
+{{- $_ = set $env "NCMP_POLICY_URL" $all.policy.url }}
+{{- $files = append $files (list "policy-key" $all.policy.loginKeySecret (dict "NCMP_POLICY_LOGIN_KEY_FILE" "key")) }}
+{{- $files = append $files (list "policy-ca" $all.policy.caSecret (dict "NCMP_POLICY_TLS_CA_FILE" "ca.crt")) }}
 {{- end }}
 
 {{- if eq .key "gateway" }}
@@ -86,6 +89,13 @@ Secrets are whole volumes, so that the kubelet passes a rotated certificate on.
 {{- $_ = set $env "NCMP_OIDC_ISSUER" (required "auth.mode oidc needs auth.oidc.issuer" $all.auth.oidc.issuer) }}
 {{- $_ = set $env "NCMP_OIDC_AUDIENCE" (required "auth.mode oidc needs auth.oidc.audience" $all.auth.oidc.audience) }}
 {{- $files = append $files (list "oidc-ca" $all.auth.oidc.caSecret (dict "NCMP_OIDC_CA_FILE" "ca.crt")) }}
+{{- end }}
+{{- with $all.auth.pluginPort.client }}
+{{- if not (and $all.networkPolicy.enabled $all.auth.pluginPort.from) }}
+{{- fail "auth.pluginPort has no login, so it needs networkPolicy.enabled and auth.pluginPort.from" }}
+{{- end }}
+{{- $_ = set $env "NCMP_AUTH_PLUGIN_CLIENT" . }}
+{{- $_ = set $env "NCMP_AUTH_PLUGIN_ADDR" ":8079" }}
 {{- end }}
 {{- $files = append $files (list "clients" $all.auth.clientsSecret (dict "NCMP_AUTH_CLIENTS_FILE" "clients.yaml")) }}
 {{- $files = append $files (list "rest" $all.tls.restSecret (dict "NCMP_HTTP_TLS_CERT_FILE" "tls.crt" "NCMP_HTTP_TLS_KEY_FILE" "tls.key")) }}

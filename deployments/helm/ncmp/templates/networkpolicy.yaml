@@ -36,6 +36,11 @@ spec:
       ports:
         - port: {{ .http }}
     {{- end }}
+    {{- if and (eq .key "gateway") $.Values.auth.pluginPort.client }}
+    - from: {{ toJson $.Values.auth.pluginPort.from }}
+      ports:
+        - port: 8079
+    {{- end }}
   {{- $egress := $policy.egress }}
   {{- if and $egress (eq .key "netconf") }}
   {{- $egress = concat $egress (required "networkPolicy.egress closes the way to the devices; open it in netconf.egress" (.egress | default nil)) }}

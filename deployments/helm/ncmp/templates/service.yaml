@@ -33,5 +33,20 @@ spec:
     {{- include "ncmp.selector" . | nindent 4 }}
   ports:
     - {name: {{ .https | ternary "https" "http" }}, port: {{ .http }}, targetPort: http}
+{{- if .all.auth.pluginPort.client }}
+---
+# Apart from the gateway's own Service, which may be open to the outside.
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .fullname }}-plugin
+  labels:
+    {{- include "ncmp.selector" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "ncmp.selector" . | nindent 4 }}
+  ports:
+    - {name: http, port: 8079}
+{{- end }}
 {{- end }}
 {{- end }}

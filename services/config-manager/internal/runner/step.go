@@ -29,6 +29,8 @@ type step struct {
 	memory *budget.Buffer
 	// patchTakers holds what plugins have said, by URL.
 	patchTakers map[string]func() (bool, error)
+	// hasPolicy says that a policy executor decides on writes.
+	hasPolicy bool
 	// outage is set by a call from within a pure function, if it has failed for no fault of the device's.
 	outage error
 }
@@ -68,6 +70,7 @@ func (s *step) find(ctx context.Context, devices []*rollout.Device) (tasks []*ta
 		choice.References = append(choice.References, d.HandleID)
 	}
 	err = s.Gateway.Find(ctx, &ncmpv1.FindDevicesRequest{Choice: choice}, func(page *ncmpv1.FindDevicesResponse) error {
+		s.hasPolicy = page.GetHasPolicy()
 		for _, found := range page.GetDevices() {
 			byID[found.GetId()] = found
 		}
@@ -142,9 +145,13 @@ func (s *step) save(ctx context.Context, tasks []*task, edit func(*rollout.Rollo
 	return nil
 }
 
+func (s *step) actor() *ncmpv1.Actor {
+	return &ncmpv1.Actor{Name: s.seen.Actor.Name, TokenRoles: s.seen.Actor.TokenRoles}
+}
+
 // submit marks the errors that the same request would meet again.
 func (s *step) submit(ctx context.Context, batch *ncmpv1.SubmitBatchRequest) (string, error) {
-	batch.Actor = &ncmpv1.Actor{Name: s.seen.Actor.Name, TokenRoles: s.seen.Actor.TokenRoles}
+	batch.Actor = s.actor()
 	batch.Comment = strings.TrimSuffix("rollout "+s.id+": "+s.seen.Policy.Comment, ": ")
 	id, err := s.Batches.Submit(ctx, batch)
 	if p := problem.Of(err); p != nil && !problem.IsTemporary(p) {

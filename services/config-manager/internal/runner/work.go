@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/config-manager/internal/change"
 	"example.com/ncmp/services/config-manager/internal/rollout"
 )
@@ -54,7 +55,32 @@ func (s *step) plan(ctx context.Context, tasks []*task) error {
 		}
 		t.Planned = plan.Fingerprint()
 		return nil
-	}, func(tasks []*task) error { return s.save(ctx, tasks, nil) })
+	}, func(tasks []*task) error {
+		if err := s.failVetoed(ctx, tasks); err != nil {
+			return err
+		}
+		return s.save(ctx, tasks, nil)
+	})
+}
+
+// failVetoed shows in a plan what the policy executor says now. It is asked again when a write is sent.
+func (s *step) failVetoed(ctx context.Context, tasks []*task) error {
+	for round := 0; s.hasPolicy; round++ {
+		tasks, _ = partition(tasks, func(t *task) bool { return t.State == rollout.WouldChange && len(t.writes) > round })
+		if len(tasks) == 0 {
+			break
+		}
+		checked, err := s.Batches.Devices.CheckWrites(ctx, &ncmpv1.CheckWritesRequest{Actor: s.actor(), Operations: s.operations(tasks, round)})
+		if err != nil {
+			return err
+		}
+		for _, t := range tasks {
+			if refusal, refused := checked.GetRefusals()[t.HandleID]; refused {
+				t.Fail(refusal)
+			}
+		}
+	}
+	return nil
 }
 
 func (s *step) write(ctx context.Context, tasks []*task) error {

@@ -132,7 +132,7 @@ func (s *step) collect(ctx context.Context, id string, stop <-chan struct{}, tas
 			return
 		case events.Expired, events.Cancelled:
 			t.outcome.End = rollout.NotSent
-		case events.NotFound, events.NotReady, events.NotResponding, events.WriteRefused:
+		case events.NotFound, events.NotReady, events.NotResponding, events.WriteRefused, events.NotAllowed:
 			t.outcome.End = rollout.Refused
 		default:
 			t.outcome.End = rollout.Unknown

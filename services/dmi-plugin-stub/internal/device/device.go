@@ -72,12 +72,21 @@ func (d Device) running() (*tree.Node, error) {
 
 // Validate fails as the write would.
 func (d Device) Validate(write plugin.Write) error {
-	_, err := d.after(write)
+	_, err := d.after(func(data *tree.Node) error { return apply(data, write) })
 	return err
 }
 
-// after returns the running datastore as a write leaves it.
-func (d Device) after(write plugin.Write) ([]byte, error) {
+// ReadObject answers a read of a managed object.
+func (d Device) ReadObject(path tree.Path, scope tree.Scope) ([]byte, error) {
+	data, err := d.running()
+	if err != nil {
+		return nil, err
+	}
+	return data.ReadObject(path, scope)
+}
+
+// after returns the running datastore as a change leaves it.
+func (d Device) after(change func(*tree.Node) error) ([]byte, error) {
 	shared, err := d.running()
 	if err != nil {
 		return nil, err
@@ -86,7 +95,7 @@ func (d Device) after(write plugin.Write) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := apply(data, write); err != nil {
+	if err := change(data); err != nil {
 		return nil, err
 	}
 	// Writes at ever deeper paths can nest further than the parser goes.

@@ -91,18 +91,23 @@ func (f *Fleet) load(ctx context.Context, q sqldb.Querier, ids []string) ([]Devi
 
 // Write changes a device's running datastore, wholly or not at all, and once for an idempotency key.
 func (f *Fleet) Write(ctx context.Context, id string, write plugin.Write) error {
+	return f.Change(ctx, id, write.Key, func(data *tree.Node) error { return apply(data, write) })
+}
+
+// Change is Write for any change to the tree. key may be empty.
+func (f *Fleet) Change(ctx context.Context, id, key string, change func(*tree.Node) error) error {
 	return f.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
 		if err := tx.Lock(ctx, "device "+id); err != nil {
 			return err
 		}
-		if repeated, err := noteKey(ctx, tx, id, write.Key); repeated || err != nil {
+		if repeated, err := noteKey(ctx, tx, id, key); repeated || err != nil {
 			return err
 		}
 		devices, err := f.load(ctx, tx, []string{id})
 		if err != nil {
 			return err
 		}
-		running, err := devices[0].after(write)
+		running, err := devices[0].after(change)
 		if err != nil {
 			return err
 		}

@@ -55,8 +55,8 @@ type clientEntry struct {
 	RateLimit *float64 `yaml:"rateLimit"`
 }
 
-// parseClients takes no unknown key, since a misspelt limit would be none.
-func parseClients(text []byte, withPasswords bool) (*clients, error) {
+// parseClients takes no unknown key, since a misspelt limit would be none. pluginClient, unless empty, is that of the plugin port.
+func parseClients(text []byte, withPasswords bool, pluginClient string) (*clients, error) {
 	var file clientsFile
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
@@ -75,14 +75,19 @@ func parseClients(text []byte, withPasswords bool) (*clients, error) {
 	}
 	all := &clients{byName: map[string]*account{}}
 	for i, entry := range file.Clients {
-		a, err := entry.account(withPasswords)
+		a, err := entry.account(withPasswords && entry.Name != pluginClient)
 		if err == nil && all.byName[entry.Name] != nil {
 			err = errors.New("an earlier client has that name")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("client %d: %w", i+1, err)
 		}
-		all.byName[entry.Name], all.decoy = a, a.hash
+		if all.byName[entry.Name] = a; len(a.hash) > 0 {
+			all.decoy = a.hash
+		}
+	}
+	if a := all.byName[pluginClient]; pluginClient != "" && (a == nil || a.roles != Plugin) {
+		return nil, errors.New("it must list NCMP_AUTH_PLUGIN_CLIENT, with the role plugin and no other")
 	}
 	return all, nil
 }

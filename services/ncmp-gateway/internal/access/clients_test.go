@@ -17,7 +17,7 @@ var (
 
 func TestAClientsFileAsEditorsSaveIt(t *testing.T) {
 	for _, text := range []string{someFile, "\ufeff" + someFile, strings.ReplaceAll(someFile, "\n", "\r\n"), "---\n" + someFile + "---\n"} {
-		all, err := parseClients([]byte(text), true)
+		all, err := parseClients([]byte(text), true, "")
 		require.NoError(t, err)
 		assert.Equal(t, Caller{name: "app", roles: Read | Write, topics: []string{"app-*"}}, all.byName["app"].Caller)
 	}
@@ -44,7 +44,7 @@ func TestASlipInAClientsFileOpensNothing(t *testing.T) {
 		{someFile, someFile + "---\n" + someFile, "more than one"},
 		{someFile, someFile + someFile[len("clients:\n"):], "client 2: an earlier client"},
 	} {
-		_, err := parseClients([]byte(strings.Replace(someFile, c[0], c[1], 1)), true)
+		_, err := parseClients([]byte(strings.Replace(someFile, c[0], c[1], 1)), true, "")
 		if assert.ErrorContains(t, err, c[2], c[1]) {
 			assert.NotContains(t, err.Error(), "hunter2")
 		}
@@ -55,7 +55,7 @@ func FuzzClients(f *testing.F) {
 	f.Add(someFile)
 	f.Add("clients: [{name: a, roles: [plugin], plugins: ['grpc://a:*'], topics: [], rateLimit: 1}]")
 	f.Fuzz(func(t *testing.T, text string) {
-		if all, err := parseClients([]byte(text), false); err == nil {
+		if all, err := parseClients([]byte(text), false, ""); err == nil {
 			for name, a := range all.byName {
 				assert.NotEmpty(t, name, "it would own what came by Kafka")
 				assert.Equal(t, name, a.Name())

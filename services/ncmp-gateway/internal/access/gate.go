@@ -36,6 +36,9 @@ type Settings struct {
 	RolePrefix     string   `envconfig:"NCMP_OIDC_ROLE_PREFIX" default:"ncmp-"`
 	IssuerCA       string   `envconfig:"NCMP_OIDC_CA_FILE"`
 	TrustedOrigins []string `envconfig:"NCMP_TRUSTED_ORIGINS"`
+	// Whoever reaches PluginAddr counts as PluginClient, without a login.
+	PluginAddr   string `envconfig:"NCMP_AUTH_PLUGIN_ADDR"`
+	PluginClient string `envconfig:"NCMP_AUTH_PLUGIN_CLIENT"`
 }
 
 // Validate refuses a protection that is set up and would not apply.
@@ -43,6 +46,8 @@ func (s Settings) Validate() error {
 	switch {
 	case s.Mode == None && (s.ClientsFile != "" || s.RateLimit > 0):
 		return errors.New("NCMP_AUTH_CLIENTS_FILE or NCMP_RATE_LIMIT is set, but NCMP_AUTH is none")
+	case s.PluginAddr+s.PluginClient != "" && (s.PluginAddr == "" || s.PluginClient == "" || s.ClientsFile == ""):
+		return errors.New("NCMP_AUTH_PLUGIN_ADDR and NCMP_AUTH_PLUGIN_CLIENT go together, and need NCMP_AUTH_CLIENTS_FILE")
 	case s.Mode != OIDC && s.Issuer+s.Audience+s.IssuerCA != "":
 		return fmt.Errorf("NCMP_OIDC_* are set, but NCMP_AUTH is %s", s.Mode)
 	case s.Mode == Basic && s.ClientsFile == "":
@@ -80,7 +85,7 @@ func NewGate(s Settings, log zerolog.Logger) (g *Gate, err error) {
 		if s.ClientsFile == "" {
 			return &clients{}, nil
 		}
-		return parseClients(contents[0], s.Mode == Basic)
+		return parseClients(contents[0], s.Mode == Basic, s.PluginClient)
 	}, s.ClientsFile)
 	if err != nil {
 		return nil, fmt.Errorf("NCMP_AUTH_CLIENTS_FILE: %w", err)
@@ -98,6 +103,9 @@ func NewGate(s Settings, log zerolog.Logger) (g *Gate, err error) {
 
 // Identify returns who sent a request, or a *problem.Problem.
 func (g *Gate) Identify(request *http.Request) (*Caller, error) {
+	if OnPluginPort(request.Context()) {
+		return g.pluginCaller(), nil
+	}
 	if g.settings.Mode == Basic {
 		return g.byPassword(request)
 	}

@@ -22,14 +22,22 @@ func (s Server) SubmitBatch(ctx context.Context, call *ncmpv1.SubmitBatchRequest
 	caller := s.Gate.Recall(call.GetActor())
 	r := operation.Request{
 		ID: uuid.NewString(), Form: ncmpv1.Form_FORM_BATCH, KeyAlone: true, Memory: s.Operations.Memory.NewBuffer(budget.Owner{Client: caller.Name()}),
-		Batch:   operation.Batch{MaxFailures: int(call.GetMaxFailures())},
+		Batch:   operation.Batch{Operations: operationsOf(call.GetOperations()), MaxFailures: int(call.GetMaxFailures())},
 		Options: operation.Options{Async: true, Keep: true, Timeout: call.GetTimeout().AsDuration(), Comment: call.GetComment()},
 	}
 	defer r.Memory.Release()
 	if call.GetKey() != "" {
 		r.Key = []string{client, call.GetKey()}
 	}
-	for i, given := range call.GetOperations() {
+	id, err := s.Operations.Submit(access.With(ctx, caller), r)
+	if p := problem.Of(err); p != nil && p.RequestID != "" {
+		return nil, status.Error(codes.Unknown, p.Error()) // no refusal, since it may have been accepted
+	}
+	return &ncmpv1.SubmitBatchResponse{RequestId: id}, err
+}
+
+func operationsOf(batch []*ncmpv1.BatchOperation) (operations []operation.Operation) {
+	for i, given := range batch {
 		o := operation.Operation{
 			Name: "read", ID: strconv.Itoa(i), Targets: given.GetHandleIds(),
 			Datastore: given.GetResource().GetDatastore(), Identifier: given.GetResource().GetIdentifier(), Options: given.GetResource().GetOptions(),
@@ -37,13 +45,20 @@ func (s Server) SubmitBatch(ctx context.Context, call *ncmpv1.SubmitBatchRequest
 		if write := given.GetWrite(); write != nil {
 			o.Name, o.DataType, o.Data = dmi.OperationName(write.GetOperation()), write.GetDataType(), write.GetData()
 		}
-		r.Operations = append(r.Operations, o)
+		operations = append(operations, o)
 	}
-	id, err := s.Operations.Submit(access.With(ctx, caller), r)
-	if p := problem.Of(err); p != nil && p.RequestID != "" {
-		return nil, status.Error(codes.Unknown, p.Error()) // no refusal, since it may have been accepted
+	return operations
+}
+
+// CheckWrites implements ncmpv1.DevicesServer.
+func (s Server) CheckWrites(ctx context.Context, call *ncmpv1.CheckWritesRequest) (*ncmpv1.CheckWritesResponse, error) {
+	r := operation.Request{ID: uuid.NewString(), Batch: operation.Batch{Operations: operationsOf(call.GetOperations())}}
+	vetoes, err := s.Operations.Vetoes(access.With(ctx, s.Gate.Recall(call.GetActor())), r)
+	response := &ncmpv1.CheckWritesResponse{Refusals: map[string]string{}}
+	for id, veto := range vetoes {
+		response.Refusals[id] = veto.Error()
 	}
-	return &ncmpv1.SubmitBatchResponse{RequestId: id}, err
+	return response, err
 }
 
 // DescribePlugin implements ncmpv1.DevicesServer.

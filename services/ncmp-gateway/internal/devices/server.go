@@ -49,7 +49,7 @@ func (s Server) FindDevices(call *ncmpv1.FindDevicesRequest, stream ncmpv1.Devic
 		return err
 	}
 	found = slices.DeleteFunc(found, func(h *inventory.Handle) bool { return call.GetDataSync() && !h.DataSync })
-	page := &ncmpv1.FindDevicesResponse{Unknown: unknown, Total: int32(len(found) + len(unknown))}
+	page := &ncmpv1.FindDevicesResponse{Unknown: unknown, Total: int32(len(found) + len(unknown)), HasPolicy: s.Operations.Policy != nil}
 	trust := s.Operations.Inventory.Trust()
 	for _, h := range found {
 		device := &ncmpv1.Device{
@@ -65,7 +65,7 @@ func (s Server) FindDevices(call *ncmpv1.FindDevicesRequest, stream ncmpv1.Devic
 			if err := stream.Send(page); err != nil {
 				return err
 			}
-			page = &ncmpv1.FindDevicesResponse{Total: page.Total}
+			page = &ncmpv1.FindDevicesResponse{Total: page.Total, HasPolicy: page.HasPolicy}
 		}
 	}
 	return stream.Send(page)

@@ -9,11 +9,13 @@ import (
 )
 
 // SetDataSync stores the flag. Only a READY handle's can change.
-func (s *Store) SetDataSync(ctx context.Context, id string, enabled bool) error {
+func (s *Store) SetDataSync(ctx context.Context, id string, enabled bool, scope Scope) error {
 	return s.decide(ctx, func(c *change) error {
 		switch h := c.byID(id); {
 		case h == nil:
 			return problem.New(http.StatusNotFound, "DataNode not found", "No cm handle has the id %s. This route takes no alternate id.", id)
+		case !scope.Covers(h.Plugins):
+			return notOwned(h)
 		case h.DataSync == enabled:
 		case h.State != Ready:
 			return problem.New(http.StatusInternalServerError, "State mismatch exception.", "Cm-Handle not in READY state. Cm handle state is: %s", h.State)

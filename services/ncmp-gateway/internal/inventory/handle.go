@@ -44,6 +44,8 @@ type Handle struct {
 	// wantedTag is ModuleSetTag, or during an upgrade the tag to come.
 	wantedTag string
 	syncJob   string
+	// imported is a digest of what the last import gave, and empty for a handle that was registered here.
+	imported string
 }
 
 // SyncState is empty until the first sync. Without config-manager, it is never SYNCHRONIZED.
@@ -78,6 +80,21 @@ func (p Plugins) ForData() string {
 // ForModel is the plugin that knows the modules.
 func (p Plugins) ForModel() string {
 	return cmp.Or(p.Model, p.Common)
+}
+
+// Producer is where a part of a data job goes: a plugin, and a source of data behind it.
+type Producer struct {
+	Plugin, ID string
+}
+
+// ReadProducer serves the handle's data jobs that read.
+func (h *Handle) ReadProducer() Producer {
+	return Producer{cmp.Or(h.Plugins.DataJobsRead, h.Plugins.Common, h.Plugins.Data), h.DataProducer}
+}
+
+// WriteProducer serves those that write.
+func (h *Handle) WriteProducer() Producer {
+	return Producer{cmp.Or(h.Plugins.DataJobsWrite, h.Plugins.Common, h.Plugins.Data), h.DataProducer}
 }
 
 // ForPlugin is what a plugin is told of the handle.

@@ -48,18 +48,41 @@ func (s *Store) Nearest(ctx context.Context, name string) (*Handle, error) {
 	if err := s.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	for prefix, _, _ := strings.Cut(name, "#"); prefix != ""; prefix = prefix[:max(0, strings.LastIndexAny(prefix, "/,"))] {
-		if len(prefix) > maxKeyBytes {
-			continue
-		}
-		if h := s.mirror.find(prefix); h != nil {
-			return h, nil
-		}
+	if h := s.mirror.longestPrefix(name, "/,"); h != nil {
+		return h, nil
 	}
 	if h := s.mirror.find(name); h != nil {
 		return h, nil
 	}
 	return nil, notFound(name)
+}
+
+// Holder is Nearest for ProvMnS and data jobs, where only slashes part a name and only an alternate id counts.
+// It asks memory alone, and returns nil if there is none.
+func (s *Store) Holder(name string) *Handle {
+	if h := s.mirror.longestPrefix(name, "/"); h != nil && h.AlternateID != "" && strings.HasPrefix(name, h.AlternateID) {
+		return h
+	}
+	return nil
+}
+
+func (m *mirror) longestPrefix(name, separators string) *Handle {
+	for prefix, _, _ := strings.Cut(name, "#"); prefix != ""; prefix = prefix[:max(0, strings.LastIndexAny(prefix, separators))] {
+		if len(prefix) > maxKeyBytes {
+			continue
+		}
+		if h := m.find(prefix); h != nil {
+			return h
+		}
+	}
+	return nil
+}
+
+// HasProducer asks memory whether some handle's data jobs are written there.
+func (s *Store) HasProducer(p Producer) bool {
+	s.mirror.mu.RLock()
+	defer s.mirror.mu.RUnlock()
+	return s.mirror.producers[p] > 0
 }
 
 // HasID asks memory alone, and takes no alternate id.

@@ -21,11 +21,12 @@ type mirrored struct {
 	slots []slot
 	gaps  int
 
-	waiting     map[string]map[*Handle]bool // by sync job
-	setsOfTag   map[string]tally[string]
-	states      tally[State]
-	dataPlugins tally[string]
-	sets        tally[string]
+	waiting                   map[string]map[*Handle]bool // by sync job
+	setsOfTag                 map[string]tally[string]
+	states                    tally[State]
+	dataPlugins, modelPlugins tally[string]
+	producers                 tally[Producer]
+	sets                      tally[string]
 }
 
 type slot struct {
@@ -62,7 +63,7 @@ func (m *mirror) apply(d delta) (applied bool) {
 	case d.whole && (at == d.from || at < d.head.version):
 		m.mirrored = mirrored{
 			index: Index{}, waiting: map[string]map[*Handle]bool{}, setsOfTag: map[string]tally[string]{},
-			states: tally[State]{}, dataPlugins: tally[string]{}, sets: tally[string]{},
+			states: tally[State]{}, dataPlugins: tally[string]{}, modelPlugins: tally[string]{}, producers: tally[Producer]{}, sets: tally[string]{},
 		}
 	case at < d.from || at >= d.head.version:
 		return false
@@ -126,6 +127,10 @@ func (m *mirrored) count(h *Handle, by int) {
 	if plugin := h.Plugins.ForData(); plugin != "" {
 		m.dataPlugins.add(plugin, by)
 	}
+	if plugin := h.Plugins.ForModel(); plugin != "" {
+		m.modelPlugins.add(plugin, by)
+	}
+	m.producers.add(h.WriteProducer(), by)
 	if tag := h.ModuleSetTag; tag != "" && h.ModuleSet != "" {
 		if m.setsOfTag[tag] == nil {
 			m.setsOfTag[tag] = tally[string]{}
@@ -213,4 +218,13 @@ func (m *mirror) pluginsInUse() []string {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	return slices.Sorted(maps.Keys(m.dataPlugins))
+}
+
+// pluginsToTrust are those whose health counts toward some handle's trust level, in order.
+func (m *mirror) pluginsToTrust() []string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	plugins := slices.AppendSeq(slices.Collect(maps.Keys(m.dataPlugins)), maps.Keys(m.modelPlugins))
+	slices.Sort(plugins)
+	return slices.Compact(plugins)
 }

@@ -73,6 +73,13 @@ func (p Properties) with(changes map[string]*string) Properties {
 			properties[name] = *value
 		}
 	}
+	return propertiesOf(properties)
+}
+
+func propertiesOf(properties map[string]string) Properties {
+	if len(properties) == 0 {
+		return noProperties
+	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

@@ -67,13 +67,19 @@ func (c *change) register(r Registration) (report Report) {
 		note(failures, failure)
 		return failure == nil
 	}
+	// As in ONAP, an id that is listed twice counts once.
+	removed, created := map[string]bool{}, map[string]bool{}
 	for _, id := range r.Removed {
-		if owned(&report.Removed, id) {
+		if !removed[id] && owned(&report.Removed, id) {
 			note(&report.Removed, c.remove(id))
 		}
+		removed[id] = true
 	}
 	for _, entry := range r.Created {
-		note(&report.Created, c.create(entry, r.Plugins))
+		if !created[entry.ID] {
+			note(&report.Created, c.create(entry, r.Plugins))
+		}
+		created[entry.ID] = true
 	}
 	for _, entry := range r.Updated {
 		if owned(&report.Updated, entry.ID) {

@@ -37,7 +37,7 @@ func loadHead(ctx context.Context, q sqldb.Querier) (head, error) {
 
 const handleColumns = `serial_number, id, alternate_id, module_set_tag, data_producer, trust_level,
 	plugin, data_plugin, model_plugin, datajobs_read_plugin, datajobs_write_plugin, public_properties, private_properties,
-	state, state_changed_at, lock_reason, lock_details, data_sync, module_set, wanted_tag, sync_job, data_synced_at`
+	state, state_changed_at, lock_reason, lock_details, data_sync, module_set, wanted_tag, sync_job, data_synced_at, imported`
 
 func (h *Handle) row(version int64) []any {
 	p := h.Plugins
@@ -45,7 +45,7 @@ func (h *Handle) row(version int64) []any {
 		version, h.Serial, h.ID, h.AlternateID, h.ModuleSetTag, h.DataProducer, h.ownTrust,
 		p.Common, p.Data, p.Model, p.DataJobsRead, p.DataJobsWrite, string(h.Public), string(h.Private),
 		string(h.State), h.StateChanged.UnixMilli(), h.LockReason, h.LockDetails, h.DataSync, h.ModuleSet, h.wantedTag, h.syncJob,
-		max(0, h.DataSynced.UnixMilli()),
+		max(0, h.DataSynced.UnixMilli()), h.imported,
 	}
 }
 
@@ -92,6 +92,7 @@ func loadHandles(ctx context.Context, q sqldb.Querier, since int64) (handles []*
 			&h.Serial, &h.ID, &h.AlternateID, &h.ModuleSetTag, &h.DataProducer, &h.ownTrust,
 			&p.Common, &p.Data, &p.Model, &p.DataJobsRead, &p.DataJobsWrite, (*string)(&h.Public), (*string)(&h.Private),
 			(*string)(&h.State), &stateChanged, &h.LockReason, &h.LockDetails, &h.DataSync, &h.ModuleSet, &h.wantedTag, &h.syncJob, &dataSynced,
+			&h.imported,
 		}
 	}, func(h *Handle) {
 		p := &h.Plugins

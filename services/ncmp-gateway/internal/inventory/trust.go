@@ -27,9 +27,9 @@ func trustWithout(plugins []string) Trust {
 	return t
 }
 
-// Of is the lower of a handle's own level and its data plugin's.
+// Of is the lowest of a handle's own level, its data plugin's and its model plugin's.
 func (t Trust) Of(h *Handle) string {
-	if t.down[h.Plugins.ForData()] {
+	if t.down[h.Plugins.ForData()] || t.down[h.Plugins.ForModel()] {
 		return TrustNone
 	}
 	return h.ownTrust
@@ -41,12 +41,12 @@ func (s *Store) Trust() Trust {
 	return trust
 }
 
-// PluginsToPoll lists the data plugins in use, and forgets the health of any other.
+// PluginsToPoll lists the data and model plugins in use, and forgets the health of any other.
 func (s *Store) PluginsToPoll(ctx context.Context) ([]string, error) {
 	if err := s.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	inUse := s.mirror.pluginsInUse()
+	inUse := s.mirror.pluginsToTrust()
 	for plugin := range s.Trust().down {
 		if _, used := slices.BinarySearch(inUse, plugin); !used {
 			if _, err := s.SetPluginHealth(ctx, plugin, true); err != nil {

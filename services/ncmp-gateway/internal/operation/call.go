@@ -18,52 +18,72 @@ const queueTimeout = 2 * time.Second
 
 var errPluginBusy = problem.Overloaded("Too many calls are waiting for the dmi plugin", "NCMP_PLUGIN_MAX_CALLS")
 
-// call makes one call to a handle's plugin, and never repeats it. Each plugin
+// call makes the plugin's call for a passthrough operation.
+func (s *Service) call(ctx context.Context, h *inventory.Handle, r Request) (answer dmi.Answer, err error) {
+	plugin, err := s.Plugins.At(h.Plugins.ForData())
+	if err != nil {
+		return answer, err
+	}
+	o := r.Operations[0]
+	err = s.send(ctx, h, r, func(ctx context.Context) (err error) {
+		if o.IsWrite() {
+			answer, err = plugin.Write(ctx, &dmiv1.WriteRequest{
+				Handle: h.ForPlugin(), Operation: o.Write(), ResourceIdentifier: o.Identifier, Options: o.Options, DataType: o.DataType, Data: o.Data, Accept: r.Accept,
+			})
+		} else {
+			answer, err = plugin.ReadInPieces(ctx, &dmiv1.ReadRequest{Handle: h.ForPlugin(), Resource: o.Resource(), Accept: r.Accept}, nil)
+		}
+		return err
+	})
+	return answer, err
+}
+
+// send makes one call to a handle's plugin, and never repeats it. Each plugin
 // has its own cap on concurrent calls, so that a slow one holds up no other.
-func (s *Service) call(ctx context.Context, h *inventory.Handle, r Request) (dmi.Answer, error) {
+func (s *Service) send(ctx context.Context, h *inventory.Handle, r Request, call func(context.Context) error) error {
 	limits, done := s.Calls.Use(h.Plugins.ForData())
 	defer done()
 	owner := budget.Owner{Client: access.From(ctx).Name()}
-	queueing, cancel := context.WithTimeout(ctx, queueTimeout)
-	defer cancel()
-	slot, err := limits.Fixed.Acquire(queueing, owner, 1)
+	slot, err := acquire(ctx, limits.Fixed, owner, queueTimeout)
 	if err != nil {
-		return dmi.Answer{}, errPluginBusy
+		return err
 	}
 	defer slot.Release()
-
-	plugin, err := s.Plugins.At(h.Plugins.ForData())
-	if err != nil {
-		return dmi.Answer{}, err
-	}
 	ctx = dmi.WithReceiver(ctx, r.Memory)
 	if r.Writes() {
-		return s.write(ctx, plugin, limits.Adaptive[calls.Writes()], owner, h, r)
+		return s.sendWrite(ctx, limits.Adaptive[calls.Writes()], owner, h, r, call)
 	}
 	r.Memory.Cost = budget.Times(1)
-	return plugin.ReadInPieces(ctx, &dmiv1.ReadRequest{Handle: h.ForPlugin(), Resource: r.Operations[0].Resource(), Accept: r.Accept}, nil)
+	return call(ctx)
 }
 
-// write waits here for what the plugin can serve. In the plugin's own queue it could time out, and be in doubt.
-func (s *Service) write(ctx context.Context, plugin dmi.Client, limiter *calls.Limiter, owner budget.Owner, h *inventory.Handle, r Request) (dmi.Answer, error) {
+func acquire(ctx context.Context, pluginCalls *budget.Pool, owner budget.Owner, timeout time.Duration) (*budget.Grant, error) {
+	queueing, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	slot, err := pluginCalls.Acquire(queueing, owner, 1)
+	if err != nil {
+		return nil, errPluginBusy
+	}
+	return slot, nil
+}
+
+// sendWrite waits here for what the plugin can serve. In the plugin's own queue it could time out, and be in doubt.
+func (s *Service) sendWrite(ctx context.Context, limiter *calls.Limiter, owner budget.Owner, h *inventory.Handle, r Request, call func(context.Context) error) error {
 	queueing, cancel := context.WithTimeout(ctx, s.PluginCalls.Timeout)
 	defer cancel()
 	slot, err := limiter.Acquire(queueing, owner)
 	if err != nil {
-		return dmi.Answer{}, errPluginBusy
+		return errPluginBusy
 	}
 	defer func() { slot.Release(time.Now()) }()
 
-	o, started := r.Operations[0], time.Now()
+	started := time.Now()
 	slot.Begin(started)
-	answer, err := plugin.Write(ctx, &dmiv1.WriteRequest{
-		Handle: h.ForPlugin(), Operation: o.Write(), ResourceIdentifier: o.Identifier, Options: o.Options, DataType: o.DataType, Data: o.Data, Accept: r.Accept,
-	})
 	var failure *dmi.Error
-	if err != nil {
+	if err = call(ctx); err != nil {
 		failure = dmi.AsError(err)
 	}
 	slot.End(failure, time.Now())
-	s.Records.Add(ctx, writeRecord(ctx, r, h, started, failure))
-	return answer, err
+	s.Records.Add(ctx, writeRecord(ctx, r, h, started, calls.WriteCode(failure)))
+	return err
 }

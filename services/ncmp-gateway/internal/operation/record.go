@@ -10,8 +10,7 @@ import (
 	"github.com/rs/zerolog"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"example.com/ncmp/internal/calls"
-	"example.com/ncmp/pkg/dmi"
+	"example.com/ncmp/pkg/events"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/audit"
@@ -19,11 +18,11 @@ import (
 )
 
 // writeRecord says who wrote what to which device, and how it ended. The ledger knows as much of an async write by itself.
-func writeRecord(ctx context.Context, r Request, h *inventory.Handle, started time.Time, failure *dmi.Error) *ncmpv1.SynchronousWrite {
+func writeRecord(ctx context.Context, r Request, h *inventory.Handle, started time.Time, code events.Code) *ncmpv1.SynchronousWrite {
 	o := r.Operations[0]
 	record := &ncmpv1.SynchronousWrite{
 		RequestId: r.ID, Owner: access.From(ctx).Name(), Comment: r.Comment, Reference: o.Targets[0], HandleId: h.ID,
-		Operation: o.Write(), Resource: o.Resource(), Code: string(calls.WriteCode(failure)), Started: timestamppb.New(started), Finished: timestamppb.Now(),
+		Operation: o.Write(), Resource: o.Resource(), Code: string(code), Started: timestamppb.New(started), Finished: timestamppb.Now(),
 	}
 	if len(o.Data) > 0 {
 		digest := sha256.Sum256(o.Data)

@@ -9,6 +9,7 @@ import (
 
 	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/problem"
+	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
@@ -34,7 +35,7 @@ func (s *Service) Resolve(ctx context.Context, r Request, finder Finder) (*ncmpv
 	if r.Memory.Grow(ctx, r.cost(handles), memoryTimeout) != nil {
 		return nil, problem.NoMemory()
 	}
-	submit := r.route(handles)
+	submit := r.route(handles, s.policyCheck(ctx, r))
 	submit.Owner, submit.SealedToken = access.From(ctx).Name(), s.PluginCalls.SealToken(ctx, r.ID)
 	return submit, nil
 }
@@ -42,8 +43,12 @@ func (s *Service) Resolve(ctx context.Context, r Request, finder Finder) (*ncmpv
 // findHandles also gives each operation with a query the targets that match it now.
 func (s *Service) findHandles(ctx context.Context, r Request, finder Finder) (inventory.Index, error) {
 	if r.Form == ncmpv1.Form_FORM_SINGLE {
-		h, err := s.readyHandle(ctx, r)
-		return inventory.Index{r.Operations[0].Targets[0]: h}, err
+		reference := r.Operations[0].Targets[0]
+		h, err := s.Inventory.Get(ctx, reference)
+		if err != nil {
+			return nil, err
+		}
+		return inventory.Index{reference: h}, requireReady(h)
 	}
 	remaining := s.Limits.Targets - len(r.References())
 	for i, o := range r.Operations {
@@ -65,13 +70,12 @@ func (s *Service) findHandles(ctx context.Context, r Request, finder Finder) (in
 	return finder.Resolve(ctx, r.References())
 }
 
-// readyHandle returns a single operation's handle. One that is not READY gives the 500 that ONAP's clients expect.
-func (s *Service) readyHandle(ctx context.Context, r Request) (*inventory.Handle, error) {
-	h, err := s.Inventory.Get(ctx, r.Operations[0].Targets[0])
-	if err == nil && h.State != inventory.Ready {
-		err = problem.New(http.StatusInternalServerError, "State mismatch exception.", "Cm-Handle not in READY state. cm handle state is %s", h.State)
+// requireReady gives a single operation the 500 that ONAP's clients expect.
+func requireReady(h *inventory.Handle) error {
+	if h.State != inventory.Ready {
+		return problem.New(http.StatusInternalServerError, "State mismatch exception.", "Cm-Handle not in READY state. cm handle state is %s", h.State)
 	}
-	return h, err
+	return nil
 }
 
 // cost is the memory that the request will take once it is routed, beside its body.
@@ -81,16 +85,17 @@ func (r Request) cost(handles inventory.Index) int64 {
 		targets += len(o.Targets)
 	}
 	for _, h := range handles {
-		bytes += len(h.ID) + len(h.Private)
+		bytes += len(h.ID) + len(h.AlternateID) + len(h.Private)
 	}
 	return budget.SubmitCost(bytes, targets)
 }
 
 // route says of each target which handle it names, and lists each READY handle once, with its plugin.
-func (r Request) route(handles inventory.Index) *ncmpv1.SubmitRequest {
+func (r Request) route(handles inventory.Index, check *ncmpv1.PolicyCheck) *ncmpv1.SubmitRequest {
 	submit := &ncmpv1.SubmitRequest{
 		RequestId: r.ID, Form: r.Form, Topic: r.Topic, Accept: r.Accept, Keep: r.Keep, Completion: r.Completion,
 		MaxFailures: uint32(r.MaxFailures), CorrelationId: r.CorrelationID, GatewayUrl: r.GatewayURL, Comment: r.Comment, Sent: r.Sent,
+		PolicyCheck: check,
 	}
 	if r.Timeout > 0 {
 		submit.Timeout = durationpb.New(r.Timeout)
@@ -108,7 +113,7 @@ func (r Request) route(handles inventory.Index) *ncmpv1.SubmitRequest {
 			default:
 				if _, ok := listed[h.ID]; !ok {
 					listed[h.ID] = uint32(len(submit.Handles))
-					submit.Handles = append(submit.Handles, &ncmpv1.RoutedHandle{Handle: h.ForPlugin(), PluginUrl: h.Plugins.ForData()})
+					submit.Handles = append(submit.Handles, r.routed(h, check != nil))
 				}
 				targets[i].Resolution, targets[i].Handle = ncmpv1.Resolution_RESOLUTION_READY, listed[h.ID]
 			}
@@ -120,4 +125,13 @@ func (r Request) route(handles inventory.Index) *ncmpv1.SubmitRequest {
 		submit.Operations = append(submit.Operations, resolved)
 	}
 	return submit
+}
+
+// routed gives the alternate id only where it is needed, since the ledger stores it with each target.
+func (r Request) routed(h *inventory.Handle, checked bool) *ncmpv1.RoutedHandle {
+	routed := &ncmpv1.RoutedHandle{Handle: h.ForPlugin(), PluginUrl: h.Plugins.ForData()}
+	if checked || r.Form == ncmpv1.Form_FORM_BATCH && dmi.IsREST(routed.GetPluginUrl()) {
+		routed.AlternateId = h.AlternateID
+	}
+	return routed
 }

@@ -1,5 +1,5 @@
-// Package operation is the one way to a device. REST, Kafka messages and previews all hand their requests to Service,
-// which takes each through the same steps: authorise, validate, resolve, act, record.
+// Package operation is the one way to a device. REST, ProvMnS, data jobs, Kafka messages and previews all hand their requests to Service,
+// which takes each through the same steps: authorise, validate, resolve, ask the policy executor, act, record.
 package operation
 
 import (
@@ -9,6 +9,8 @@ import (
 
 	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/calls"
+	"example.com/ncmp/internal/policy"
+	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/settings"
@@ -42,24 +44,36 @@ type Service struct {
 	PluginCalls dmi.Settings
 	Calls       *calls.Plugins
 	Memory      *budget.Memory
-	Forwarder   *forwarder.Client
-	Records     *forwarder.Records
+	// Policy is nil without an executor.
+	Policy    *policy.Executor
+	Forwarder *forwarder.Client
+	Records   *forwarder.Records
 	// AwaitRecords holds a synchronous write's answer until it is recorded, so that its client then finds the device's copy stale on any gateway.
 	AwaitRecords bool
+	// Standby refuses every request.
+	Standby bool
 }
 
-// Do runs a single operation, and returns the plugin's answer. A plugin's failure is a *dmi.Error.
+// Do runs a single operation, and returns the plugin's answer. A plugin's failure is a *dmi.Error, and a veto a *policy.Veto.
 func (s *Service) Do(ctx context.Context, r Request) (dmi.Answer, error) {
 	defer auditWrites(ctx, r, "")
 	if err := s.Check(ctx, r); err != nil {
 		return dmi.Answer{}, err
 	}
-	h, err := s.readyHandle(ctx, r)
+	h, err := s.Inventory.Get(ctx, r.Operations[0].Targets[0])
 	if err != nil {
 		return dmi.Answer{}, err
 	}
-	if s.AwaitRecords && r.Writes() {
-		defer s.Records.Flush(ctx)
+	if o := r.Operations[0]; o.IsWrite() {
+		if s.AwaitRecords {
+			defer s.Records.Flush(ctx)
+		}
+		if err := s.permit(ctx, r, h, policy.Change{Operation: dmi.OperationName(o.Write()), Resource: o.Identifier, Data: o.Data}); err != nil {
+			return dmi.Answer{}, err
+		}
+	}
+	if err := requireReady(h); err != nil {
+		return dmi.Answer{}, err
 	}
 	return s.call(ctx, h, r)
 }
@@ -88,11 +102,19 @@ func (s *Service) Submit(ctx context.Context, r Request) (id string, err error) 
 
 // Check authorises and validates a request. A preview calls it and Resolve, and so stops short of acting.
 func (s *Service) Check(ctx context.Context, r Request) error {
-	caller := access.From(ctx)
-	if r.Writes() && !r.Preview && !caller.Has(access.Write) {
-		return caller.Require(access.Write)
+	return cmp.Or(s.authorise(ctx, r.Writes() && !r.Preview), r.validate(s.Topics), access.From(ctx).CheckTopic(r.Topic))
+}
+
+var errStandby = problem.Unavailable("This NCMP is on standby", "It calls no plugin until it is started without NCMP_STANDBY.")
+
+func (s *Service) authorise(ctx context.Context, writes bool) error {
+	switch {
+	case s.Standby:
+		return errStandby
+	case writes:
+		return access.From(ctx).Require(access.Write)
 	}
-	return cmp.Or(r.validate(s.Topics), caller.CheckTopic(r.Topic))
+	return nil
 }
 
 // Location is the REST path of a request.

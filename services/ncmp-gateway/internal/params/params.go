@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/ncmp/internal/problem"
+	"example.com/ncmp/internal/spring"
 )
 
 // Set holds parameters. Its readers keep the first error for Err, so a caller checks once.
@@ -76,9 +77,8 @@ func (s *Set) NonEmpty(name string) string {
 
 // Flag takes the words for true and false that Spring does. An absent or empty flag is false.
 func (s *Set) Flag(name string) bool {
-	word := strings.ToLower(strings.TrimSpace(s.Values[name]))
-	isTrue := slices.Contains([]string{"true", "on", "yes", "1"}, word)
-	if !isTrue && !slices.Contains([]string{"false", "off", "no", "0", ""}, word) {
+	isTrue := spring.IsTrue(s.Values[name])
+	if !isTrue && !spring.IsFalse(s.Values[name]) {
 		s.Failf("%s must be true or false.", name)
 	}
 	return isTrue

@@ -41,7 +41,9 @@ func (d DataOperation) Run(ctx context.Context, run *preview.Run) error {
 		return err
 	}
 	if !run.Reads(preview.Devices) {
-		run.Submit.SealedToken = nil
+		if run.Submit.SealedToken = nil; run.Submit.GetPolicyCheck() != nil {
+			run.Submit.PolicyCheck.SealedAuthorization = nil
+		}
 	}
 	return d.Forwarder(ctx, run)
 }

@@ -23,7 +23,7 @@ type Settings struct {
 	Timeout  time.Duration `envconfig:"NCMP_HEALTH_TIMEOUT" default:"10s"`
 }
 
-// Poller polls the data plugins. One replica at a time runs it, so that two views cannot make a level flap.
+// Poller polls the data and model plugins. One replica at a time runs it, so that two views cannot make a level flap.
 type Poller struct {
 	Settings Settings
 	Store    *inventory.Store

@@ -24,13 +24,14 @@ const routesPatience = 10 * time.Second
 type Changes struct {
 	// Topic is where all changes go.
 	Topic  string
+	Mode   delivery.Mode
 	Routes ncmpv1.RoutesClient
 	List   func(context.Context, *ncmpv1.ListSubscriptionsRequest, ...grpc.CallOption) (*ncmpv1.ListSubscriptionsResponse, error)
 }
 
 // Stages routes by the subscriptions as they are now.
 func (c Changes) Stages(ctx context.Context, run *preview.Run) (stream.Stages[changes.Change], error) {
-	stages := delivery.Forward(c.Topic)
+	stages := c.Mode.Apply(delivery.Forward(c.Topic))
 	if !run.Reaches(preview.Route) {
 		return stages, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/policy"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/trace"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -22,6 +23,8 @@ type dispatch struct {
 	devices bool
 	log     *trace.Logger
 	client  *client
+	// vetoes are by position.
+	vetoes map[int]*policy.Veto
 
 	now time.Duration
 	// due are the results to come by their time, and times those times in order.

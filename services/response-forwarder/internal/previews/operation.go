@@ -8,6 +8,7 @@ import (
 	"errors"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/policy"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/preview"
 	"example.com/ncmp/pkg/trace"
@@ -27,6 +28,8 @@ type Operations struct {
 	PlainCalls func(plugin string) bool
 	Calls      dmi.Settings
 	Memory     *budget.Memory
+	// Policy is nil without an executor.
+	Policy *policy.Executor
 	// Storage is what one request may keep.
 	Storage int64
 }
@@ -46,6 +49,9 @@ func (o Operations) Run(ctx context.Context, run *preview.Run) error {
 	}
 	d := &dispatch{Operations: o, plan: plan, script: script, devices: run.Reads(preview.Devices), log: trace.Of(ctx, preview.Dispatch)}
 	d.client = newClient(plan, o.Storage, trace.Of(ctx, preview.Forward))
+	if d.vetoes, err = o.checkPolicy(ctx, run, plan); err != nil {
+		return err
+	}
 	if err := d.run(ctx); err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (d *dispatch) makeReady(position int) {
 	place, _ := slices.BinarySearch(d.writes.ready[plugin], position)
 	d.writes.ready[plugin] = slices.Insert(d.writes.ready[plugin], place, position)
 	if d.writes.schedulers[plugin] == nil {
-		d.writes.schedulers[plugin] = writes.NewScheduler(d.Calls, d.writes.memory)
+		d.writes.schedulers[plugin] = writes.NewScheduler(d.Calls, d.writes.memory, nil)
 	}
 }
 
@@ -82,21 +82,28 @@ func (d *dispatch) sendWrites(ctx context.Context) {
 }
 
 func (d *dispatch) sendWrite(position int, permit writes.Permit) {
+	delete(d.writes.unsent, position)
+	d.allowance.Credit--
+	release := func() {
+		permit.Release(d.clock())
+		if next, found := d.writes.next[position]; found {
+			d.makeReady(next)
+		}
+	}
+	if veto := d.vetoes[position]; veto != nil {
+		d.schedule(d.now, ending{Placed: request.Placed{Position: position, Result: request.NotAllowed(veto)}, source: vetoed, endWrite: release})
+		return
+	}
 	answer := d.replyTo(position).within(d.Calls.Timeout)
 	result := request.Written(d.plan.Request.OperationAt(position).Write, answer.answer)
 	if answer.failure != nil {
 		result = request.WriteFailure(answer.failure, false)
 	}
 	permit.Begin(d.clock())
-	delete(d.writes.unsent, position)
-	d.allowance.Credit--
 	d.sent = append(d.sent, sentWrite{position, d.now, answer.source})
 	d.schedule(d.now+answer.after, ending{Placed: request.Placed{Position: position, Result: result}, source: answer.source, endWrite: func() {
 		permit.End(answer.failure, d.clock())
-		permit.Release(d.clock())
-		if next, found := d.writes.next[position]; found {
-			d.makeReady(next)
-		}
+		release()
 	}})
 }
 

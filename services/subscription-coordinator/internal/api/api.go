@@ -94,6 +94,17 @@ func (s *Server) RetrySubscription(ctx context.Context, call *ncmpv1.RetrySubscr
 	return response, err
 }
 
+// AdoptSubscription implements ncmpv1.SubscriptionsServer.
+func (s *Server) AdoptSubscription(ctx context.Context, call *ncmpv1.AdoptSubscriptionRequest) (response *ncmpv1.AdoptSubscriptionResponse, err error) {
+	err = s.change(ctx, func() error {
+		job := subscription.Job{ID: call.GetId(), Accepted: call.GetAccepted(), Rejected: call.GetRejected(), Unanswered: call.GetUnanswered()}
+		outcome, err := s.coordinator.TakeOver(ctx, job, call.GetDryRun())
+		response = &ncmpv1.AdoptSubscriptionResponse{Outcome: string(outcome)}
+		return err
+	})
+	return response, err
+}
+
 // view adds the health of the accepted targets' watches.
 func (s *Server) view(of *subscription.Subscription) *ncmpv1.Subscription {
 	view, lost := of.View(), map[string]bool{}

@@ -15,6 +15,7 @@ import (
 
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/internal/outbox"
+	"example.com/ncmp/internal/transfer"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
@@ -119,6 +120,33 @@ func (c *Coordinator) Delete(ctx context.Context, r request.Request) (s *subscri
 		return err
 	})
 	return s, err
+}
+
+// TakeOver adopts a data job of ONAP's, or with dryRun only says what would become of it.
+func (c *Coordinator) TakeOver(ctx context.Context, job subscription.Job, dryRun bool) (outcome transfer.Outcome, err error) {
+	r := job.Request()
+	if err := request.Validate(r, c.Limits); err != nil {
+		return "", err
+	}
+	resolved := subscription.Resolved{Request: r}
+	if !r.Delete {
+		found, err := c.find(ctx, r)
+		if err != nil {
+			return "", err
+		}
+		resolved = c.resolve(ctx, found)
+	}
+	err = c.commit(ctx, func(source subscription.Source) (subscription.Effects, error) {
+		d := subscription.NewDraft(source, c.policy, time.Now())
+		var refusal error
+		outcome, refusal = d.TakeOver(job, resolved)
+		effects, err := d.Finish()
+		if dryRun {
+			effects = subscription.Effects{}
+		}
+		return effects, cmp.Or(err, refusal)
+	})
+	return outcome, err
 }
 
 // Retry asks again for a subscription's targets that are not accepted: some, or with no names all.

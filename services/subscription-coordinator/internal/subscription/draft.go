@@ -67,6 +67,8 @@ type edit struct {
 	dirty, moved, rerouted bool
 	// resumed is set where the step asks for what a plugin has lost.
 	resumed bool
+	// silent is set where the step is an import, of which the client is not told.
+	silent bool
 }
 
 // A slot is a unit in a Draft.

@@ -55,6 +55,9 @@ func Refused(r request.Request, reason string, now time.Time) Outcome {
 }
 
 func (d *Draft) tell(e *edit, step Step) {
+	if e.silent {
+		return
+	}
 	o := Outcome{Subscription: e.ID, Delete: e.Deleting, Step: step, Plugins: e.Asked, Time: d.now, Elapsed: max(0, d.now.Sub(e.Started))}
 	var reasons []string
 	for _, t := range e.Targets {

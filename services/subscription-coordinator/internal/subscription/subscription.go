@@ -53,6 +53,9 @@ type Subscription struct {
 	// ListKeys are those of the YANG lists whose entries the paths pick; see yang.Schema.CheckFilter.
 	ListKeys map[string][]string `json:"listKeys,omitempty"`
 
+	// Adopted is a digest of what ONAP last held of it, and empty for one that was made here.
+	Adopted string `json:"adopted,omitempty"`
+
 	// Deleting subscriptions want nothing any more. They last until their plugins have answered.
 	Deleting bool      `json:"deleting,omitempty"`
 	Started  time.Time `json:"started"`

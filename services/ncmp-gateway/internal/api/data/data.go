@@ -6,11 +6,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"example.com/ncmp/internal/jsonbody"
-	"example.com/ncmp/internal/problem"
+	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
@@ -18,9 +19,15 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/operation"
 )
 
+// Settings choose between the answers of ONAP's releases.
+type Settings struct {
+	PatchWrapper string `envconfig:"NCMP_PATCH_WRAPPER" default:"classic" oneof:"classic onap-3.8"`
+}
+
 // API holds the handlers' collaborators.
 type API struct {
 	Operations *operation.Service
+	Settings   Settings
 	// ReadCache serves the reads that reach no device.
 	ReadCache echo.HandlerFunc
 }
@@ -38,19 +45,6 @@ func (a API) Mount(r *httpx.Router) {
 	r.Add("GET /ncmp/v1/data/ch/:ref/ds/:datastore", read, a.single("read", "/"))
 	// operation.Service asks for the role write if the batch writes.
 	r.Add("POST /ncmp/v1/data", httpx.Rule{Roles: access.Read}, a.batch)
-
-	// ONAP's clients would take a 404 on these for "no such device".
-	for method, rule := range map[string]httpx.Rule{"GET": read, "HEAD": read, "OPTIONS": read, "POST": write, "PUT": write, "PATCH": write, "DELETE": write} {
-		r.Add(method+" /ProvMnS/*", rule, unimplemented("ProvMnS"))
-		r.Add(method+" /prov-mns-extensions/*", rule, unimplemented("ProvMnS"))
-		r.Add(method+" /do-not-use/dataJobs/*", rule, unimplemented("data jobs that read or write"))
-	}
-}
-
-func unimplemented(part string) echo.HandlerFunc {
-	return func(echo.Context) error {
-		return problem.New(http.StatusNotImplemented, "This NCMP does not have "+part, "Read and write the device through the passthrough datastores.")
-	}
 }
 
 // single serves one operation on one handle. Without a defaultResource, the client must name one.
@@ -85,7 +79,7 @@ func (a API) single(name, defaultResource string) echo.HandlerFunc {
 		if err != nil {
 			return pluginProblem(o, err)
 		}
-		return writeAnswer(c, answer, r.Accept)
+		return a.writeAnswer(c, answer, r.Accept)
 	}
 }
 
@@ -105,6 +99,9 @@ func readData(c echo.Context) ([]byte, error) {
 	}
 	var compact bytes.Buffer
 	if json.Compact(&compact, body) != nil {
+		if strings.HasSuffix(dmi.MediaType(httpx.Header(c, echo.HeaderContentType)), "xml") {
+			return xmlToJSON(body)
+		}
 		return nil, jsonbody.Decode(body, new(json.RawMessage)) // which knows the line and column
 	}
 	return compact.Bytes(), nil

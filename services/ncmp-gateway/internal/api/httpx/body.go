@@ -53,8 +53,13 @@ func Memory(c echo.Context) *budget.Buffer {
 
 // Send writes a body, which the caller must not use again. A client that is slow to read it holds disk, not memory.
 func Send(c echo.Context, contentType string, body []byte) error {
+	return SendStatus(c, http.StatusOK, contentType, body)
+}
+
+// SendStatus is Send with any status.
+func SendStatus(c echo.Context, status int, contentType string, body []byte) error {
 	c.Response().Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body)))
-	return c.Stream(http.StatusOK, contentType, Memory(c).Offload(body))
+	return c.Stream(status, contentType, Memory(c).Offload(body))
 }
 
 // A limitedBody takes its share of the cap as bytes arrive, so a mere Content-Length holds nothing.

@@ -4,6 +4,7 @@ package httpx
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,8 @@ type Rule struct {
 	Changes, Private bool
 	// Device is for a route that reaches one, so that even a GET of it is refused to another site's page.
 	Device bool
+	// OnPluginPort is for the routes that ONAP's own plugin calls. NCMP_AUTH_PLUGIN_ADDR serves no others.
+	OnPluginPort bool
 }
 
 type route struct {
@@ -53,7 +56,7 @@ func NewRouter(server *echo.Echo, gate *access.Gate, sites *access.Sites, metric
 		r.refused.WithLabelValues(reason)
 	}
 	server.HTTPErrorHandler = writeError
-	server.Use(r.guard)
+	server.Use(forbidCaching, r.guard)
 	return r
 }
 
@@ -67,7 +70,13 @@ func (r *Router) Add(pattern string, rule Rule, handler echo.HandlerFunc) {
 	method, path, _ := strings.Cut(pattern, " ")
 	r.rules[route{method, path}] = rule
 	r.server.Add(method, path, handler)
+	if method == http.MethodGet && routesOfONAP.MatchString(path) {
+		r.Add(http.MethodHead+" "+path, rule, handler)
+	}
 }
+
+// routesOfONAP answer HEAD, as Spring's do. Some of our own are streams, which a HEAD would hold open.
+var routesOfONAP = regexp.MustCompile(`^/(ncmp/v[12]/ch|ncmpInventory|ProvMnS)/`)
 
 // Public lets everyone call the routes that another package mounts under a prefix.
 // Only admins can reach any other route that was not added with a rule.
@@ -86,11 +95,18 @@ func (r *Router) guard(next echo.HandlerFunc) echo.HandlerFunc {
 		c.SetRequest(c.Request().WithContext(ctx))
 		rule, known := r.ruleOf(c.Request().Method, c.Path())
 		err := r.sites.Check(c.Request(), rule.Device)
+		if access.OnPluginPort(ctx) && !rule.OnPluginPort {
+			err = problem.New(http.StatusForbidden, "This port is for a plugin's registrations", "Use the gateway's main port, with a login.")
+		}
 		if err == nil && r.gate != nil && (rule.Roles != 0 || !known) {
 			err = r.admit(c, rule, known)
 		}
 		if err == nil && rule.Changes {
 			err = Unhonoured(c)
+		}
+		if allowed, _ := c.Get(echo.ContextKeyHeaderAllow).(string); err == nil && allowed != "" && c.Request().Method == http.MethodOptions {
+			c.Response().Header().Set(echo.HeaderAllow, allowed)
+			return c.NoContent(http.StatusOK) // as ONAP answers, where echo gives 204
 		}
 		if err == nil {
 			err = next(c)
@@ -115,7 +131,7 @@ func (r *Router) admit(c echo.Context, rule Rule, known bool) error {
 	switch allowed, _ := c.Get(echo.ContextKeyHeaderAllow).(string); {
 	case known:
 		return caller.Require(rule.Roles)
-	case caller.Has(access.Admin):
+	case caller.Has(access.Admin), allowed != "" && c.Request().Method == http.MethodOptions:
 		return nil
 	case allowed != "":
 		c.Response().Header().Set(echo.HeaderAllow, allowed)

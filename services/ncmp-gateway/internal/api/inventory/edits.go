@@ -23,7 +23,11 @@ func (a API) putDataSync(c echo.Context) error {
 	if err := query.Err(); err != nil {
 		return err
 	}
-	if err := a.Inventory.SetDataSync(c.Request().Context(), service.PathParam(c, "ref"), enabled); err != nil {
+	var scope inventory.Scope
+	if caller := access.From(c.Request().Context()); !caller.Has(access.Write) {
+		scope = caller.Scope()
+	}
+	if err := a.Inventory.SetDataSync(c.Request().Context(), service.PathParam(c, "ref"), enabled, scope); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusOK)

@@ -37,9 +37,9 @@ func (a API) Mount(r *httpx.Router) {
 	r.Add("POST /ncmpInventory/v2/ch/searches", lookUp, a.search(search.ForPlugins, appendLightHandle))
 	r.Add("GET /ncmpInventory/v1/summary", lookUp, a.getSummary)
 
-	r.Add("PUT /ncmp/v1/ch/:ref/data-sync", httpx.Rule{Roles: access.Write, Changes: true}, a.putDataSync)
+	r.Add("PUT /ncmp/v1/ch/:ref/data-sync", httpx.Rule{Roles: access.Write | access.Plugin, Changes: true, OnPluginPort: true}, a.putDataSync)
 	register := httpx.Rule{Roles: access.Plugin, Changes: true}
-	r.Add("POST /ncmpInventory/v1/ch", register, a.register)
+	r.Add("POST /ncmpInventory/v1/ch", httpx.Rule{Roles: access.Plugin, Changes: true, OnPluginPort: true}, a.register)
 	r.Add("POST /ncmpInventory/v1/ch/module/refresh", register, a.refreshModules)
 	r.Add("PUT /ncmpInventory/v1/ch/:ref/alternate-id", register, a.putAlternateID)
 	r.Add("POST /ncmpInventory/v1/plugins/move", register, a.movePlugin)

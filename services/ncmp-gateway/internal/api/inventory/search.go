@@ -35,7 +35,7 @@ func readSearch(c echo.Context, audience search.Audience) (inventory.Query, erro
 
 func (a API) listOfPlugin(c echo.Context) error {
 	page := httpx.PageOf(c, 0, maxSearchLimit)
-	return a.list(c, page, inventory.Query{Plugins: []string{page.NonEmpty("dmi-plugin-identifier")}}, search.ForPlugins, nil)
+	return a.list(c, page, inventory.Query{Plugins: []string{page.Required("dmi-plugin-identifier")}}, search.ForPlugins, nil)
 }
 
 func (a API) list(c echo.Context, page httpx.Page, query inventory.Query, audience search.Audience, format handleFormat) error {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"example.com/ncmp/internal/policy"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 )
 
@@ -33,6 +34,12 @@ func (r *Request) WriteCall(position int, handle *dmiv1.Handle, body []byte) *dm
 	return &dmiv1.WriteRequest{
 		Handle: handle, Operation: o.Write, ResourceIdentifier: o.Identifier, Options: o.Options, DataType: o.DataType, Data: body, Accept: r.Accept,
 	}
+}
+
+// PolicyChange is the write at a position, as the policy executor is asked about it.
+func (r *Request) PolicyChange(position int, body []byte) policy.Change {
+	target, o := r.Targets[position], r.OperationAt(position)
+	return policy.Change{Operation: o.Kind(), HandleID: target.Name, AlternateID: target.AlternateID(), Resource: o.Identifier, Data: body}
 }
 
 // PluginsTopic is what plugins are told of the topic. They only echo it, but take a call without one as synchronous.

@@ -71,6 +71,9 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 		MaxRecordBytes: terms.MaxRecordBytes,
 		Operations:     planOperations(submit.GetOperations()),
 	}
+	if check := submit.GetPolicyCheck(); check != nil {
+		r.Policy = &PolicyCheck{check.GetSealedAuthorization()}
+	}
 	plan := Plan{Request: r, Idempotency: submit.GetIdempotency(), Comment: submit.GetComment(), Sent: submit.GetSent().AsTime()}
 	var groups grouping
 	for i, operation := range submit.GetOperations() {
@@ -148,7 +151,9 @@ func (gs *grouping) addOperation(operation int, writes bool, targets []*ncmpv1.T
 		case ncmpv1.Resolution_RESOLUTION_READY:
 			routed := handles[submitted.GetHandle()]
 			handle, g = routed.GetHandle(), gs.of(groupKey{routed.GetPluginUrl(), writes})
-			target.Name = handle.GetId()
+			if target.Name = handle.GetId(); reference == target.Name {
+				target.UnnamedAlternateID = routed.GetAlternateId()
+			}
 		case ncmpv1.Resolution_RESOLUTION_NOT_READY:
 			target.Refusal, target.NotReadyID = events.NotReady, submitted.GetHandleId()
 		default:

@@ -35,6 +35,8 @@ type Request struct {
 	// Owner is the authenticated client, and SealedToken its bearer token as dmi.Settings sealed it.
 	Owner       string `json:"owner,omitempty"`
 	SealedToken []byte `json:"sealedToken,omitempty"`
+	// Policy is set if the policy executor must allow each write.
+	Policy *PolicyCheck `json:"policy,omitempty"`
 	// MaxRecordBytes is the topic's limit at acceptance. Being fixed, it makes
 	// every delivery of a result agree on whether that is too large.
 	MaxRecordBytes int `json:"maxRecordBytes"`
@@ -55,6 +57,14 @@ type Request struct {
 	indexOnce sync.Once
 	byWireID  map[string]int
 	byName    []int32 // positions, sorted by operation and name
+
+	alternatesOnce sync.Once
+	byAlternateID  map[string]string // handle ids
+}
+
+// PolicyCheck holds the client's Authorization header, if the gateway has sealed it.
+type PolicyCheck struct {
+	SealedAuthorization []byte `json:"sealedAuthorization,omitempty"`
 }
 
 // Operation is one read or write, of any number of targets.
@@ -107,6 +117,16 @@ type Target struct {
 	Refusal events.Code `json:"x,omitempty"`
 	// NotReadyID is the handle that a target refused as not ready names.
 	NotReadyID string `json:"h,omitempty"`
+	// UnnamedAlternateID is its handle's, if the gateway gave it and it is not among References.
+	UnnamedAlternateID string `json:"a,omitempty"`
+}
+
+// AlternateID is empty if the handle has none, or nothing needs it.
+func (t Target) AlternateID() string {
+	if i := slices.IndexFunc(t.References, func(reference string) bool { return reference != t.Name }); i >= 0 {
+		return t.References[i]
+	}
+	return t.UnnamedAlternateID
 }
 
 // HandleID is empty for a target that names no handle.
@@ -157,6 +177,22 @@ func (r *Request) Find(wireID, name string) (position int, found bool) {
 		return 0, false
 	}
 	return int(r.byName[i]), true
+}
+
+// FindByAlternateID is Find for the few plugins that name targets so.
+func (r *Request) FindByAlternateID(wireID, alternateID string) (position int, found bool) {
+	r.alternatesOnce.Do(func() {
+		r.byAlternateID = map[string]string{}
+		for _, t := range r.Targets {
+			if alternate := t.AlternateID(); alternate != "" {
+				r.byAlternateID[alternate] = t.Name
+			}
+		}
+	})
+	if id, known := r.byAlternateID[alternateID]; known {
+		return r.Find(wireID, id)
+	}
+	return 0, false
 }
 
 // index uses a sorted list, since a map would triple the memory of a large request.

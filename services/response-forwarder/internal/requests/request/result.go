@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/ncmp/internal/calls"
+	"example.com/ncmp/internal/policy"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -139,6 +140,13 @@ func WriteFailure(err *dmi.Error, earlierAttemptMayHaveLanded bool) Result {
 	}
 	failure.Data = dmi.WithRestconfErrors(events.ErrorData(failure.Details, failure.Code), err.Body)
 	return failure
+}
+
+// NotAllowed is the result of a write that the policy executor has vetoed.
+func NotAllowed(veto *policy.Veto) Result {
+	result := Result{Code: events.NotAllowed, Status: http.StatusConflict, Details: veto.Error()}
+	result.Data, _ = json.Marshal(map[string]any{"errorDetails": result.Details, "statusCode": result.Code, "decisionId": veto.ID}) // strings always encode
+	return result
 }
 
 // Single is the result as that of a single request.

@@ -35,6 +35,9 @@ func Decode(record kafka.Record) (Answer, error) {
 		return Answer{Record: record, RequestID: single.CorrelationID, Single: &single}, err
 	case events.IsBatch(event):
 		batch, err := events.DecodeBatch(event)
+		if contentType := event.Header(events.HeaderContentType); contentType != "" {
+			batch.Extensions = append(batch.Extensions, kafka.Header{Key: events.HeaderContentType, Value: contentType})
+		}
 		return Answer{Record: record, RequestID: batch.CorrelationID, Batch: &batch}, err
 	default:
 		return Answer{}, fmt.Errorf("ce_type %q is not a result", eventType)

@@ -105,7 +105,8 @@ func (d *decider) entry(part Part, won []int) entry {
 	if unstored {
 		response = tooLarge(response, nil)
 	}
-	return newEntry(r, response, won, unstored || part.Large != nil)
+	part.Response = response
+	return newEntry(r, part, won, unstored || part.Large != nil)
 }
 
 // note gives the targets that are settled now their code, and keeps their result.

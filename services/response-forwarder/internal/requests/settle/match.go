@@ -23,6 +23,8 @@ type Match struct {
 type Part struct {
 	Response  events.Response
 	Positions []int
+	// AlternateIDs has, by position, those by which the plugin has named targets.
+	AlternateIDs map[int]string
 	// Unpublished says that the plugin has a result, and found it too large for Kafka.
 	Unpublished bool
 	// Large is the result, if the client's topic would not take it. Set Stored once it is.
@@ -46,9 +48,7 @@ func MatchTargets(answer Answer, r *request.Request) (Match, error) {
 		for _, response := range answer.Batch.Responses {
 			part := Part{Response: response}
 			for _, id := range response.IDs {
-				if position, found := r.Find(response.OperationID, id); found {
-					part.Positions = append(part.Positions, position)
-				} else if stray == nil {
+				if !part.addTarget(r, id) && stray == nil {
 					stray = fmt.Errorf("the request has no operation %q on %q", response.OperationID, id)
 				}
 			}
@@ -58,6 +58,21 @@ func MatchTargets(answer Answer, r *request.Request) (Match, error) {
 		}
 	}
 	return match, stray
+}
+
+func (p *Part) addTarget(r *request.Request, name string) bool {
+	position, found := r.Find(p.Response.OperationID, name)
+	if !found {
+		if position, found = r.FindByAlternateID(p.Response.OperationID, name); !found {
+			return false
+		}
+		if p.AlternateIDs == nil {
+			p.AlternateIDs = map[int]string{}
+		}
+		p.AlternateIDs[position] = name
+	}
+	p.Positions = append(p.Positions, position)
+	return true
 }
 
 func (c *Match) add(part Part) error {
@@ -83,7 +98,7 @@ func (c *Match) exceedsTopic(part Part) bool {
 		return false
 	}
 	trial := renderer{match: *c, at: time.Unix(0, 0)}
-	return trial.isTooLarge(newEntry(c.Request, part.Response, part.Positions[:1], false))
+	return trial.isTooLarge(newEntry(c.Request, part, part.Positions[:1], false))
 }
 
 // responseOf is a single result as a batch would have given it.

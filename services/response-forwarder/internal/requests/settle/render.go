@@ -28,14 +28,15 @@ type entry struct {
 	// mentions holds each target's position, as often as the client named it.
 	mentions []int
 	// replaced says that the response is NCMP's, in place of one that was too large.
-	replaced bool
+	replaced     bool
+	alternateIDs map[int]string
 }
 
-func newEntry(r *request.Request, response events.Response, positions []int, replaced bool) entry {
-	operation := r.OperationAt(positions[0])
+func newEntry(r *request.Request, part Part, positions []int, replaced bool) entry {
+	operation, response := r.OperationAt(positions[0]), part.Response
 	response.OperationID, response.ResourceIdentifier, response.Options = operation.ID, operation.Identifier, operation.Options
 	response.StatusMessage = cmp.Or(response.StatusMessage, response.StatusCode.Message())
-	e := entry{Response: response, replaced: replaced}
+	e := entry{Response: response, replaced: replaced, alternateIDs: part.AlternateIDs}
 	for _, position := range positions {
 		e.mentions = append(e.mentions, slices.Repeat([]int{position}, r.Targets[position].Mentions())...)
 	}
@@ -48,7 +49,7 @@ func (e entry) with(mentions []int) entry {
 }
 
 func tooLarge(response events.Response, link json.RawMessage) events.Response {
-	response.StatusCode, response.StatusMessage, response.Result = events.TooLarge, events.TooLarge.Message(), link
+	response.StatusCode, response.StatusMessage, response.Result, response.Extra = events.TooLarge, events.TooLarge.Message(), link, nil
 	return response
 }
 
@@ -93,7 +94,7 @@ func (r *renderer) fits(record kafka.Record) bool {
 }
 
 func (r *renderer) isTooLarge(e entry) bool {
-	if e.Result == nil && e.StatusMessage == e.StatusCode.Message() {
+	if e.Result == nil && e.Extra == nil && e.StatusMessage == e.StatusCode.Message() {
 		return false // there is nothing to cut
 	}
 	return !r.fits(r.record([]entry{e.with(e.mentions[:1])}))
@@ -145,14 +146,14 @@ func (r *renderer) batch(entries []entry, id string) events.Batch {
 		return h.Key == events.HeaderExpectedResults || h.Key == events.HeaderRequestID
 	})
 	batch := events.Batch{RequestID: req.ID, CloudEvent: events.CloudEvent{
-		ID: id, Source: cmp.Or(theirs.Source, events.SourceDMI), Destination: req.Topic, Time: r.at,
+		ID: id, Source: cmp.Or(theirs.Source, events.SourceDMI), DataSchema: theirs.DataSchema, Destination: req.Topic, Time: r.at,
 		Extensions: append(extensions, kafka.Header{Key: events.HeaderExpectedResults, Value: strconv.Itoa(req.Expected)}),
 	}}
 	batch.Correlate(req.ID, req.CorrelationID)
 	for _, e := range entries {
 		e.IDs = make([]string, len(e.mentions))
 		for i, position := range e.mentions {
-			e.IDs[i] = req.Targets[position].Name
+			e.IDs[i] = cmp.Or(e.alternateIDs[position], req.Targets[position].Name)
 		}
 		if req.Expected > 0 {
 			batch.Responses = append(batch.Responses, e.Response)

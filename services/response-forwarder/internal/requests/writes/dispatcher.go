@@ -17,6 +17,7 @@ import (
 	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/internal/policy"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
@@ -38,6 +39,8 @@ type Config struct {
 	Ledger  *ledger.Ledger
 	Plugins *dmi.Plugins
 	Memory  *budget.Pool
+	// Policy is nil without an executor.
+	Policy  *policy.Executor
 	Metrics promauto.Factory
 	// Ended is called when there are results to publish.
 	Ended func()
@@ -214,7 +217,7 @@ func (d *Dispatcher) poll(ctx context.Context) error {
 func (d *Dispatcher) claimFor(ctx context.Context, plugin string) error {
 	q := d.queues[plugin]
 	if q == nil {
-		q = &queue{WriteQueue: ledger.WriteQueue{Plugin: plugin}, scheduler: NewScheduler(d.Calls, d.Memory)}
+		q = &queue{WriteQueue: ledger.WriteQueue{Plugin: plugin}, scheduler: NewScheduler(d.Calls, d.Memory, d.policyCalls())}
 		d.queues[plugin] = q
 	}
 	term := d.Leases.Next()
@@ -253,11 +256,15 @@ func (d *Dispatcher) start(ctx context.Context, write ledger.Write, open *openWr
 	}
 	d.callers.Go(func() {
 		ctx := service.WithRequestID(write.Request.Trace.Into(ctx), write.Request.ID)
+		result, allowed := d.checkPolicy(ctx, write, open)
 		started := time.Now()
-		open.permit.Begin(started)
-		result, failure := send(ctx, d.Plugins, request.PluginOf(open.plugin), write, isLeased)
+		if allowed {
+			var failure *dmi.Error
+			open.permit.Begin(started)
+			result, failure = send(ctx, d.Plugins, request.PluginOf(open.plugin), write, isLeased)
+			open.permit.End(failure, time.Now())
+		}
 		finished := time.Now()
-		open.permit.End(failure, finished)
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.ends = append(d.ends, ledger.WriteEnd{Write: write, Result: result, Started: started, Finished: finished})

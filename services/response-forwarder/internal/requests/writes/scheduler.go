@@ -20,11 +20,13 @@ const (
 )
 
 // Scheduler decides which of one plugin's ready writes may go: each needs a
-// call and the memory for its body. It does no I/O, never waits and is given
+// call, the memory for its body, and a call to any policy executor. It does no I/O, never waits and is given
 // the time, so previews run it on their simulated clock. It is for one goroutine.
 type Scheduler struct {
 	limiter *calls.Limiter
 	memory  *budget.Pool
+	// policyCalls is nil without a policy executor.
+	policyCalls *budget.Pool
 	// claims keep the place, in the queue for memory, of the requests that found none free.
 	claims map[string]memoryClaim
 }
@@ -37,18 +39,19 @@ type memoryClaim struct {
 // Permit lets one write go.
 type Permit struct {
 	*calls.Slot
-	memory *budget.Grant
+	memory, policyCall *budget.Grant
 }
 
-// Release gives the call and the memory back.
+// Release gives all of it back.
 func (p Permit) Release(now time.Time) {
 	p.Slot.Release(now)
 	p.memory.Release()
+	p.policyCall.Release()
 }
 
 // NewScheduler returns the Scheduler for a plugin of which nothing is known.
-func NewScheduler(s dmi.Settings, memory *budget.Pool) *Scheduler {
-	return &Scheduler{limiter: calls.NewLimiter(calls.Writes(), s), memory: memory, claims: map[string]memoryClaim{}}
+func NewScheduler(s dmi.Settings, memory, policyCalls *budget.Pool) *Scheduler {
+	return &Scheduler{limiter: calls.NewLimiter(calls.Writes(), s), memory: memory, policyCalls: policyCalls, claims: map[string]memoryClaim{}}
 }
 
 // Advance lets time pass, and returns the plugin's limit on writes and how much of it is in use.
@@ -83,7 +86,18 @@ func (s *Scheduler) Deal(queue []request.ReadyWrites, now time.Time) [][]Permit 
 	return permits
 }
 
+// permit leaves a write unclaimed until it can be checked at once, so that until then it can expire or be cancelled.
 func (s *Scheduler) permit(ready request.ReadyWrites, now time.Time) (Permit, bool) {
+	permit, ok := s.permitCall(ready, now)
+	if ok && s.policyCalls != nil {
+		if permit.policyCall, ok = s.policyCalls.TryAcquire(ready.Owner, 1); !ok {
+			permit.Release(now)
+		}
+	}
+	return permit, ok
+}
+
+func (s *Scheduler) permitCall(ready request.ReadyWrites, now time.Time) (Permit, bool) {
 	slot := s.limiter.TryAcquire(ready.Owner)
 	if slot == nil || ready.BodyBytes <= uncountedBodyBytes {
 		return Permit{Slot: slot}, slot != nil
@@ -99,5 +113,5 @@ func (s *Scheduler) permit(ready request.ReadyWrites, now time.Time) (Permit, bo
 		return Permit{}, false
 	}
 	delete(s.claims, id)
-	return Permit{slot, memory}, true
+	return Permit{Slot: slot, memory: memory}, true
 }

@@ -23,6 +23,20 @@ func Forward(topic string) stream.Stages[changes.Change] {
 	}
 }
 
+// Mode is the form in which a structured CloudEvent is passed on: as-sent, or binary as by ONAP.
+type Mode string
+
+// Apply returns stages that give changes that form.
+func (m Mode) Apply(stages stream.Stages[changes.Change]) stream.Stages[changes.Change] {
+	if decode := stages.Decode; m == "binary" {
+		stages.Decode = func(record kafka.Record) (changes.Change, time.Time, error) {
+			change, at, err := decode(record)
+			return change.InBinaryMode(), at, err
+		}
+	}
+	return stages
+}
+
 // Router delivers by a table of subscriptions.
 type Router struct {
 	routing.Table
