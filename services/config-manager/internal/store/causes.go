@@ -23,7 +23,7 @@ func (s *Store) NoteEvents(ctx context.Context, reported []copies.Cause) error {
 		ids[i] = event.HandleID
 	}
 	copied, err := sqldb.Column[string](ctx, s.db,
-		`SELECT handle_id FROM config_copies WHERE datastore IN ('running', 'operational') AND `+s.db.Keys("handle_id", 1)+` LIMIT 1`, s.db.List(ids))
+		`SELECT handle_id FROM config_copies WHERE `+s.db.Keys("handle_id", 1)+` LIMIT 1`, s.db.List(ids))
 	if err != nil || len(copied) == 0 {
 		return err
 	}

@@ -58,10 +58,13 @@ func (s *Store) SettleDeadline() time.Time {
 	return time.Now().Add(min(s.Schedule.MinInterval, 4*time.Second) + time.Second)
 }
 
+func (s *Store) copiesByID() string {
+	return `SELECT ` + copyColumns + ` FROM config_copies WHERE datastore = $1 AND ` + s.db.Keys("handle_id", 2)
+}
+
 func (s *Store) load(ctx context.Context, q sqldb.Querier, datastore copies.Datastore, ids []string) ([]copies.Copy, error) {
 	stored := make(map[string]*copies.Copy, len(ids))
-	err := sqldb.Each(ctx, q, copyFields, func(c *copies.Copy) { stored[c.HandleID] = c },
-		`SELECT `+copyColumns+` FROM config_copies WHERE datastore = $1 AND `+s.db.Keys("handle_id", 2), string(datastore), s.db.List(ids))
+	err := sqldb.Each(ctx, q, copyFields, func(c *copies.Copy) { stored[c.HandleID] = c }, s.copiesByID(), string(datastore), s.db.List(ids))
 	found := make([]copies.Copy, len(ids))
 	for i, id := range ids {
 		if found[i] = (copies.Copy{Datastore: datastore, HandleID: id}); stored[id] != nil {

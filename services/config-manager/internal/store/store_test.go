@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -188,5 +189,17 @@ func TestOnlyItsOwnerOrAnAdminChangesADefinition(t *testing.T) {
 		replaced, err := put(service.Client{ID: "root", Admin: true})
 		require.NoError(t, err)
 		assert.Equal(t, "one", replaced.Owner)
+	})
+}
+
+// PostgreSQL keeps a plan that it has made for an empty table, while a first copy fills that table.
+func TestCopiesAreFoundByTheIndexOnTheirIDs(t *testing.T) {
+	onEachDatabase(t, func(r rig) {
+		if !r.db.Shared() {
+			r.t.Skip("the plan is PostgreSQL's")
+		}
+		plan, err := sqldb.Column[string](r.t.Context(), r.db, "EXPLAIN "+r.copiesByID(), string(copies.Running), r.db.List([]string{"a", "b"}))
+		require.NoError(r.t, err)
+		assert.Regexp(r.t, `Index Cond: .*handle_id = ANY`, strings.Join(plan, "\n"))
 	})
 }

@@ -26,7 +26,8 @@ CREATE TABLE config_copies (
     recheck_at    BIGINT NOT NULL,
     due_at        BIGINT NOT NULL,
     priority      TEXT NOT NULL,
-    PRIMARY KEY (datastore, handle_id)
+    -- The id leads, since PostgreSQL may use a list of values for the first column only.
+    PRIMARY KEY (handle_id, datastore)
 );
 CREATE INDEX config_copies_due ON config_copies ((priority || ' ' || plugin), due_at) WHERE retired_at = 0;
 CREATE INDEX config_copies_retired ON config_copies (retired_at) WHERE retired_at > 0;
