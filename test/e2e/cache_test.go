@@ -88,7 +88,7 @@ func TestONAPsCache(t *testing.T) {
 		assertRefused(t, s.Do(t, get, cached("nobody", "/"), nil), 404, "Cm handle not found")
 		assertRefused(t, s.Do(t, get, strings.Replace(cacheQuery("device-1", "//a"), ":", ":passthrough-", 1), nil), 400, "is not supported")
 		assertRefused(t, s.Do(t, put, cached("device-1", "/"), "{}"), 400, "is not supported")
-		assertRefused(t, s.Do(t, get, cached("device-1", "/")+"&keep=true", nil), 501, "async reads")
+		assertRefused(t, s.Do(t, get, cached("device-1", "/")+"&keep=true", nil), 400, "async reads")
 		s.Create(t, deadPlugin("http"), "", "never")
 		assertRefused(t, s.Do(t, get, cached("never", "/"), nil), 500, "Anchor not found")
 	})

@@ -56,8 +56,9 @@ func TestRefusals(t *testing.T) {
 			assert.JSONEq(t, `{"status":"500 INTERNAL_SERVER_ERROR","message":"State mismatch exception.","details":"Cm-Handle not in READY state. cm handle state is ADVISED"}`,
 				s.Do(t, get, stack.DataPath("advised", "a")+query, nil).Expect(500).Body)
 			assertRefused(t, s.Do(t, get, in("ncmp-datastore:running")+query, nil), 400, "ncmp-datastore:running is an invalid datastore name")
-			assertRefused(t, s.Do(t, get, in("ncmp-datastore:operational")+query, nil), 501, "keeps no copy")
 		}
+		assertRefused(t, s.Do(t, get, in("ncmp-datastore:operational"), nil), 501, "keeps no copy")
+		assertRefused(t, s.Do(t, get, in("ncmp-datastore:operational")+"&keep=true", nil), 400, "not supported for async reads")
 		assertRefused(t, s.Do(t, get, strings.Split(device, "?")[0], nil), 400, "'resourceIdentifier' is missing")
 		assertRefused(t, s.Do(t, get, device+"&options=100%", nil), 400, "%25")
 		assertRefused(t, s.Do(t, get, device+"&options=%FF", nil), 400, "not UTF-8")

@@ -1216,7 +1216,7 @@ type RoutedHandle struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Handle    *v1.Handle             `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
 	PluginUrl string                 `protobuf:"bytes,2,opt,name=plugin_url,json=pluginUrl,proto3" json:"plugin_url,omitempty"`
-	// Given where the policy executor is told it, or the plugin may name the handle by it in its results.
+	// Given if a target names the handle by its id, and the policy executor or a REST plugin may use this one.
 	AlternateId   string `protobuf:"bytes,3,opt,name=alternate_id,json=alternateId,proto3" json:"alternate_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

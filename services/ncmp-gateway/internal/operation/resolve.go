@@ -113,7 +113,10 @@ func (r Request) route(handles inventory.Index, check *ncmpv1.PolicyCheck) *ncmp
 			default:
 				if _, ok := listed[h.ID]; !ok {
 					listed[h.ID] = uint32(len(submit.Handles))
-					submit.Handles = append(submit.Handles, r.routed(h, check != nil))
+					submit.Handles = append(submit.Handles, &ncmpv1.RoutedHandle{Handle: h.ForPlugin(), PluginUrl: h.Plugins.ForData()})
+				}
+				if reference == h.ID && r.needsAlternateID(h, check) {
+					submit.Handles[listed[h.ID]].AlternateId = h.AlternateID
 				}
 				targets[i].Resolution, targets[i].Handle = ncmpv1.Resolution_RESOLUTION_READY, listed[h.ID]
 			}
@@ -127,11 +130,7 @@ func (r Request) route(handles inventory.Index, check *ncmpv1.PolicyCheck) *ncmp
 	return submit
 }
 
-// routed gives the alternate id only where it is needed, since the ledger stores it with each target.
-func (r Request) routed(h *inventory.Handle, checked bool) *ncmpv1.RoutedHandle {
-	routed := &ncmpv1.RoutedHandle{Handle: h.ForPlugin(), PluginUrl: h.Plugins.ForData()}
-	if checked || r.Form == ncmpv1.Form_FORM_BATCH && dmi.IsREST(routed.GetPluginUrl()) {
-		routed.AlternateId = h.AlternateID
-	}
-	return routed
+// needsAlternateID is false where it can be, since the ledger stores that id with each target.
+func (r Request) needsAlternateID(h *inventory.Handle, check *ncmpv1.PolicyCheck) bool {
+	return check != nil || r.Form == ncmpv1.Form_FORM_BATCH && dmi.IsREST(h.Plugins.ForData())
 }

@@ -2,7 +2,6 @@ package operation
 
 import (
 	"cmp"
-	"net/http"
 	"strings"
 
 	"example.com/ncmp/internal/problem"
@@ -50,8 +49,7 @@ func (o Operation) validate() error {
 	case o.IsWrite() && strings.TrimSpace(o.Identifier) == "":
 		return problem.Invalid("An operation is incomplete", "A write needs a resourceIdentifier; the root is /.")
 	case o.Datastore == CachedDatastore:
-		return problem.New(http.StatusNotImplemented, CachedDatastore+" is not implemented for async reads",
-			"The response forwarder keeps no copy of device data. Read it synchronously, or read %s.", dmi.Operational)
+		return problem.Invalid(CachedDatastore+" is not supported for async reads", "Read it synchronously, or read %s.", dmi.Operational)
 	case max(len(o.ID), len(o.Identifier), len(o.Options), len(o.DataType)) > maxEchoedBytes:
 		return problem.TooLarge("An operation's text is too long",
 			"operationId, resourceIdentifier, options and dataType take at most %d bytes each.", maxEchoedBytes)
