@@ -116,7 +116,6 @@ func BenchmarkRatios(b *testing.B) {
 	run("sync-at-1000", latency, func(b *testing.B, s side) *contender { return s.paced(b, s.restReader(b).Sync, 1000) })
 	run("provmns", throughput, func(b *testing.B, s side) *contender { return s.saturated(b, s.restReader(b).Object, 64) })
 
-	// Enough are under way to keep a window of one second busy.
 	const burst, bursts = 2000, 24
 	run("changes", throughput, func(b *testing.B, s side) *contender { return s.saturated(b, s.changes(b).Burst(burst), bursts) })
 	b.Run("routed", func(b *testing.B) {
@@ -125,6 +124,7 @@ func BenchmarkRatios(b *testing.B) {
 		topic := routed.newTopic(b)
 		routed.subscribe(b, topic, 0, subscriptions)
 		routed.fleet.Handles = subscriptions
-		compare(b, throughput, routed.saturated(b, routed.changes(b, topic).Burst(burst), bursts), ours.saturated(b, ours.changes(b).Burst(burst), bursts))
+		// Each change waits a second in the window, so more must be under way than pass in a second.
+		compare(b, throughput, routed.saturated(b, routed.changes(b, topic).Burst(burst), 2*bursts), ours.saturated(b, ours.changes(b).Burst(burst), bursts))
 	})
 }

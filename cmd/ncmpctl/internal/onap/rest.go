@@ -59,9 +59,9 @@ func (a restAPI) call(ctx context.Context, method, path, body string, into any) 
 }
 
 // readNode decodes an anchor's top node, whose name starts with a prefix that varies.
-func readNode[T any](ctx context.Context, a restAPI, anchor string) (node T, found bool, err error) {
+func readNode[T any](ctx context.Context, a restAPI, anchor, xpath string) (node T, found bool, err error) {
 	var answer []map[string]T
-	err = a.call(ctx, http.MethodGet, "/cps/api/v2/dataspaces/NCMP-Admin/anchors/"+anchor+"/node?xpath=/&descendants=all", "", &answer)
+	err = a.call(ctx, http.MethodGet, "/cps/api/v2/dataspaces/NCMP-Admin/anchors/"+anchor+"/node?xpath="+xpath+"&descendants=all", "", &answer)
 	for _, named := range answer {
 		for _, node := range named {
 			return node, true, err
@@ -73,13 +73,13 @@ func readNode[T any](ctx context.Context, a restAPI, anchor string) (node T, fou
 func (a restAPI) read(ctx context.Context) (c contents, err error) {
 	registry, found, err := readNode[struct {
 		Handles []*registryHandle `json:"cm-handles"`
-	}](ctx, a, registryAnchor)
+	}](ctx, a, registryAnchor, "/dmi-registry")
 	if errors.Is(err, errNotFound) || err == nil && !found {
 		return c, errors.New("ONAP's /cps/api gives no registry; some of its images lack that API, so give --database-url")
 	} else if err != nil {
 		return c, err
 	}
-	jobs, _, err := readNode[struct{ Subscription []selectorRow }](ctx, a, subscriptionsAnchor)
+	jobs, _, err := readNode[struct{ Subscription []selectorRow }](ctx, a, subscriptionsAnchor, "/")
 	if err != nil && !errors.Is(err, errNotFound) {
 		return c, err
 	}
