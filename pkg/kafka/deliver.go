@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/IBM/sarama"
-
 	"example.com/ncmp/pkg/backoff"
 )
 
@@ -59,7 +57,5 @@ func (p *Producer) destination(record Record) topicPartition {
 	case record.Pinned:
 		return topicPartition{record.Topic, record.Partition}
 	}
-	keyed := &sarama.ProducerMessage{Key: sarama.ByteEncoder(record.Key)}
-	partition, _ := sarama.NewMurmur2Partitioner("").Partition(keyed, int32(info.Partitions)) // bytes always encode
-	return topicPartition{record.Topic, partition}
+	return topicPartition{record.Topic, partitionOf(record.Key, int32(info.Partitions))}
 }

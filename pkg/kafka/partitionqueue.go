@@ -32,7 +32,6 @@ func (w *Writer) plan(records []Record, pending []int) []*partitionQueue {
 		err        error
 	}
 	topics, byPartition := map[string]lookup{}, map[topicPartition]*partitionQueue{}
-	hasher, keyed := sarama.NewMurmur2Partitioner(""), &sarama.ProducerMessage{}
 	var queues []*partitionQueue
 	for _, i := range pending {
 		record := &records[i]
@@ -51,8 +50,7 @@ func (w *Writer) plan(records []Record, pending []int) []*partitionQueue {
 		case record.Key == nil || record.Pinned:
 			at.partition = record.Partition % topic.partitions
 		default:
-			keyed.Key = (*sarama.ByteEncoder)(&record.Key)
-			at.partition, _ = hasher.Partition(keyed, topic.partitions) // bytes always encode
+			at.partition = partitionOf(record.Key, topic.partitions)
 		}
 		q := byPartition[at]
 		if q == nil {

@@ -101,3 +101,13 @@ func (p partitioner) Partition(message *sarama.ProducerMessage, partitions int32
 	}
 	return p.Partitioner.Partition(message, partitions)
 }
+
+// keyHasher is shared because making one seeds a random generator, which costs more than sending a record.
+// It keeps no state for a message that has a key.
+var keyHasher = sarama.NewMurmur2Partitioner("")
+
+// partitionOf places a key as the Java client does.
+func partitionOf(key []byte, partitions int32) int32 {
+	partition, _ := keyHasher.Partition(&sarama.ProducerMessage{Key: sarama.ByteEncoder(key)}, partitions) // bytes always encode
+	return partition
+}
