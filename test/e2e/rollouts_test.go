@@ -215,7 +215,7 @@ func TestRolloutCommands(t *testing.T) {
 
 	t.Run("the README's first change", func(t *testing.T) {
 		output := stack.Shell(t, t.TempDir(), env, strings.ReplaceAll(stack.Snippet(t, "README.md", "devices.csv"), "127.0.0.1:9192", s.Stub.GRPC))
-		assert.Regexp(t, `(?s)and 0 would fail.*completed: 9\d\d changed.*"power-dbm": 33.*\n9\d\d +restored`, output)
+		assert.Regexp(t, `(?s)and 0 would fail.*completed: 9\d\d changed.*"power-dbm": 33.*\n9\d\d +restored[^\n]*power-dbm: 33 -> `, output)
 	})
 
 	t.Run("values come from a spreadsheet and from properties", func(t *testing.T) {

@@ -127,6 +127,9 @@ func (s Session) printGroups(r rolloutReport) error {
 			details = append(details, group.Reason)
 		}
 		for _, leaf := range group.Changes {
+			if group.State == "restored" {
+				leaf.Old, leaf.New = leaf.New, leaf.Old
+			}
 			details = append(details, leaf.Path+": "+alternatives(leaf.Old)+" -> "+alternatives(leaf.New))
 		}
 		if group.MoreChanges > 0 {
