@@ -4,6 +4,8 @@ SCRIPTS := $(wildcard services/ncmp-gateway/internal/console/assets/*.js)
 # The race detector needs cgo, and cgo needs a C compiler.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# With -trimpath, checkouts would share the linter's results, which name each other's files.
+export GOLANGCI_LINT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/golangci-lint$(CURDIR)
 
 PREFIX ?= /usr/local
 VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null)
@@ -95,6 +97,7 @@ lint: tools
 
 generate: tools
 	cd proto && buf format --write && buf generate
+	oapi-codegen -config internal/apitypes/oapi-codegen.yaml -o internal/apitypes/apitypes.gen.go proto/openapi/ncmp.yaml
 
 tidy:
 	for module in $(MODULES); do (cd $$module && GOWORK=off go mod tidy) || exit 1; done

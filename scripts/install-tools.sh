@@ -19,6 +19,7 @@ install_lint() {
   ln -sf ../conda/lib/node_modules/typescript/bin/tsc .tools/bin/tsc
   GOBIN=$PWD/.tools/bin go install google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
   GOBIN=$PWD/.tools/bin go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+  GOBIN=$PWD/.tools/bin go install github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
 }
 
 install_api() {

@@ -56,8 +56,8 @@ paths:
       parameters: &readParameters
         - name: options
           in: query
-          description: Passed to the plugin as it is. A raw `;` is allowed.
-          schema: {type: string, example: "(fields=name;books,depth=2)"}
+          description: Passed to the plugin as it is. A raw `;` is allowed, as in `(fields=name;books,depth=2)`.
+          schema: {type: string}
         - &descendants
           name: include-descendants
           in: query
@@ -69,8 +69,10 @@ paths:
           headers: &cacheAge
             NCMP-Read-At: {description: "From the cache: when the device was read.", schema: {type: string, format: date-time}}
             NCMP-Stale: {description: "From the cache: whether a change is known to have come since.", schema: {type: boolean}}
-          content:
-            "*/*": {}
+          content: &deviceData
+            application/json:
+              schema: {$ref: '#/components/schemas/DeviceData'}
+            "*/*": {schema: {$ref: '#/components/schemas/Bytes'}}
         "400": {$ref: '#/components/responses/Invalid'}
         "404": {$ref: '#/components/responses/NotFound'}
         "413": {$ref: '#/components/responses/TooLarge'}
@@ -90,40 +92,61 @@ paths:
         - &writeOptions
           name: options
           in: query
-          description: Passed to the plugin. A write with `validate-only` or `confirmed` is refused unless the plugin honours that.
-          schema: {type: string, example: "(validate-only=true)"}
+          description: Passed to the plugin. A write with `validate-only` or `confirmed` is refused unless the plugin honours that. An example is `(validate-only=true)`.
+          schema: {type: string}
         - {name: Content-Digest, in: header, description: "sha-256 or sha-512 of the body, as in RFC 9530.", schema: {type: string}}
         - {name: Content-MD5, in: header, description: The body's MD5 in base64., schema: {type: string}}
-      requestBody: {$ref: '#/components/requestBodies/Data'}
+      requestBody:
+        required: true
+        description: The type can also be application/yang-data+json.
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/DeviceData'}
+            example: {books: [{title: Dubliners, price: 12}]}
       responses:
         "200":
           description: The output of an RPC or action. For an async write, an `Accepted`.
-          content:
-            "*/*": {}
+          content: *deviceData
         "201": {description: Created.}
         "204": {description: An RPC or action ran and gave no output.}
-        <<: &writeFailures
-          "400": {$ref: '#/components/responses/Invalid'}
-          "404": {$ref: '#/components/responses/NotFound'}
-          "408": {$ref: '#/components/responses/Stalled'}
-          "409": {$ref: '#/components/responses/Vetoed'}
-          "413": {$ref: '#/components/responses/TooLarge'}
-          "415": {$ref: '#/components/responses/NotJSON'}
-          "422": {$ref: '#/components/responses/KeyReused'}
-          "429": {$ref: '#/components/responses/Overloaded'}
-          "500": {$ref: '#/components/responses/NotReady'}
-          "502": {$ref: '#/components/responses/PluginFailed'}
-          "503": {$ref: '#/components/responses/Unavailable'}
-          "504": {$ref: '#/components/responses/InDoubt'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "409": {$ref: '#/components/responses/Vetoed'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "422": {$ref: '#/components/responses/KeyReused'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "500": {$ref: '#/components/responses/NotReady'}
+        "502": {$ref: '#/components/responses/PluginFailed'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     put:
       tags: [data]
       operationId: update
       summary: Replace a resource
       parameters: *digests
-      requestBody: {$ref: '#/components/requestBodies/Data'}
+      requestBody:
+        required: true
+        description: The type can also be application/yang-data+json.
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/DeviceData'}
+            example: {categories: [{code: "01", name: Fiction}]}
       responses:
         "200": {description: "Replaced, with no body. For an async write, an `Accepted`."}
-        <<: *writeFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "409": {$ref: '#/components/responses/Vetoed'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "422": {$ref: '#/components/responses/KeyReused'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "500": {$ref: '#/components/responses/NotReady'}
+        "502": {$ref: '#/components/responses/PluginFailed'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     patch:
       tags: [data]
       operationId: patch
@@ -133,14 +156,27 @@ paths:
         required: true
         description: JSON, under any content type that the plugin understands. XML, under a type that says so, is converted to JSON.
         content:
-          "*/*": {}
+          application/json:
+            schema: {$ref: '#/components/schemas/DeviceData'}
+            example: {categories: [{code: "01", name: Novels}]}
       responses:
         "200":
           description: Changed, or accepted as an async write.
           content:
             application/json:
               schema: {oneOf: [$ref: '#/components/schemas/Patched', $ref: '#/components/schemas/Accepted']}
-        <<: *writeFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "409": {$ref: '#/components/responses/Vetoed'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "422": {$ref: '#/components/responses/KeyReused'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "500": {$ref: '#/components/responses/NotReady'}
+        "502": {$ref: '#/components/responses/PluginFailed'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     delete:
       tags: [data]
       operationId: delete
@@ -149,7 +185,18 @@ paths:
       responses:
         "200": {$ref: '#/components/responses/Accepted'}
         "204": {description: Removed.}
-        <<: *writeFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "408": {$ref: '#/components/responses/Stalled'}
+        "409": {$ref: '#/components/responses/Vetoed'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "422": {$ref: '#/components/responses/KeyReused'}
+        "429": {$ref: '#/components/responses/Overloaded'}
+        "500": {$ref: '#/components/responses/NotReady'}
+        "502": {$ref: '#/components/responses/PluginFailed'}
+        "503": {$ref: '#/components/responses/Unavailable'}
+        "504": {$ref: '#/components/responses/InDoubt'}
 
   /ncmp/v1/data/ch/{ref}/ds/{datastore}:
     parameters:
@@ -177,7 +224,7 @@ paths:
       description: Needs `topic` or `keep`.
       parameters:
         - $ref: '#/components/parameters/topic'
-        - $ref: '#/components/parameters/keep'
+        - {name: keep, in: query, description: "Stores the results for /ncmp/v1/requests/{id}/results.", schema: {type: boolean, example: true}}
         - $ref: '#/components/parameters/completion'
         - $ref: '#/components/parameters/timeout'
         - $ref: '#/components/parameters/comment'
@@ -187,6 +234,9 @@ paths:
         content:
           application/json:
             schema: {$ref: '#/components/schemas/Batch'}
+            example:
+              operations:
+                - {operation: read, operationId: cells, datastore: "ncmp-datastore:passthrough-running", resourceIdentifier: "radio:node", targetIds: [device-1, device-2]}
       responses:
         "200": {$ref: '#/components/responses/Accepted'}
         "422": {$ref: '#/components/responses/KeyReused'}
@@ -200,8 +250,7 @@ paths:
 
   /ProvMnS/v1/{name}:
     parameters:
-      - &objectName
-        name: name
+      - name: name
         in: path
         required: true
         description: The object's distinguished name. Its slashes are not escaped.
@@ -227,7 +276,8 @@ paths:
         required: true
         content:
           application/json:
-            schema: {type: object, example: {id: "3", attributes: {band: n78}}}
+            schema: {type: object}
+            example: {id: "1", attributes: {band: n78, power-dbm: 30}}
       responses: *relayed
     patch:
       tags: [ProvMnS]
@@ -237,16 +287,8 @@ paths:
         required: true
         content:
           application/json-patch+json: &jsonPatch
-            schema:
-              type: array
-              items:
-                type: object
-                required: [op]
-                properties:
-                  op: {type: string, enum: [add, replace, remove, copy, move, test]}
-                  path: {type: string, example: "#/attributes/power-dbm"}
-                  from: {type: string}
-                  value: {nullable: true}
+            schema: {$ref: '#/components/schemas/JSONPatch'}
+            example: [{op: replace, path: "#/attributes/power-dbm", value: 33}]
           application/3gpp-json-patch+json: *jsonPatch
       responses: *relayed
     delete: {tags: [ProvMnS], operationId: deleteObject, summary: Remove a managed object, responses: *relayed}
@@ -256,12 +298,13 @@ paths:
       tags: [ProvMnS]
       operationId: runAction
       summary: Run an action, whose name follows the object's after a slash
-      parameters: [*objectName]
+      parameters: [{name: name, in: path, required: true, description: The object's name and then the action's. Its slashes are not escaped., schema: {type: string}}]
       requestBody:
         required: true
         content:
           application/json:
             schema: {type: object, properties: {customProperties: {type: object}, value: {type: object}}}
+            example: {value: {}}
       responses: *relayed
 
   /do-not-use/dataJobs/{id}/write:
@@ -269,7 +312,7 @@ paths:
       tags: [data jobs]
       operationId: writeDataJob
       summary: Give each data producer its part of a job
-      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      parameters: [{name: id, in: path, required: true, schema: {type: string, example: job-1}}]
       requestBody:
         required: true
         content:
@@ -291,6 +334,9 @@ paths:
                         type: object
                         required: [path, op]
                         properties: {path: {type: string}, op: {type: string}, operationId: {type: string}, value: {nullable: true}}
+            example:
+              dataJobWriteRequest:
+                data: [{operationId: "0", op: add, path: /SubNetwork=Lab/ManagedElement=device-2/cell=7, value: {attributes: {band: n78}}}]
       responses:
         "200":
           description: Every producer has taken its sub-job.
@@ -326,6 +372,7 @@ paths:
               required: [readProperties]
               properties:
                 readProperties: {type: object, properties: {dataNodeSelector: {type: string}}}
+            example: {readProperties: {dataNodeSelector: '/SubNetwork[id="Lab"]/ManagedElement[id="device-2"]'}}
       responses:
         "200":
           description: The selectors.
@@ -373,6 +420,7 @@ paths:
         content:
           application/json:
             schema: {type: object, properties: {modules: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/ImportedModule'}}}}
+            example: {modules: [{name: lamp, revision: "2026-01-01", yangSource: 'module lamp { namespace "urn:lamp"; prefix l; }'}]}
       responses: &importResponses
         "200": {$ref: '#/components/responses/Imported'}
         "400": {$ref: '#/components/responses/Invalid'}
@@ -398,6 +446,7 @@ paths:
                 removedCmHandles: {$ref: '#/components/schemas/Texts'}
                 moduleSets: {type: array, items: {type: array, items: {$ref: '#/components/schemas/ImportedModule'}}}
                 cmHandles: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/ImportedHandle'}}
+            example: {cmHandles: [{cmHandle: imported-1, cmHandleState: ADVISED, dmiPlugin: "grpc://127.0.0.1:9192"}]}
       responses: *importResponses
   /ncmpInventory/v1/import/handles/check:
     post: {tags: [import], operationId: checkImportOfHandles, summary: Say what that would do, requestBody: *importedHandles, responses: *importResponses}
@@ -419,6 +468,7 @@ paths:
                 accepted: {$ref: '#/components/schemas/Texts'}
                 rejected: {$ref: '#/components/schemas/Texts'}
                 unanswered: {$ref: '#/components/schemas/Texts'}
+            example: {subscriptionId: job-1, accepted: ['/SubNetwork[id="Lab"]/ManagedElement[id="device-2"]']}
       responses: *importResponses
   /ncmpInventory/v1/import/subscriptions/check:
     post: {tags: [import], operationId: checkImportOfSubscriptions, summary: Say what that would do, requestBody: *importedSubscriptions, responses: *importResponses}
@@ -464,13 +514,7 @@ paths:
           description: A page.
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [requests]
-                properties:
-                  requests: {type: array, items: {$ref: '#/components/schemas/RequestStatus'}}
-                  next: {$ref: '#/components/schemas/NextPage'}
+              schema: {$ref: '#/components/schemas/RequestPage'}
         "400": {$ref: '#/components/responses/Invalid'}
         "503": {$ref: '#/components/responses/Unavailable'}
   /ncmp/v1/requests/{id}:
@@ -487,10 +531,9 @@ paths:
           content:
             application/json:
               schema: {$ref: '#/components/schemas/RequestStatus'}
-        <<: &lookupFailures
-          "400": {$ref: '#/components/responses/Invalid'}
-          "404": {$ref: '#/components/responses/NotFound'}
-          "503": {$ref: '#/components/responses/Unavailable'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
     delete:
       tags: [requests]
       operationId: deleteRequest
@@ -499,7 +542,9 @@ paths:
       responses:
         "204": {description: Its storage is free.}
         "409": {$ref: '#/components/responses/Conflict'}
-        <<: *lookupFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
   /ncmp/v1/requests/{id}/cancel:
     parameters: [$ref: '#/components/parameters/requestId']
     post:
@@ -516,7 +561,9 @@ paths:
       summary: List a request's targets and their codes
       parameters:
         - {name: state, in: query, schema: {type: string, enum: [pending, succeeded, failed, cancelled, unknown, undeliverable]}}
-        - {name: statusCode, in: query, schema: {type: string, example: "102"}}
+        - {name: statusCode, in: query, description: Such as 102., schema: {type: string}}
+        - {name: details, in: query, description: "Adds the header X-Total-Count and, where results are kept, each target's reason and resultNumber.", schema: {type: boolean}}
+        - {name: text, in: query, description: "Only those with this in their reference, id or reason, in either case. It implies details.", schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
         - $ref: '#/components/parameters/pageCursor'
       responses:
@@ -524,42 +571,27 @@ paths:
           description: A page.
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [targets]
-                properties:
-                  targets: {type: array, items: {$ref: '#/components/schemas/Target'}}
-                  next: {$ref: '#/components/schemas/NextPage'}
-        <<: *lookupFailures
+              schema: {$ref: '#/components/schemas/TargetPage'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
   /ncmp/v1/requests/{id}/failures:
     parameters: [$ref: '#/components/parameters/requestId']
     get:
       tags: [requests]
       operationId: listFailures
       summary: Count a request's failed targets by code
+      parameters:
+        - {name: byReason, in: query, description: "Where results are kept, parts each code by the devices' own words, for the first 50 reasons.", schema: {type: boolean}}
       responses:
         "200":
           description: One group for each code, the largest first.
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [failures]
-                properties:
-                  failures:
-                    type: array
-                    items:
-                      type: object
-                      additionalProperties: false
-                      required: [statusCode, statusMessage, count, references]
-                      properties:
-                        statusCode: {type: string}
-                        statusMessage: {type: string, description: What the code means. A plugin's own words are in the results.}
-                        count: {type: integer}
-                        references: {type: array, description: The first five., items: {type: string}}
-        <<: *lookupFailures
+              schema: {$ref: '#/components/schemas/Failures'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
   /ncmp/v1/requests/{id}/results:
     parameters: [$ref: '#/components/parameters/requestId']
     get:
@@ -572,9 +604,11 @@ paths:
         "200":
           description: A `Result` on each line, as they arrive. The stream ends with the request; if it must end sooner, the connection is broken.
           content:
-            application/x-ndjson: {}
+            application/x-ndjson: {schema: {type: string}}
         "409": {$ref: '#/components/responses/Conflict'}
-        <<: *lookupFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
   /ncmp/v1/requests/{id}/results/{sha256}:
     parameters:
       - $ref: '#/components/parameters/requestId'
@@ -591,12 +625,14 @@ paths:
             ETag: {required: true, schema: {type: string}}
             Repr-Digest: {required: true, schema: {type: string}}
           content:
-            "*/*": {}
+            "*/*": {schema: {$ref: '#/components/schemas/Bytes'}}
         "206": *largeResult
         "304": {description: The client has it already.}
         "412": {description: If-Match names another result.}
         "416": {description: The range is outside the result.}
-        <<: *lookupFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
     head: {tags: [requests], operationId: describeLargeResult, summary: The headers alone, responses: *largeResponses}
 
   /ncmp/v1/dead-letters:
@@ -610,20 +646,18 @@ paths:
       responses:
         "200":
           description: A page, without the records' keys, headers and values.
+          headers:
+            X-Total-Count: {description: The letters on all pages., schema: {type: integer}}
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [deadLetters]
-                properties:
-                  deadLetters: {type: array, items: {$ref: '#/components/schemas/DeadLetter'}}
-                  next: {$ref: '#/components/schemas/NextPage'}
+              schema: {$ref: '#/components/schemas/DeadLetterPage'}
         "429": {$ref: '#/components/responses/Overloaded'}
-        <<: *lookupFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
   /ncmp/v1/dead-letters/{id}:
     parameters: &deadLetterId
-      - {name: id, in: path, required: true, schema: {type: string, example: 0-17}}
+      - {name: id, in: path, required: true, description: "Its partition and offset, such as 0-17.", schema: {type: string}}
     get:
       tags: [dead letters]
       operationId: getDeadLetter
@@ -635,13 +669,17 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/DeadLetter'}
         "429": {$ref: '#/components/responses/Overloaded'}
-        <<: *lookupFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
   /ncmp/v1/dead-letters/{id}/replay:
     parameters: *deadLetterId
     post:
       tags: [dead letters]
       operationId: replayDeadLetter
       summary: Send an input to its origin again, or an undeliverable record to its destination
+      parameters:
+        - {name: replays, in: query, description: "How many replays the caller knows of. If there are more, nothing is sent, and the answer is the same.", schema: {type: integer}}
       responses:
         "200":
           description: The record is on this topic. The letter stays in the list.
@@ -651,7 +689,9 @@ paths:
         "409": {$ref: '#/components/responses/Conflict'}
         "429": {$ref: '#/components/responses/Overloaded'}
         "504": {$ref: '#/components/responses/InDoubt'}
-        <<: *lookupFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "503": {$ref: '#/components/responses/Unavailable'}
 
   /ncmp/v1/ch/{ref}:
     get:
@@ -661,6 +701,7 @@ paths:
       description: The reference may also be the distinguished name of an object inside the device.
       parameters:
         - $ref: '#/components/parameters/ref'
+        - $ref: '#/components/parameters/outputPlugins'
       responses:
         "200":
           description: The handle.
@@ -680,6 +721,9 @@ paths:
         content:
           application/json:
             schema: {$ref: '#/components/schemas/Registration'}
+            example:
+              dmiPlugin: "grpc://127.0.0.1:9192"
+              createdCmHandles: [{cmHandle: node-1, moduleSetTag: stub, publicCmHandleProperties: {site: Cork}}]
       responses:
         "200": {description: Every change was made.}
         "500":
@@ -792,10 +836,10 @@ paths:
       tags: [inventory]
       operationId: setDataSync
       summary: Set the data-sync flag
-      description: The flag is stored and reported. No data is cached.
+      description: With config-manager, the device's operational data is then kept in the cache.
       parameters:
         - {name: ref, in: path, required: true, description: A CM handle id., schema: {type: string, example: device-1}}
-        - {name: dataSyncEnabled, in: query, required: true, schema: {type: boolean}}
+        - {name: dataSyncEnabled, in: query, required: true, schema: {type: boolean, example: true}}
       responses:
         "200": {description: The flag is stored.}
         "500": {$ref: '#/components/responses/NotReady'}
@@ -861,7 +905,7 @@ paths:
       operationId: listHandlesOfPlugin
       summary: List the ids of a plugin's CM handles
       parameters:
-        - {name: dmi-plugin-identifier, in: query, required: true, description: "The URL of the common, data or model plugin.", schema: {type: string}}
+        - {name: dmi-plugin-identifier, in: query, required: true, description: "The URL of the common, data or model plugin.", schema: {type: string, example: "grpc://127.0.0.1:9192"}}
         - $ref: '#/components/parameters/outputAlternateId'
         - $ref: '#/components/parameters/limit'
         - $ref: '#/components/parameters/cursor'
@@ -893,6 +937,8 @@ paths:
       operationId: searchInventoryHandles
       summary: Search for CM handles, with any condition
       parameters:
+        - $ref: '#/components/parameters/outputPlugins'
+        - {name: count, in: query, description: Gives the matches on all pages in the header X-Total-Count., schema: {type: boolean}}
         - $ref: '#/components/parameters/outputDmiProperties'
         - $ref: '#/components/parameters/limit'
         - $ref: '#/components/parameters/cursor'
@@ -955,6 +1001,7 @@ paths:
         content:
           application/json:
             schema: {type: object, required: [alternateId], properties: {alternateId: {type: string, description: Empty takes it away.}}}
+            example: {alternateId: /SubNetwork=Lab/ManagedElement=device-1}
       responses:
         "200": {description: Changed.}
         "409": {$ref: '#/components/responses/Taken'}
@@ -976,24 +1023,33 @@ paths:
           description: The counts.
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [cmHandles, states, plugins]
-                properties:
-                  cmHandles: {type: integer}
-                  states: {type: object, required: [ADVISED, READY, LOCKED], additionalProperties: {type: integer}}
-                  plugins:
-                    type: array
-                    items:
-                      type: object
-                      additionalProperties: false
-                      required: [plugin, cmHandles, healthy]
-                      properties:
-                        plugin: {type: string}
-                        cmHandles: {type: integer}
-                        healthy: {type: boolean, description: False if it failed its last health poll.}
+              schema: {$ref: '#/components/schemas/Summary'}
         "503": {$ref: '#/components/responses/Unavailable'}
+  /ncmpInventory/v1/modules:
+    get:
+      tags: [inventory]
+      operationId: listModuleNames
+      summary: List the names of the modules that devices have
+      parameters:
+        - {name: text, in: query, description: "Only those with this in them, in either case.", schema: {type: string, example: rad}}
+      responses:
+        "200":
+          description: The first 100, in order.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Texts'}
+        "400": {$ref: '#/components/responses/Invalid'}
+  /ncmp/v1/caller:
+    get:
+      tags: [health]
+      operationId: getCaller
+      summary: Who the caller is, and what it may do
+      responses:
+        "200":
+          description: The caller.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Caller'}
   /ncmpInventory/v1/plugins/move:
     post:
       tags: [inventory]
@@ -1004,6 +1060,7 @@ paths:
         content:
           application/json:
             schema: {$ref: '#/components/schemas/Move'}
+            example: {from: "http://127.0.0.1:8092", to: "grpc://127.0.0.1:9192", cmHandles: [device-10]}
       responses:
         "200":
           description: How many handles changed.
@@ -1026,7 +1083,7 @@ paths:
       summary: Query a handle's cache, which is the datastore ncmp-datastore:operational
       parameters:
         - $ref: '#/components/parameters/ref'
-        - $ref: '#/components/parameters/datastore'
+        - {name: datastore, in: path, required: true, schema: {type: string, enum: ["ncmp-datastore:operational"]}}
         - {name: cps-path, in: query, required: true, schema: {type: string, example: "//books[@price<9]"}}
         - *descendants
       responses:
@@ -1037,13 +1094,12 @@ paths:
             application/json:
               schema: {type: array, items: {$ref: '#/components/schemas/DataNode'}}
         "500": {$ref: '#/components/responses/NotReady'}
-        <<: &copyFailures
-          "400": {$ref: '#/components/responses/Invalid'}
-          "404": {$ref: '#/components/responses/NotFound'}
-          "413": {$ref: '#/components/responses/TooLarge'}
-          "415": {$ref: '#/components/responses/NotJSON'}
-          "501": {$ref: '#/components/responses/NotImplemented'}
-          "504": {$ref: '#/components/responses/InDoubt'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/ch/{ref}/configuration:
     parameters:
       - $ref: '#/components/parameters/ref'
@@ -1052,24 +1108,31 @@ paths:
       operationId: getCopy
       summary: A device's running configuration, as it was last read or at an earlier time
       parameters:
-        - {name: at, in: query, description: "A version's number, or a time.", schema: {type: string, example: "2026-03-01T10:15:00Z"}}
+        - {name: at, in: query, description: "A version's number, or a time such as 2026-03-01T10:15:00Z.", schema: {type: string}}
       responses:
         "200":
           description: The version.
           content:
             application/json:
-              schema:
-                allOf:
-                  - $ref: '#/components/schemas/Version'
-                  - {type: object, required: [data], properties: {data: {type: object}}}
-        <<: *copyFailures
+              schema: {$ref: '#/components/schemas/Copy'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     delete:
       tags: [configurations]
       operationId: releaseCopy
       summary: Undo a sync, so that the copy is kept current only if a selection or baseline chooses it
       responses:
         "204": {description: Released. Its history stays.}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/ch/{ref}/configuration/versions:
     get:
       tags: [configurations]
@@ -1084,26 +1147,13 @@ paths:
           description: A page.
           content:
             application/json:
-              schema:
-                allOf:
-                  - $ref: '#/components/schemas/CopyAge'
-                  - type: object
-                    required: [versions]
-                    properties:
-                      next: {type: string}
-                      versions:
-                        type: array
-                        items:
-                          type: object
-                          required: [version, time, readAt, bytes]
-                          properties:
-                            version: {type: integer}
-                            time: {type: string, format: date-time}
-                            readAt: {type: string, format: date-time}
-                            bytes: {type: integer}
-                            changes: {type: integer, description: "The leaves that differ from the version before, if that is held."}
-                            causes: {type: array, maxItems: 20, items: {$ref: '#/components/schemas/Cause'}}
-        <<: *copyFailures
+              schema: {$ref: '#/components/schemas/VersionPage'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/ch/{ref}/configuration/diff:
     get:
       tags: [configurations]
@@ -1119,14 +1169,13 @@ paths:
           description: The difference.
           content:
             application/json:
-              schema:
-                type: object
-                required: [from, to, changes]
-                properties:
-                  from: {$ref: '#/components/schemas/Version'}
-                  to: {$ref: '#/components/schemas/Version'}
-                  changes: {type: array, items: {$ref: '#/components/schemas/ChangedLeaf'}}
-        <<: *copyFailures
+              schema: {$ref: '#/components/schemas/Difference'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/changes:
     get:
       tags: [configurations]
@@ -1139,8 +1188,13 @@ paths:
         "200": &report
           description: One `ReportLine` on each line. The last is the summary; an answer without one has broken off.
           content:
-            application/x-ndjson: {}
-        <<: *copyFailures
+            application/x-ndjson: {schema: {type: string}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/sync:
     post:
       tags: [configurations]
@@ -1151,9 +1205,15 @@ paths:
         content:
           application/json:
             schema: {$ref: '#/components/schemas/DeviceChoice'}
+            example: {targetIds: [device-1, device-2]}
       responses:
         "200": *report
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/query:
     post:
       tags: [configurations]
@@ -1172,13 +1232,19 @@ paths:
                     cpsPath: {type: string, example: "//cell[@power-dbm>40]"}
                     leaves: {type: array, maxItems: 100, items: {type: string}, description: "Those to show. By default all, or in CSV none."}
                     datastore: {type: string, enum: ["ncmp-datastore:passthrough-running", "ncmp-datastore:operational"]}
+            example: {cpsPath: "//cell[@power-dbm>40]", leaves: [id, power-dbm]}
       responses:
         "200":
           description: "Lines as for changes. With `Accept: text/csv`, the columns cmHandleId, readAt, stale, problem, xpath and the leaves."
           content:
-            application/x-ndjson: {}
-            text/csv: {}
-        <<: *copyFailures
+            application/x-ndjson: {schema: {type: string}}
+            text/csv: {schema: {type: string}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/audit:
     post:
       tags: [configurations]
@@ -1192,9 +1258,15 @@ paths:
               allOf:
                 - $ref: '#/components/schemas/DeviceChoice'
                 - $ref: '#/components/schemas/AuditChecks'
+            example: {rules: [{resource: "radio:node/cell", mustHave: {enabled: true}}]}
       responses:
         "200": *report
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/export:
     post:
       tags: [configurations]
@@ -1208,9 +1280,15 @@ paths:
               allOf:
                 - $ref: '#/components/schemas/DeviceChoice'
                 - {type: object, properties: {at: {type: string, format: date-time}}}
+            example: {targetIds: [device-1]}
       responses:
         "200": *report
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/selections:
     get:
       tags: [configurations]
@@ -1222,7 +1300,12 @@ paths:
           content:
             application/json:
               schema: {type: object, required: [selections], properties: {selections: {type: array, items: {$ref: '#/components/schemas/Selection'}}}}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/selections/{name}:
     parameters:
       - $ref: '#/components/parameters/definitionName'
@@ -1236,7 +1319,13 @@ paths:
           content: &selectionBody
             application/json:
               schema: {$ref: '#/components/schemas/Selection'}
-        <<: *copyFailures
+              example: {targetQuery: {}}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     put:
       tags: [configurations]
       operationId: putSelection
@@ -1247,26 +1336,44 @@ paths:
         "200": *selection
         "201": *selection
         "409": {$ref: '#/components/responses/Conflict'}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     delete:
       tags: [configurations]
       operationId: deleteSelection
       summary: Delete a selection
       responses:
         "204": {description: Deleted. Its devices' history stays.}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/baselines:
     get:
       tags: [configurations]
       operationId: listBaselines
       summary: List the baselines
+      parameters:
+        - $ref: '#/components/parameters/samples'
+        - {name: deviatingDevice, in: query, description: Only those from which the CM handle with this id deviates., schema: {type: string}}
       responses:
         "200":
           description: All of them, by name.
           content:
             application/json:
-              schema: {type: object, required: [baselines], properties: {baselines: {type: array, items: {$ref: '#/components/schemas/Baseline'}}}}
-        <<: *copyFailures
+              schema: {$ref: '#/components/schemas/Baselines'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/baselines/{name}:
     parameters:
       - $ref: '#/components/parameters/definitionName'
@@ -1274,13 +1381,21 @@ paths:
       tags: [configurations]
       operationId: getBaseline
       summary: Show a baseline
+      parameters:
+        - $ref: '#/components/parameters/samples'
       responses:
         "200": &baseline
           description: The baseline.
           content: &baselineBody
             application/json:
               schema: {$ref: '#/components/schemas/Baseline'}
-        <<: *copyFailures
+              example: {targetQuery: {}, rules: [{resource: "radio:node/cell", mustHave: {enabled: true}}]}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     put:
       tags: [configurations]
       operationId: putBaseline
@@ -1291,14 +1406,24 @@ paths:
         "200": *baseline
         "201": *baseline
         "409": {$ref: '#/components/responses/Conflict'}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     delete:
       tags: [configurations]
       operationId: deleteBaseline
       summary: Delete a baseline
       responses:
         "204": {description: Deleted. Its devices' history stays.}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/configurations/baselines/{name}/report:
     get:
       tags: [configurations]
@@ -1308,7 +1433,12 @@ paths:
         - $ref: '#/components/parameters/definitionName'
       responses:
         "200": *report
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
 
   /ncmp/v1/rollouts:
     post:
@@ -1325,6 +1455,9 @@ paths:
               allOf:
                 - $ref: '#/components/schemas/DeviceChoice'
                 - $ref: '#/components/schemas/RolloutRequest'
+            example:
+              targetIds: [device-3, device-5]
+              operations: [{operation: patch, resourceIdentifier: "radio:node/cell=1", data: {cell: [{id: 1, power-dbm: 33}]}}]
       responses: &rolloutCreated
         "201":
           description: It is stored, now or by an earlier call with the same key.
@@ -1335,7 +1468,12 @@ paths:
               schema: {$ref: '#/components/schemas/Rollout'}
         "409": {$ref: '#/components/responses/Conflict'}
         "422": {$ref: '#/components/responses/KeyReused'}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     get:
       tags: [roll-outs]
       operationId: listRollouts
@@ -1349,8 +1487,13 @@ paths:
           description: One page.
           content:
             application/json:
-              schema: {type: object, required: [rollouts], properties: {rollouts: {type: array, items: {$ref: '#/components/schemas/Rollout'}}, next: {type: string}}}
-        <<: *copyFailures
+              schema: {$ref: '#/components/schemas/RolloutPage'}
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/rollouts/plan:
     post:
       tags: [roll-outs]
@@ -1368,7 +1511,12 @@ paths:
       summary: Show how far a roll-out has come, and in the member request what it was asked to do
       responses:
         "200": {description: The roll-out., content: *rolloutStatus}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
     delete:
       tags: [roll-outs]
       operationId: deleteRollout
@@ -1376,7 +1524,12 @@ paths:
       responses:
         "204": {description: Deleted.}
         "409": {$ref: '#/components/responses/Conflict'}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/rollouts/{id}/groups:
     parameters: *rolloutId
     get:
@@ -1385,7 +1538,12 @@ paths:
       summary: Show a roll-out, with its devices in the member groups by state, reason and difference
       responses:
         "200": {description: The roll-out., content: *rolloutStatus}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/rollouts/{id}/devices:
     parameters: *rolloutId
     get:
@@ -1396,9 +1554,16 @@ paths:
         - {name: state, in: query, schema: {$ref: '#/components/schemas/RolloutDeviceState'}}
       responses:
         "200": *report
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/rollouts/{id}/start:
-    parameters: *rolloutId
+    parameters: &rolloutCommand
+      - $ref: '#/components/parameters/requestId'
+      - {name: revision, in: query, description: "The revision that the caller has seen. At any other, the command gets 409.", schema: {type: integer}}
     post:
       tags: [roll-outs]
       operationId: startRollout
@@ -1406,44 +1571,49 @@ paths:
       responses: &rolloutCommanded
         "200": {description: The command is stored., content: *rolloutStatus}
         "409": {$ref: '#/components/responses/Conflict'}
-        <<: *copyFailures
+        "400": {$ref: '#/components/responses/Invalid'}
+        "404": {$ref: '#/components/responses/NotFound'}
+        "413": {$ref: '#/components/responses/TooLarge'}
+        "415": {$ref: '#/components/responses/NotJSON'}
+        "501": {$ref: '#/components/responses/NotImplemented'}
+        "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/rollouts/{id}/pause:
-    parameters: *rolloutId
+    parameters: *rolloutCommand
     post:
       tags: [roll-outs]
       operationId: pauseRollout
       summary: Send no more writes
       responses: *rolloutCommanded
   /ncmp/v1/rollouts/{id}/resume:
-    parameters: *rolloutId
+    parameters: *rolloutCommand
     post:
       tags: [roll-outs]
       operationId: resumeRollout
       summary: Go on after a pause, and leave the devices that have failed
       responses: *rolloutCommanded
   /ncmp/v1/rollouts/{id}/approve:
-    parameters: *rolloutId
+    parameters: *rolloutCommand
     post:
       tags: [roll-outs]
       operationId: approveRollout
       summary: Let the next wave begin
       responses: *rolloutCommanded
   /ncmp/v1/rollouts/{id}/abort:
-    parameters: *rolloutId
+    parameters: *rolloutCommand
     post:
       tags: [roll-outs]
       operationId: abortRollout
       summary: End it where it is
       responses: *rolloutCommanded
   /ncmp/v1/rollouts/{id}/retry:
-    parameters: *rolloutId
+    parameters: *rolloutCommand
     post:
       tags: [roll-outs]
       operationId: retryRollout
       summary: Try the failed and held devices again, and go on
       responses: *rolloutCommanded
   /ncmp/v1/rollouts/{id}/undo:
-    parameters: *rolloutId
+    parameters: *rolloutCommand
     post:
       tags: [roll-outs]
       operationId: undoRollout
@@ -1513,13 +1683,7 @@ paths:
           description: A page, without the requests.
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [previews]
-                properties:
-                  previews: {type: array, items: {$ref: '#/components/schemas/PreviewStatus'}}
-                  next: {type: string}
+              schema: {$ref: '#/components/schemas/PreviewPage'}
         "400": {$ref: '#/components/responses/Invalid'}
         "503": {$ref: '#/components/responses/Unavailable'}
   /v3/namespaces/{namespace}/previews/{id}/status:
@@ -1638,13 +1802,7 @@ paths:
           description: Empty until the run has ended.
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [stages, plugins]
-                properties:
-                  stages: {type: array, items: {$ref: '#/components/schemas/PreviewMeasures'}}
-                  plugins: {type: array, items: {$ref: '#/components/schemas/PreviewMeasures'}}
+              schema: {$ref: '#/components/schemas/PreviewMetrics'}
         "400": {$ref: '#/components/responses/Invalid'}
         "404": {$ref: '#/components/responses/NotFound'}
         "503": {$ref: '#/components/responses/Unavailable'}
@@ -1692,6 +1850,9 @@ paths:
         content:
           application/json:
             schema: {$ref: '#/components/schemas/SubscriptionRequest'}
+            example:
+              subscriptionId: cells
+              predicates: [{targetFilter: [device-1], scopeFilter: {datastore: "ncmp-datastore:passthrough-running", xpathFilter: ["/radio:node/cell"]}}]
       responses:
         "200":
           description: The same request was stored before.
@@ -1720,6 +1881,7 @@ paths:
       operationId: listSubscriptions
       summary: List subscriptions, without their targets
       parameters:
+        - {name: cmHandle, in: query, description: Only those that watch the CM handle with this id., schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
         - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
       responses:
@@ -1727,18 +1889,12 @@ paths:
           description: A page, in order of id.
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [subscriptions]
-                properties:
-                  subscriptions: {type: array, items: {$ref: '#/components/schemas/Subscription'}}
-                  next: {type: string, description: Missing on the last page.}
+              schema: {$ref: '#/components/schemas/SubscriptionPage'}
         "400": {$ref: '#/components/responses/Invalid'}
         "503": {$ref: '#/components/responses/Unavailable'}
   /ncmp/v1/subscriptions/{id}:
     parameters:
-      - {name: id, in: path, required: true, description: Percent-encoded once., schema: {type: string}}
+      - {name: id, in: path, required: true, schema: {type: string, example: cells}}
     get:
       tags: [subscriptions]
       operationId: getSubscription
@@ -1762,7 +1918,7 @@ paths:
         "504": {$ref: '#/components/responses/InDoubt'}
   /ncmp/v1/subscriptions/{id}/retry:
     parameters: &subscriptionId
-      - {name: id, in: path, required: true, description: Percent-encoded once., schema: {type: string}}
+      - {name: id, in: path, required: true, schema: {type: string, example: cells}}
     post:
       tags: [subscriptions]
       operationId: retrySubscription
@@ -1775,7 +1931,8 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                targets: {type: array, nullable: true, description: The rejected targets that are meant. The default is all., items: {type: string}, example: [device-2]}
+                targets: {type: array, nullable: true, description: The rejected targets that are meant. The default is all., items: {type: string}}
+            example: {}
       responses:
         "200": {description: Stored., content: *subscription}
         "400": {$ref: '#/components/responses/Invalid'}
@@ -1845,7 +2002,7 @@ paths:
       operationId: metrics
       summary: Prometheus metrics
       responses:
-        "200": {description: The metrics., content: {text/plain: {}}}
+        "200": {description: The metrics., content: {text/plain: {schema: {type: string}}}}
 
 components:
   parameters:
@@ -1853,7 +2010,7 @@ components:
       name: ref
       in: path
       required: true
-      description: A CM handle id or an alternate id, percent-encoded once.
+      description: A CM handle id or an alternate id. In a URL that you write yourself, a slash in it is %2F.
       schema: {type: string, example: device-1}
     datastore:
       name: datastore
@@ -1861,16 +2018,17 @@ components:
       required: true
       description: Only passthrough-running can be written.
       schema: {$ref: '#/components/schemas/Datastore'}
+      example: "ncmp-datastore:passthrough-running"
     topic:
       name: topic
       in: query
-      description: Makes the request async. The result goes to this Kafka topic, which must exist.
-      schema: {type: string, example: cps-broadcast}
+      description: Makes the request async. The result goes to this Kafka topic, which must exist, such as cps-broadcast.
+      schema: {type: string}
     timeout:
       name: timeout
       in: query
-      description: The deadline of an async request, queueing included, up to 24h.
-      schema: {type: string, example: 90s}
+      description: The deadline of an async request, queueing included, such as 90s and up to 24h.
+      schema: {type: string}
     keep:
       name: keep
       in: query
@@ -1904,6 +2062,12 @@ components:
       in: query
       description: Adds the private properties.
       schema: {type: boolean, default: false}
+    outputPlugins: {name: outputPlugins, in: query, description: Adds dataPlugin and modelPlugin., schema: {type: boolean}}
+    samples:
+      name: samples
+      in: query
+      description: Adds so many of a baseline's latest counts.
+      schema: {type: integer, minimum: 0, maximum: 1000}
     limit:
       name: limit
       in: query
@@ -1914,16 +2078,11 @@ components:
       in: query
       description: Where the page starts, as the Link header of the last one gave it.
       schema: {type: string}
-    definitionName: {name: name, in: path, required: true, schema: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$'}}
+    definitionName: {name: name, in: path, required: true, schema: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$', example: radios}}
     PreviewNamespace: {name: namespace, in: path, required: true, schema: {type: string, pattern: '^[A-Za-z0-9_.-]{1,100}$', example: default}}
     PreviewID: {name: id, in: path, required: true, schema: {type: string, format: uuid}}
 
   requestBodies:
-    Data:
-      required: true
-      content:
-        application/json: {}
-        application/yang-data+json: {}
     Search:
       required: true
       content:
@@ -1949,7 +2108,7 @@ components:
     Vetoed: {description: The policy executor has not allowed the write., content: *error}
     Relayed:
       description: The plugin's status, headers and body, as they are. NCMP's own refusals have a `ProvMnSError` or an `Error`.
-      content: {"*/*": {}}
+      content: {"*/*": {schema: {$ref: '#/components/schemas/Bytes'}}}
     Imported:
       description: What has become of each thing that was sent, or with `/check` what would.
       content:
@@ -2009,7 +2168,8 @@ components:
   schemas:
     Datastore:
       type: string
-      enum: ["ncmp-datastore:passthrough-running", "ncmp-datastore:passthrough-operational"]
+      description: The last is ONAP's cache, which only a synchronous read takes.
+      enum: ["ncmp-datastore:passthrough-running", "ncmp-datastore:passthrough-operational", "ncmp-datastore:operational"]
     Accepted:
       type: object
       additionalProperties: false
@@ -2089,20 +2249,24 @@ components:
       additionalProperties: false
       required: [reference, state]
       properties:
-        <<: &target
-          operationId: {type: string}
-          reference: {type: string, description: As the client wrote it.}
-          cmHandle: {type: string, description: Absent if the reference names nothing.}
-          statusCode: {type: string, example: "0"}
+        operationId: {type: string}
+        reference: {type: string, description: As the client wrote it.}
+        cmHandle: {type: string, description: Absent if the reference names nothing.}
+        statusCode: {type: string, example: "0"}
         operation: *operationKind
         resourceIdentifier: {type: string}
         state: {type: string, enum: [pending, succeeded, failed]}
         undeliverable: {type: boolean}
+        reason: {type: string, description: "Why it failed, in the device's or plugin's own words."}
+        resultNumber: {type: integer, description: Its number in the stream of results.}
     Result:
       type: object
       required: [number, reference, statusCode, statusMessage]
       properties:
-        <<: *target
+        operationId: {type: string}
+        reference: {type: string, description: As the client wrote it.}
+        cmHandle: {type: string, description: Absent if the reference names nothing.}
+        statusCode: {type: string, example: "0"}
         number: {type: integer, description: "From 1, without gaps."}
         statusMessage: {type: string}
         result: {}
@@ -2124,6 +2288,10 @@ components:
         key: {type: string}
         headers: {type: object, additionalProperties: {type: string}}
         value: {type: string}
+        replays:
+          type: array
+          description: Oldest first. Left out while the database is down.
+          items: {type: object, required: [time], properties: {time: {type: string, format: date-time}, client: {type: string}}}
         valueBase64: {type: string, format: byte, description: "In place of value, where that is not UTF-8."}
     Patched:
       type: object
@@ -2136,6 +2304,16 @@ components:
         statusCode: {type: string, example: OK}
         statusCodeValue: {type: integer, example: 200}
 
+    JSONPatch:
+      type: array
+      items:
+        type: object
+        required: [op]
+        properties:
+          op: {type: string, enum: [add, replace, remove, copy, move, test]}
+          path: {type: string}
+          from: {type: string}
+          value: {nullable: true}
     ProvMnSError:
       type: object
       required: [type, status, title]
@@ -2216,6 +2394,8 @@ components:
         moduleSetTag: {type: string}
         alternateId: {type: string}
         dataProducerIdentifier: {type: string}
+        dataPlugin: {type: string}
+        modelPlugin: {type: string}
     State:
       type: object
       additionalProperties: false
@@ -2388,7 +2568,7 @@ components:
       type: object
       required: [preview]
       properties:
-        artifact: {description: Only echoed.}
+        artifact: {description: "Only echoed. The console shows its member `plan`, where `ncmpctl` puts a dry run's groups."}
         name: {description: Only echoed.}
         preview:
           type: object
@@ -2436,6 +2616,7 @@ components:
         namespace: {type: string}
         application: {type: string, format: uuid}
         programId: {type: string, description: Left out if there is no such program.}
+        summary: {type: string, description: "Its first operation and its comment, or its subscription."}
         previewStatus: {type: string, enum: [RUNNING, COMPLETED, DEPLOY_FAILED, RUNTIME_FAILED, KILLED, KILLED_BY_TIMER]}
         failureMessage: {type: string, nullable: true}
         submitTime: {type: integer, format: int64, description: Milliseconds since 1970.}
@@ -2529,7 +2710,7 @@ components:
           properties:
             datastore: {$ref: '#/components/schemas/Datastore'}
             xpathFilter: {type: array, items: {type: string}, example: ["/radio:node/cell"]}
-    SubscriptionState:
+    SubscribedState:
       type: string
       description: While a subscription is being deleted, this tells of the delete.
       enum: [PENDING, ACCEPTED, REJECTED]
@@ -2565,31 +2746,32 @@ components:
             properties:
               plugin: {type: string}
               asked: {type: boolean, description: False where the plugin held everything already.}
-              state: {$ref: '#/components/schemas/SubscriptionState'}
+              state: {$ref: '#/components/schemas/SubscribedState'}
               reason: {type: string, description: That of its first target that has one.}
               repliedAt: {type: string, format: date-time}
         targets:
           type: array
-          items:
-            type: object
-            additionalProperties: false
-            required: [target, state]
-            properties:
-              target: {type: string, description: As the client wrote it.}
-              cmHandleId: {type: string}
-              plugin: {type: string}
-              state: {$ref: '#/components/schemas/SubscriptionState'}
-              reason: {type: string, description: "Why it is rejected, or why its plugin cannot reach it."}
-              repliedAt: {type: string, format: date-time}
-              watchLost:
-                type: object
-                description: Present while its changes may be missed.
-                required: [reason, since]
-                properties:
-                  reason: {type: string}
-                  since: {type: string, format: date-time}
-              warnings: {type: array, description: Why some of its paths will not match as expected., items: {type: string}}
+          items: {$ref: '#/components/schemas/SubscriptionTarget'}
         predicates: {type: array, items: {$ref: '#/components/schemas/SubscriptionPredicate'}}
+    SubscriptionTarget:
+      type: object
+      additionalProperties: false
+      required: [target, state]
+      properties:
+        target: {type: string, description: As the client wrote it.}
+        cmHandleId: {type: string}
+        plugin: {type: string}
+        state: {$ref: '#/components/schemas/SubscribedState'}
+        reason: {type: string, description: "Why it is rejected, or why its plugin cannot reach it."}
+        repliedAt: {type: string, format: date-time}
+        watchLost:
+          type: object
+          description: Present while its changes may be missed.
+          required: [reason, since]
+          properties:
+            reason: {type: string}
+            since: {type: string, format: date-time}
+        warnings: {type: array, description: Why some of its paths will not match as expected., items: {type: string}}
 
     DataNode:
       type: object
@@ -2673,6 +2855,13 @@ components:
       allOf:
         - $ref: '#/components/schemas/Selection'
         - $ref: '#/components/schemas/AuditChecks'
+        - type: object
+          properties:
+            counts:
+              type: array
+              readOnly: true
+              description: Its devices by verdict, newest first. There is a sample for each minute in which they changed.
+              items: {$ref: '#/components/schemas/BaselineCounts'}
     RolloutState: {type: string, enum: [planning, planned, running, stopping, paused, undoing, completed, aborted, undone]}
     RolloutDeviceState:
       type: string
@@ -2727,6 +2916,7 @@ components:
         phase: {type: string, enum: [waiting, writing, soaking, checking, checked, awaitingApproval, undoing]}
         until: {type: string, format: date-time, description: When a wait ends.}
         reason: {type: string, description: Why it has stopped or is being undone.}
+        revision: {type: integer, description: Grows with each command and each stop.}
         wave: {type: integer}
         waves: {type: integer}
         counts: {type: object, description: "The devices in each state, and their total.", additionalProperties: {type: integer}}
@@ -2737,6 +2927,7 @@ components:
         createdAt: {type: string, format: date-time}
         updatedAt: {type: string, format: date-time}
         request: {$ref: '#/components/schemas/RolloutRequest'}
+        byWave: {type: array, description: "With groups: each wave's devices by state.", items: {type: object, additionalProperties: {type: integer}}}
         groups:
           type: array
           items:
@@ -2757,49 +2948,219 @@ components:
               moreChanges: {type: integer}
     ReportLine:
       oneOf:
-        - allOf:
-            - $ref: '#/components/schemas/CopyAge'
-            - {type: object, required: [type, xpath, leaves], properties: {type: {enum: [match]}, xpath: {type: string}, leaves: {type: object}}}
-        - allOf:
-            - $ref: '#/components/schemas/CopyAge'
-            - type: object
-              required: [type, path, rule]
-              properties:
-                type: {enum: [deviation]}
-                path: {type: string}
-                rule: {enum: [mustHave, mustBe, mustNotHave, mustNotExist]}
-                expected: {nullable: true, description: Left out where the leaf should be absent.}
-                actual: {nullable: true, description: Left out where it is absent.}
-        - allOf:
-            - $ref: '#/components/schemas/CopyAge'
-            - {type: object, required: [type, data], properties: {type: {enum: [copy]}, data: {type: object}}}
-        - allOf:
-            - $ref: '#/components/schemas/CopyAge'
-            - {type: object, required: [type, reason], properties: {type: {enum: [unchecked, failure]}, reason: {type: string}}}
-        - allOf:
-            - $ref: '#/components/schemas/ChangedLeaf'
-            - type: object
-              required: [type, cmHandleId, version, time]
-              properties: {type: {enum: [change]}, cmHandleId: {type: string}, version: {type: integer}, time: {type: string, format: date-time}}
+        - $ref: '#/components/schemas/MatchLine'
+        - $ref: '#/components/schemas/DeviationLine'
+        - $ref: '#/components/schemas/CopyLine'
+        - $ref: '#/components/schemas/ProblemLine'
+        - $ref: '#/components/schemas/ChangeLine'
+        - $ref: '#/components/schemas/DeviceLine'
+        - $ref: '#/components/schemas/WarningLine'
+        - $ref: '#/components/schemas/ProgressLine'
+        - $ref: '#/components/schemas/SummaryLine'
+    MatchLine:
+      allOf:
+        - $ref: '#/components/schemas/CopyAge'
+        - {type: object, required: [type, xpath, leaves], properties: {type: {type: string, enum: [match]}, xpath: {type: string}, leaves: {type: object}}}
+    DeviationLine:
+      allOf:
+        - $ref: '#/components/schemas/CopyAge'
         - type: object
-          required: [type, cmHandleId, wave, state]
+          required: [type, path, rule]
           properties:
-            type: {enum: [device]}
-            cmHandleId: {type: string}
-            wave: {type: integer}
-            state: {$ref: '#/components/schemas/RolloutDeviceState'}
-            reason: {type: string}
-            changes: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/ChangedLeaf'}}
-            moreChanges: {type: integer}
-        - {type: object, required: [type, reason], properties: {type: {enum: [warning]}, reason: {type: string}}}
+            type: {type: string, enum: [deviation]}
+            path: {type: string}
+            rule: {type: string, enum: [mustHave, mustBe, mustNotHave, mustNotExist]}
+            expected: {nullable: true, description: Left out where the leaf should be absent.}
+            actual: {nullable: true, description: Left out where it is absent.}
+    CopyLine:
+      allOf:
+        - $ref: '#/components/schemas/CopyAge'
+        - {type: object, required: [type, data], properties: {type: {type: string, enum: [copy]}, data: {type: object}}}
+    ProblemLine:
+      allOf:
+        - $ref: '#/components/schemas/CopyAge'
+        - {type: object, required: [type, reason], properties: {type: {type: string, enum: [unchecked, failure]}, reason: {type: string}}}
+    ChangeLine:
+      allOf:
+        - $ref: '#/components/schemas/ChangedLeaf'
         - type: object
-          required: [type, done, failed, total]
-          properties: {type: {enum: [progress]}, done: {type: integer}, failed: {type: integer}, total: {type: integer}}
+          required: [type, cmHandleId, version, time]
+          properties: {type: {type: string, enum: [change]}, cmHandleId: {type: string}, version: {type: integer}, time: {type: string, format: date-time}}
+    DeviceLine:
+      type: object
+      required: [type, cmHandleId, wave, state]
+      properties:
+        type: {type: string, enum: [device]}
+        cmHandleId: {type: string}
+        wave: {type: integer}
+        state: {$ref: '#/components/schemas/RolloutDeviceState'}
+        reason: {type: string}
+        changes: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/ChangedLeaf'}}
+        moreChanges: {type: integer}
+    WarningLine: {type: object, required: [type, reason], properties: {type: {type: string, enum: [warning]}, reason: {type: string}}}
+    ProgressLine:
+      type: object
+      required: [type, done, failed, total]
+      properties: {type: {type: string, enum: [progress]}, done: {type: integer}, failed: {type: integer}, total: {type: integer}}
+    SummaryLine:
+      type: object
+      required: [type]
+      description: It has the counts that fit its report.
+      properties:
+        type: {type: string, enum: [summary]}
+        oldestReadAt: {type: string, format: date-time}
+        devices: {type: integer}
+        unchecked: {type: integer}
+        stale: {type: integer}
+        matches: {type: integer}
+        compliant: {type: integer}
+        deviating: {type: integer}
+        deviations: {type: integer}
+        copied: {type: integer}
+        changed: {type: integer}
+        failed: {type: integer}
+        changes: {type: integer}
+        versions: {type: integer}
+
+    RequestPage:
+      type: object
+      additionalProperties: false
+      required: [requests]
+      properties:
+        requests: {type: array, items: {$ref: '#/components/schemas/RequestStatus'}}
+        next: {$ref: '#/components/schemas/NextPage'}
+    TargetPage:
+      type: object
+      additionalProperties: false
+      required: [targets]
+      properties:
+        targets: {type: array, items: {$ref: '#/components/schemas/Target'}}
+        next: {$ref: '#/components/schemas/NextPage'}
+    Failures:
+      type: object
+      additionalProperties: false
+      required: [failures]
+      properties:
+        failures:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [statusCode, statusMessage, count, references]
+            properties:
+              statusCode: {type: string}
+              statusMessage: {type: string, description: What the code means. A plugin's own words are in the results.}
+              count: {type: integer}
+              reason: {type: string}
+              references: {type: array, description: The first five., items: {type: string}}
+    DeadLetterPage:
+      type: object
+      additionalProperties: false
+      required: [deadLetters]
+      properties:
+        deadLetters: {type: array, items: {$ref: '#/components/schemas/DeadLetter'}}
+        next: {$ref: '#/components/schemas/NextPage'}
+    Summary:
+      type: object
+      additionalProperties: false
+      required: [cmHandles, states, plugins]
+      properties:
+        cmHandles: {type: integer}
+        states: {type: object, required: [ADVISED, READY, LOCKED], additionalProperties: {type: integer}}
+        plugins:
+          type: array
+          items: {$ref: '#/components/schemas/PluginSummary'}
+        modelPlugins: {type: array, description: Those that serve only modules., items: {$ref: '#/components/schemas/PluginSummary'}}
+    PluginSummary:
+      type: object
+      additionalProperties: false
+      required: [plugin, cmHandles, healthy]
+      properties:
+        plugin: {type: string}
+        cmHandles: {type: integer}
+        healthy: {type: boolean, description: False if it failed its last health poll.}
+        unproven: {type: boolean, description: "None of its handles has become READY, so it may never have been reached."}
+    Copy:
+      allOf:
+        - $ref: '#/components/schemas/Version'
+        - {type: object, required: [data], properties: {data: {type: object}}}
+    VersionPage:
+      allOf:
+        - $ref: '#/components/schemas/CopyAge'
         - type: object
-          required: [type]
-          description: Counts, such as devices, unchecked, stale, matches, compliant, deviating and deviations.
-          properties: {type: {enum: [summary]}, oldestReadAt: {type: string, format: date-time}}
-          additionalProperties: {type: integer}
+          required: [versions]
+          properties:
+            next: {type: string}
+            versions:
+              type: array
+              items:
+                type: object
+                required: [version, time, readAt, bytes]
+                properties:
+                  version: {type: integer}
+                  time: {type: string, format: date-time}
+                  readAt: {type: string, format: date-time}
+                  bytes: {type: integer}
+                  changes: {type: integer, description: "The leaves that differ from the version before, if that is held."}
+                  causes: {type: array, maxItems: 20, items: {$ref: '#/components/schemas/Cause'}}
+    Difference:
+      type: object
+      required: [from, to, changes]
+      properties:
+        from: {$ref: '#/components/schemas/Version'}
+        to: {$ref: '#/components/schemas/Version'}
+        changes: {type: array, items: {$ref: '#/components/schemas/ChangedLeaf'}}
+    PreviewPage:
+      type: object
+      additionalProperties: false
+      required: [previews]
+      properties:
+        previews: {type: array, items: {$ref: '#/components/schemas/PreviewStatus'}}
+        next: {type: string}
+    PreviewMetrics:
+      type: object
+      additionalProperties: false
+      required: [stages, plugins]
+      properties:
+        stages: {type: array, items: {$ref: '#/components/schemas/PreviewMeasures'}}
+        plugins: {type: array, items: {$ref: '#/components/schemas/PreviewMeasures'}}
+    SubscriptionPage:
+      type: object
+      additionalProperties: false
+      required: [subscriptions]
+      properties:
+        subscriptions: {type: array, items: {$ref: '#/components/schemas/Subscription'}}
+        next: {type: string, description: Missing on the last page.}
+    RolloutPage:
+      type: object
+      required: [rollouts]
+      properties:
+        rollouts: {type: array, items: {$ref: '#/components/schemas/Rollout'}}
+        next: {$ref: '#/components/schemas/NextPage'}
+    Baselines:
+      type: object
+      required: [baselines]
+      properties:
+        baselines: {type: array, items: {$ref: '#/components/schemas/Baseline'}}
+    BaselineCounts:
+      type: object
+      additionalProperties: false
+      required: [time, compliant, deviating, unchecked]
+      properties:
+        time: {type: string, format: date-time}
+        compliant: {type: integer}
+        deviating: {type: integer}
+        unchecked: {type: integer}
+    Caller:
+      type: object
+      additionalProperties: false
+      required: [roles, configManager]
+      properties:
+        client: {type: string, description: Absent without authentication.}
+        roles: {type: array, items: {type: string}, description: "Of read, write, plugin and admin."}
+        configManager: {type: boolean, description: Whether this NCMP has copies and roll-outs.}
+    DeviceData: {description: "Whatever the device's modules describe.", nullable: true}
+    Bytes: {type: string, format: binary}
   securitySchemes:
     basic:
       type: http

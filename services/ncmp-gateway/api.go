@@ -4,6 +4,8 @@ import (
 	"google.golang.org/grpc"
 
 	"example.com/ncmp/pkg/service"
+	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/caller"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/data"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/datajobs"
 	deadlettersapi "example.com/ncmp/services/ncmp-gateway/internal/api/deadletters"
@@ -20,7 +22,7 @@ import (
 )
 
 // wireAPI mounts the REST API, which proto/openapi describes, and the console.
-func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.Service, runner *previews.Runner, coordinators grpc.ClientConnInterface, link kafkaLink) error {
+func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, db *sqldb.DB, ops *operation.Service, runner *previews.Runner, coordinators grpc.ClientConnInterface, link kafkaLink) error {
 	copies, err := s.wireConfigurations(rt, ops, r.Gate())
 	if err != nil {
 		return err
@@ -43,9 +45,10 @@ func (s *settings) wireAPI(rt *service.Runtime, r *httpx.Router, ops *operation.
 	subscriptions.Mount(r)
 	imports.API{Inventory: ops.Inventory, Coordinator: subscriptions.Coordinator, PluginCalls: s.Plugins}.Mount(r)
 	previewsapi.API{Runner: runner, Poller: poller}.Mount(r)
-	deadlettersapi.API{Topic: deadletters.NewTopic(link.cluster, link.producer, s.Topics)}.Mount(r)
+	deadlettersapi.API{Topic: deadletters.NewTopic(link.cluster, link.producer, s.Topics, db)}.Mount(r)
 	s.Info.Mount(r)
-	console.Mount(rt.HTTP)
+	caller.API{ConfigManager: copies.Manager != nil}.Mount(r)
+	console.Mount(rt.HTTP, r.Gate())
 	r.Public("/ui") // the console gets all its data from the other routes, with its user's login
 	r.Public("/actuator")
 	r.LogRoutes(rt.Log)

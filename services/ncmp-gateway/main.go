@@ -127,7 +127,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	ops.Memory.Measure(rt.Metrics)
 	rt.Go("call limits", ops.Calls.Run)
 	rt.Go("write records", ops.Records.Run)
-	if err := s.wireAPI(rt, router, ops, s.wirePreviews(rt, db, ops, forwarderConn, coordinatorConn), coordinatorConn, link); err != nil {
+	if err := s.wireAPI(rt, router, db, ops, s.wirePreviews(rt, db, ops, forwarderConn, coordinatorConn), coordinatorConn, link); err != nil {
 		return err
 	}
 

@@ -61,7 +61,7 @@ func newBrowser(t *testing.T, origin string) *browser {
 	b := &browser{t, "http://" + address + "/session", origin}
 	var session struct{ SessionID string }
 	b.send(http.MethodPost, "", object{"capabilities": object{"alwaysMatch": object{
-		"goog:chromeOptions": object{"args": flags}, "goog:loggingPrefs": object{"browser": "SEVERE"},
+		"acceptInsecureCerts": true, "goog:chromeOptions": object{"args": flags}, "goog:loggingPrefs": object{"browser": "SEVERE"},
 		"timeouts": object{"implicit": stack.Patience.Milliseconds()},
 	}}}, &session)
 	b.session += "/" + session.SessionID
@@ -155,10 +155,34 @@ func (b *browser) count(selector string) string {
 	return b.evaluate("document.querySelectorAll(arguments[0]).length", selector)
 }
 
-func (b *browser) photograph(name string) {
-	if *screenshots != "" {
-		var picture []byte
-		b.send(http.MethodGet, "/screenshot", nil, &picture)
-		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o600))
+// looks checks that the page fits a desk's and a phone's width, and takes its pictures.
+func (b *browser) looks(name string) {
+	b.t.Helper()
+	devTools := func(command string, params object, into any) {
+		b.send(http.MethodPost, "/goog/cdp/execute", object{"cmd": command, "params": params}, into)
 	}
+	for _, width := range []int{390, 1280} {
+		devTools("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false}, nil)
+		assert.Equal(b.t, "0", b.evaluate(`[...document.querySelectorAll("html, main")].filter(e => e.scrollWidth > e.clientWidth).length`), "%s overflows %d px", name, width)
+		if *screenshots != "" {
+			var picture []byte
+			b.send(http.MethodGet, "/screenshot", nil, &picture)
+			require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprint(name, "-", width, ".png")), picture, 0o600))
+		}
+	}
+}
+
+// confirm opens a question and answers it, by keyboard, once it says what is expected.
+func (b *browser) confirm(name, effect string) {
+	b.t.Helper()
+	pressEnter := func(selector string) {
+		b.element(selector)
+		b.evaluate("document.querySelector(arguments[0]).focus()", selector)
+		b.send(http.MethodPost, "/actions", object{"actions": []object{{"type": "key", "id": "keys", "actions": []object{
+			{"type": "keyDown", "value": "\uE007"}, {"type": "keyUp", "value": "\uE007"},
+		}}}}, nil)
+	}
+	pressEnter("#" + name + "-ask")
+	b.sees(effect)
+	pressEnter("#" + name + "-do")
 }

@@ -32,7 +32,7 @@ func (l *locked) testRoutes(t *testing.T) {
 			described = append(described, method+" "+parameter.ReplaceAllString(path, "x"))
 		}
 	}
-	openToAll := regexp.MustCompile(`^/(ui|actuator|swagger-ui|api/v1/time-skew|services/spike)`)
+	openToAll := regexp.MustCompile(`^/($|ui|actuator|swagger-ui|api/v1/time-skew|services/spike)`)
 	rolesOf := map[string][]string{"none": nil, "read": {"read"}, "write": {"read", "write"}, "acme": {"plugin"}, "admin": {"read", "write", "plugin", "admin"}}
 	rules := map[string][]string{}
 	for _, r := range logged[route](t, gateway, "route") {
@@ -40,7 +40,7 @@ func (l *locked) testRoutes(t *testing.T) {
 		name := r.Method + " " + path
 		assert.Equal(t, openToAll.MatchString(path), len(r.Roles) == 0, "whether %s needs no login", name)
 		// The file leaves out the page that shows it, the console, and the HEAD that each of ONAP's routes has beside its GET.
-		if strings.HasPrefix(path, "/swagger-ui/") || strings.HasPrefix(path, "/ui") || r.Method == http.MethodHead && !slices.Contains(described, name) {
+		if path == "/" || strings.HasPrefix(path, "/swagger-ui") || strings.HasPrefix(path, "/ui") || r.Method == http.MethodHead && !slices.Contains(described, name) {
 			continue
 		}
 		served, rules[name] = append(served, name), r.Roles

@@ -55,6 +55,10 @@ func (l *locked) testConsole(t *testing.T) {
 		{get, "/ui/dead-letters", 401, 403, 403, 403, 200},
 		{get, "/ui/dead-letters/0-999", 401, 403, 403, 403, 404},
 		{post, "/ui/dead-letters/0-999/replay", 401, 403, 403, 403, 404},
+		{get, request + "/results/1", 401, 403, 404, 200, 200},
+		{get, "/ui/rollouts", 401, 403, 200, 200, 200},
+		{get, "/ui/queries?path=//cell", 401, 403, 200, 200, 200},
+		{get, "/ui/audits", 401, 403, 200, 200, 200},
 		{get, "/ui/absent", 404, 404, 404, 404, 404},
 	} {
 		for client, expected := range map[string]int{"": c.nobody, "acme": c.plugin, "other": c.other, "write": c.own, "admin": c.root} {
@@ -73,6 +77,10 @@ func (l *locked) testConsole(t *testing.T) {
 			status, page := visit("admin", method, path, from...)
 			assert.Equal(t, 403, status, "%s with %v", path, from)
 			assert.Contains(t, page, "NCMP_TRUSTED_ORIGINS")
+		}
+		if from[0] != "Origin" { // a link has none
+			_, page := visit("admin", get, "/ui/handle?id=device-1&live=running", from...)
+			assert.Contains(t, page, "Cross-site request refused")
 		}
 		status, _ := visit("admin", get, request, from...)
 		assert.Equal(t, 200, status, "a link to a page works from anywhere")

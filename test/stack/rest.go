@@ -113,6 +113,14 @@ var APIDocument = sync.OnceValues(func() (*openapi3.T, error) {
 	}
 	for _, path := range document.Paths.Map() {
 		for _, operation := range path.Operations() {
+			for _, response := range operation.Responses.Map() {
+				// What a plugin sends is passed on as it is, and a stream is checked line by line.
+				for name, content := range response.Value.Content {
+					if name == "*/*" || name == "application/x-ndjson" || name == "text/csv" || content.Schema != nil && strings.HasSuffix(content.Schema.Ref, "/DeviceData") {
+						content.Schema = nil
+					}
+				}
+			}
 			for status, response := range everywhere {
 				if operation.Responses.Value(status) == nil {
 					operation.Responses.Set(status, response)

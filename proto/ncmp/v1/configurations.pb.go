@@ -848,10 +848,12 @@ type Definition struct {
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// As in DeviceChoice and AuditCopiesRequest.
-	Query         []byte                 `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
-	Checks        []byte                 `protobuf:"bytes,4,opt,name=checks,proto3" json:"checks,omitempty"`
-	Owner         string                 `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
-	Updated       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=updated,proto3" json:"updated,omitempty"`
+	Query   []byte                 `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	Checks  []byte                 `protobuf:"bytes,4,opt,name=checks,proto3" json:"checks,omitempty"`
+	Owner   string                 `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
+	Updated *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=updated,proto3" json:"updated,omitempty"`
+	// Newest first.
+	Counts        []*BaselineCounts `protobuf:"bytes,7,rep,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -928,6 +930,82 @@ func (x *Definition) GetUpdated() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Definition) GetCounts() []*BaselineCounts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+// BaselineCounts is a baseline's devices by verdict, from some time on.
+type BaselineCounts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Time          *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	Compliant     int32                  `protobuf:"varint,2,opt,name=compliant,proto3" json:"compliant,omitempty"`
+	Deviating     int32                  `protobuf:"varint,3,opt,name=deviating,proto3" json:"deviating,omitempty"`
+	Unchecked     int32                  `protobuf:"varint,4,opt,name=unchecked,proto3" json:"unchecked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BaselineCounts) Reset() {
+	*x = BaselineCounts{}
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BaselineCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BaselineCounts) ProtoMessage() {}
+
+func (x *BaselineCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BaselineCounts.ProtoReflect.Descriptor instead.
+func (*BaselineCounts) Descriptor() ([]byte, []int) {
+	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *BaselineCounts) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *BaselineCounts) GetCompliant() int32 {
+	if x != nil {
+		return x.Compliant
+	}
+	return 0
+}
+
+func (x *BaselineCounts) GetDeviating() int32 {
+	if x != nil {
+		return x.Deviating
+	}
+	return 0
+}
+
+func (x *BaselineCounts) GetUnchecked() int32 {
+	if x != nil {
+		return x.Unchecked
+	}
+	return 0
+}
+
 type PutDefinitionRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Definition    *Definition            `protobuf:"bytes,1,opt,name=definition,proto3" json:"definition,omitempty"`
@@ -937,7 +1015,7 @@ type PutDefinitionRequest struct {
 
 func (x *PutDefinitionRequest) Reset() {
 	*x = PutDefinitionRequest{}
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[16]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1027,7 @@ func (x *PutDefinitionRequest) String() string {
 func (*PutDefinitionRequest) ProtoMessage() {}
 
 func (x *PutDefinitionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[16]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1040,7 @@ func (x *PutDefinitionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutDefinitionRequest.ProtoReflect.Descriptor instead.
 func (*PutDefinitionRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{16}
+	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PutDefinitionRequest) GetDefinition() *Definition {
@@ -982,7 +1060,7 @@ type PutDefinitionResponse struct {
 
 func (x *PutDefinitionResponse) Reset() {
 	*x = PutDefinitionResponse{}
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[17]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1072,7 @@ func (x *PutDefinitionResponse) String() string {
 func (*PutDefinitionResponse) ProtoMessage() {}
 
 func (x *PutDefinitionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[17]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1085,7 @@ func (x *PutDefinitionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutDefinitionResponse.ProtoReflect.Descriptor instead.
 func (*PutDefinitionResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{17}
+	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PutDefinitionResponse) GetDefinition() *Definition {
@@ -1028,14 +1106,18 @@ type ListDefinitionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Only this one, which must exist.
-	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// How many of each baseline's latest counts to add.
+	Samples int32 `protobuf:"varint,3,opt,name=samples,proto3" json:"samples,omitempty"`
+	// Only the baselines from which this handle deviates, if it is set.
+	DeviatingHandleId string `protobuf:"bytes,4,opt,name=deviating_handle_id,json=deviatingHandleId,proto3" json:"deviating_handle_id,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ListDefinitionsRequest) Reset() {
 	*x = ListDefinitionsRequest{}
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[18]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1129,7 @@ func (x *ListDefinitionsRequest) String() string {
 func (*ListDefinitionsRequest) ProtoMessage() {}
 
 func (x *ListDefinitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[18]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1142,7 @@ func (x *ListDefinitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDefinitionsRequest.ProtoReflect.Descriptor instead.
 func (*ListDefinitionsRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{18}
+	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListDefinitionsRequest) GetKind() string {
@@ -1077,6 +1159,20 @@ func (x *ListDefinitionsRequest) GetName() string {
 	return ""
 }
 
+func (x *ListDefinitionsRequest) GetSamples() int32 {
+	if x != nil {
+		return x.Samples
+	}
+	return 0
+}
+
+func (x *ListDefinitionsRequest) GetDeviatingHandleId() string {
+	if x != nil {
+		return x.DeviatingHandleId
+	}
+	return ""
+}
+
 type ListDefinitionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By name.
@@ -1087,7 +1183,7 @@ type ListDefinitionsResponse struct {
 
 func (x *ListDefinitionsResponse) Reset() {
 	*x = ListDefinitionsResponse{}
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[19]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1099,7 +1195,7 @@ func (x *ListDefinitionsResponse) String() string {
 func (*ListDefinitionsResponse) ProtoMessage() {}
 
 func (x *ListDefinitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[19]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1112,7 +1208,7 @@ func (x *ListDefinitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDefinitionsResponse.ProtoReflect.Descriptor instead.
 func (*ListDefinitionsResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{19}
+	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListDefinitionsResponse) GetDefinitions() []*Definition {
@@ -1132,7 +1228,7 @@ type DeleteDefinitionRequest struct {
 
 func (x *DeleteDefinitionRequest) Reset() {
 	*x = DeleteDefinitionRequest{}
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[20]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1240,7 @@ func (x *DeleteDefinitionRequest) String() string {
 func (*DeleteDefinitionRequest) ProtoMessage() {}
 
 func (x *DeleteDefinitionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[20]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1253,7 @@ func (x *DeleteDefinitionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteDefinitionRequest.ProtoReflect.Descriptor instead.
 func (*DeleteDefinitionRequest) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{20}
+	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DeleteDefinitionRequest) GetKind() string {
@@ -1182,7 +1278,7 @@ type DeleteDefinitionResponse struct {
 
 func (x *DeleteDefinitionResponse) Reset() {
 	*x = DeleteDefinitionResponse{}
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[21]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1290,7 @@ func (x *DeleteDefinitionResponse) String() string {
 func (*DeleteDefinitionResponse) ProtoMessage() {}
 
 func (x *DeleteDefinitionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ncmp_v1_configurations_proto_msgTypes[21]
+	mi := &file_ncmp_v1_configurations_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1303,7 @@ func (x *DeleteDefinitionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteDefinitionResponse.ProtoReflect.Descriptor instead.
 func (*DeleteDefinitionResponse) Descriptor() ([]byte, []int) {
-	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{21}
+	return file_ncmp_v1_configurations_proto_rawDescGZIP(), []int{22}
 }
 
 var File_ncmp_v1_configurations_proto protoreflect.FileDescriptor
@@ -1262,7 +1358,7 @@ const file_ncmp_v1_configurations_proto_rawDesc = "" +
 	"\x10ReadCacheRequest\x12,\n" +
 	"\x06lookup\x18\x01 \x01(\v2\x14.ncmp.v1.CacheLookupR\x06lookup\"A\n" +
 	"\x11QueryCacheRequest\x12,\n" +
-	"\x06lookup\x18\x01 \x01(\v2\x14.ncmp.v1.CacheLookupR\x06lookup\"\xae\x01\n" +
+	"\x06lookup\x18\x01 \x01(\v2\x14.ncmp.v1.CacheLookupR\x06lookup\"\xdf\x01\n" +
 	"\n" +
 	"Definition\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
@@ -1270,7 +1366,13 @@ const file_ncmp_v1_configurations_proto_rawDesc = "" +
 	"\x05query\x18\x03 \x01(\fR\x05query\x12\x16\n" +
 	"\x06checks\x18\x04 \x01(\fR\x06checks\x12\x14\n" +
 	"\x05owner\x18\x05 \x01(\tR\x05owner\x124\n" +
-	"\aupdated\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aupdated\"K\n" +
+	"\aupdated\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aupdated\x12/\n" +
+	"\x06counts\x18\a \x03(\v2\x17.ncmp.v1.BaselineCountsR\x06counts\"\x9a\x01\n" +
+	"\x0eBaselineCounts\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1c\n" +
+	"\tcompliant\x18\x02 \x01(\x05R\tcompliant\x12\x1c\n" +
+	"\tdeviating\x18\x03 \x01(\x05R\tdeviating\x12\x1c\n" +
+	"\tunchecked\x18\x04 \x01(\x05R\tunchecked\"K\n" +
 	"\x14PutDefinitionRequest\x123\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\v2\x13.ncmp.v1.DefinitionR\n" +
@@ -1279,10 +1381,12 @@ const file_ncmp_v1_configurations_proto_rawDesc = "" +
 	"\n" +
 	"definition\x18\x01 \x01(\v2\x13.ncmp.v1.DefinitionR\n" +
 	"definition\x12\x18\n" +
-	"\acreated\x18\x02 \x01(\bR\acreated\"@\n" +
+	"\acreated\x18\x02 \x01(\bR\acreated\"\x8a\x01\n" +
 	"\x16ListDefinitionsRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"P\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\asamples\x18\x03 \x01(\x05R\asamples\x12.\n" +
+	"\x13deviating_handle_id\x18\x04 \x01(\tR\x11deviatingHandleId\"P\n" +
 	"\x17ListDefinitionsResponse\x125\n" +
 	"\vdefinitions\x18\x01 \x03(\v2\x13.ncmp.v1.DefinitionR\vdefinitions\"A\n" +
 	"\x17DeleteDefinitionRequest\x12\x12\n" +
@@ -1320,7 +1424,7 @@ func file_ncmp_v1_configurations_proto_rawDescGZIP() []byte {
 	return file_ncmp_v1_configurations_proto_rawDescData
 }
 
-var file_ncmp_v1_configurations_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_ncmp_v1_configurations_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_ncmp_v1_configurations_proto_goTypes = []any{
 	(*AnswerPiece)(nil),              // 0: ncmp.v1.AnswerPiece
 	(*SyncCopiesRequest)(nil),        // 1: ncmp.v1.SyncCopiesRequest
@@ -1338,67 +1442,70 @@ var file_ncmp_v1_configurations_proto_goTypes = []any{
 	(*ReadCacheRequest)(nil),         // 13: ncmp.v1.ReadCacheRequest
 	(*QueryCacheRequest)(nil),        // 14: ncmp.v1.QueryCacheRequest
 	(*Definition)(nil),               // 15: ncmp.v1.Definition
-	(*PutDefinitionRequest)(nil),     // 16: ncmp.v1.PutDefinitionRequest
-	(*PutDefinitionResponse)(nil),    // 17: ncmp.v1.PutDefinitionResponse
-	(*ListDefinitionsRequest)(nil),   // 18: ncmp.v1.ListDefinitionsRequest
-	(*ListDefinitionsResponse)(nil),  // 19: ncmp.v1.ListDefinitionsResponse
-	(*DeleteDefinitionRequest)(nil),  // 20: ncmp.v1.DeleteDefinitionRequest
-	(*DeleteDefinitionResponse)(nil), // 21: ncmp.v1.DeleteDefinitionResponse
-	(*timestamppb.Timestamp)(nil),    // 22: google.protobuf.Timestamp
-	(*DeviceChoice)(nil),             // 23: ncmp.v1.DeviceChoice
+	(*BaselineCounts)(nil),           // 16: ncmp.v1.BaselineCounts
+	(*PutDefinitionRequest)(nil),     // 17: ncmp.v1.PutDefinitionRequest
+	(*PutDefinitionResponse)(nil),    // 18: ncmp.v1.PutDefinitionResponse
+	(*ListDefinitionsRequest)(nil),   // 19: ncmp.v1.ListDefinitionsRequest
+	(*ListDefinitionsResponse)(nil),  // 20: ncmp.v1.ListDefinitionsResponse
+	(*DeleteDefinitionRequest)(nil),  // 21: ncmp.v1.DeleteDefinitionRequest
+	(*DeleteDefinitionResponse)(nil), // 22: ncmp.v1.DeleteDefinitionResponse
+	(*timestamppb.Timestamp)(nil),    // 23: google.protobuf.Timestamp
+	(*DeviceChoice)(nil),             // 24: ncmp.v1.DeviceChoice
 }
 var file_ncmp_v1_configurations_proto_depIdxs = []int32{
-	22, // 0: ncmp.v1.AnswerPiece.read:type_name -> google.protobuf.Timestamp
-	23, // 1: ncmp.v1.SyncCopiesRequest.choice:type_name -> ncmp.v1.DeviceChoice
-	23, // 2: ncmp.v1.QueryCopiesRequest.choice:type_name -> ncmp.v1.DeviceChoice
-	23, // 3: ncmp.v1.AuditCopiesRequest.choice:type_name -> ncmp.v1.DeviceChoice
-	23, // 4: ncmp.v1.ExportCopiesRequest.choice:type_name -> ncmp.v1.DeviceChoice
-	22, // 5: ncmp.v1.ExportCopiesRequest.at:type_name -> google.protobuf.Timestamp
-	22, // 6: ncmp.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
-	22, // 7: ncmp.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
-	22, // 8: ncmp.v1.VersionChoice.at:type_name -> google.protobuf.Timestamp
+	23, // 0: ncmp.v1.AnswerPiece.read:type_name -> google.protobuf.Timestamp
+	24, // 1: ncmp.v1.SyncCopiesRequest.choice:type_name -> ncmp.v1.DeviceChoice
+	24, // 2: ncmp.v1.QueryCopiesRequest.choice:type_name -> ncmp.v1.DeviceChoice
+	24, // 3: ncmp.v1.AuditCopiesRequest.choice:type_name -> ncmp.v1.DeviceChoice
+	24, // 4: ncmp.v1.ExportCopiesRequest.choice:type_name -> ncmp.v1.DeviceChoice
+	23, // 5: ncmp.v1.ExportCopiesRequest.at:type_name -> google.protobuf.Timestamp
+	23, // 6: ncmp.v1.ListChangesRequest.since:type_name -> google.protobuf.Timestamp
+	23, // 7: ncmp.v1.ListChangesRequest.until:type_name -> google.protobuf.Timestamp
+	23, // 8: ncmp.v1.VersionChoice.at:type_name -> google.protobuf.Timestamp
 	6,  // 9: ncmp.v1.GetCopyRequest.version:type_name -> ncmp.v1.VersionChoice
 	6,  // 10: ncmp.v1.DiffCopiesRequest.from:type_name -> ncmp.v1.VersionChoice
 	6,  // 11: ncmp.v1.DiffCopiesRequest.to:type_name -> ncmp.v1.VersionChoice
 	12, // 12: ncmp.v1.ReadCacheRequest.lookup:type_name -> ncmp.v1.CacheLookup
 	12, // 13: ncmp.v1.QueryCacheRequest.lookup:type_name -> ncmp.v1.CacheLookup
-	22, // 14: ncmp.v1.Definition.updated:type_name -> google.protobuf.Timestamp
-	15, // 15: ncmp.v1.PutDefinitionRequest.definition:type_name -> ncmp.v1.Definition
-	15, // 16: ncmp.v1.PutDefinitionResponse.definition:type_name -> ncmp.v1.Definition
-	15, // 17: ncmp.v1.ListDefinitionsResponse.definitions:type_name -> ncmp.v1.Definition
-	1,  // 18: ncmp.v1.Configurations.SyncCopies:input_type -> ncmp.v1.SyncCopiesRequest
-	2,  // 19: ncmp.v1.Configurations.QueryCopies:input_type -> ncmp.v1.QueryCopiesRequest
-	3,  // 20: ncmp.v1.Configurations.AuditCopies:input_type -> ncmp.v1.AuditCopiesRequest
-	4,  // 21: ncmp.v1.Configurations.ExportCopies:input_type -> ncmp.v1.ExportCopiesRequest
-	5,  // 22: ncmp.v1.Configurations.ListChanges:input_type -> ncmp.v1.ListChangesRequest
-	7,  // 23: ncmp.v1.Configurations.GetCopy:input_type -> ncmp.v1.GetCopyRequest
-	8,  // 24: ncmp.v1.Configurations.ListVersions:input_type -> ncmp.v1.ListVersionsRequest
-	9,  // 25: ncmp.v1.Configurations.DiffCopies:input_type -> ncmp.v1.DiffCopiesRequest
-	10, // 26: ncmp.v1.Configurations.ReleaseCopy:input_type -> ncmp.v1.ReleaseCopyRequest
-	13, // 27: ncmp.v1.Configurations.ReadCache:input_type -> ncmp.v1.ReadCacheRequest
-	14, // 28: ncmp.v1.Configurations.QueryCache:input_type -> ncmp.v1.QueryCacheRequest
-	16, // 29: ncmp.v1.Configurations.PutDefinition:input_type -> ncmp.v1.PutDefinitionRequest
-	18, // 30: ncmp.v1.Configurations.ListDefinitions:input_type -> ncmp.v1.ListDefinitionsRequest
-	20, // 31: ncmp.v1.Configurations.DeleteDefinition:input_type -> ncmp.v1.DeleteDefinitionRequest
-	0,  // 32: ncmp.v1.Configurations.SyncCopies:output_type -> ncmp.v1.AnswerPiece
-	0,  // 33: ncmp.v1.Configurations.QueryCopies:output_type -> ncmp.v1.AnswerPiece
-	0,  // 34: ncmp.v1.Configurations.AuditCopies:output_type -> ncmp.v1.AnswerPiece
-	0,  // 35: ncmp.v1.Configurations.ExportCopies:output_type -> ncmp.v1.AnswerPiece
-	0,  // 36: ncmp.v1.Configurations.ListChanges:output_type -> ncmp.v1.AnswerPiece
-	0,  // 37: ncmp.v1.Configurations.GetCopy:output_type -> ncmp.v1.AnswerPiece
-	0,  // 38: ncmp.v1.Configurations.ListVersions:output_type -> ncmp.v1.AnswerPiece
-	0,  // 39: ncmp.v1.Configurations.DiffCopies:output_type -> ncmp.v1.AnswerPiece
-	11, // 40: ncmp.v1.Configurations.ReleaseCopy:output_type -> ncmp.v1.ReleaseCopyResponse
-	0,  // 41: ncmp.v1.Configurations.ReadCache:output_type -> ncmp.v1.AnswerPiece
-	0,  // 42: ncmp.v1.Configurations.QueryCache:output_type -> ncmp.v1.AnswerPiece
-	17, // 43: ncmp.v1.Configurations.PutDefinition:output_type -> ncmp.v1.PutDefinitionResponse
-	19, // 44: ncmp.v1.Configurations.ListDefinitions:output_type -> ncmp.v1.ListDefinitionsResponse
-	21, // 45: ncmp.v1.Configurations.DeleteDefinition:output_type -> ncmp.v1.DeleteDefinitionResponse
-	32, // [32:46] is the sub-list for method output_type
-	18, // [18:32] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	23, // 14: ncmp.v1.Definition.updated:type_name -> google.protobuf.Timestamp
+	16, // 15: ncmp.v1.Definition.counts:type_name -> ncmp.v1.BaselineCounts
+	23, // 16: ncmp.v1.BaselineCounts.time:type_name -> google.protobuf.Timestamp
+	15, // 17: ncmp.v1.PutDefinitionRequest.definition:type_name -> ncmp.v1.Definition
+	15, // 18: ncmp.v1.PutDefinitionResponse.definition:type_name -> ncmp.v1.Definition
+	15, // 19: ncmp.v1.ListDefinitionsResponse.definitions:type_name -> ncmp.v1.Definition
+	1,  // 20: ncmp.v1.Configurations.SyncCopies:input_type -> ncmp.v1.SyncCopiesRequest
+	2,  // 21: ncmp.v1.Configurations.QueryCopies:input_type -> ncmp.v1.QueryCopiesRequest
+	3,  // 22: ncmp.v1.Configurations.AuditCopies:input_type -> ncmp.v1.AuditCopiesRequest
+	4,  // 23: ncmp.v1.Configurations.ExportCopies:input_type -> ncmp.v1.ExportCopiesRequest
+	5,  // 24: ncmp.v1.Configurations.ListChanges:input_type -> ncmp.v1.ListChangesRequest
+	7,  // 25: ncmp.v1.Configurations.GetCopy:input_type -> ncmp.v1.GetCopyRequest
+	8,  // 26: ncmp.v1.Configurations.ListVersions:input_type -> ncmp.v1.ListVersionsRequest
+	9,  // 27: ncmp.v1.Configurations.DiffCopies:input_type -> ncmp.v1.DiffCopiesRequest
+	10, // 28: ncmp.v1.Configurations.ReleaseCopy:input_type -> ncmp.v1.ReleaseCopyRequest
+	13, // 29: ncmp.v1.Configurations.ReadCache:input_type -> ncmp.v1.ReadCacheRequest
+	14, // 30: ncmp.v1.Configurations.QueryCache:input_type -> ncmp.v1.QueryCacheRequest
+	17, // 31: ncmp.v1.Configurations.PutDefinition:input_type -> ncmp.v1.PutDefinitionRequest
+	19, // 32: ncmp.v1.Configurations.ListDefinitions:input_type -> ncmp.v1.ListDefinitionsRequest
+	21, // 33: ncmp.v1.Configurations.DeleteDefinition:input_type -> ncmp.v1.DeleteDefinitionRequest
+	0,  // 34: ncmp.v1.Configurations.SyncCopies:output_type -> ncmp.v1.AnswerPiece
+	0,  // 35: ncmp.v1.Configurations.QueryCopies:output_type -> ncmp.v1.AnswerPiece
+	0,  // 36: ncmp.v1.Configurations.AuditCopies:output_type -> ncmp.v1.AnswerPiece
+	0,  // 37: ncmp.v1.Configurations.ExportCopies:output_type -> ncmp.v1.AnswerPiece
+	0,  // 38: ncmp.v1.Configurations.ListChanges:output_type -> ncmp.v1.AnswerPiece
+	0,  // 39: ncmp.v1.Configurations.GetCopy:output_type -> ncmp.v1.AnswerPiece
+	0,  // 40: ncmp.v1.Configurations.ListVersions:output_type -> ncmp.v1.AnswerPiece
+	0,  // 41: ncmp.v1.Configurations.DiffCopies:output_type -> ncmp.v1.AnswerPiece
+	11, // 42: ncmp.v1.Configurations.ReleaseCopy:output_type -> ncmp.v1.ReleaseCopyResponse
+	0,  // 43: ncmp.v1.Configurations.ReadCache:output_type -> ncmp.v1.AnswerPiece
+	0,  // 44: ncmp.v1.Configurations.QueryCache:output_type -> ncmp.v1.AnswerPiece
+	18, // 45: ncmp.v1.Configurations.PutDefinition:output_type -> ncmp.v1.PutDefinitionResponse
+	20, // 46: ncmp.v1.Configurations.ListDefinitions:output_type -> ncmp.v1.ListDefinitionsResponse
+	22, // 47: ncmp.v1.Configurations.DeleteDefinition:output_type -> ncmp.v1.DeleteDefinitionResponse
+	34, // [34:48] is the sub-list for method output_type
+	20, // [20:34] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_ncmp_v1_configurations_proto_init() }
@@ -1413,7 +1520,7 @@ func file_ncmp_v1_configurations_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ncmp_v1_configurations_proto_rawDesc), len(file_ncmp_v1_configurations_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

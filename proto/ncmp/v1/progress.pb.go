@@ -819,7 +819,11 @@ type ListTargetsRequest struct {
 	Limit int32  `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
 	After string `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
 	// Only the targets that ended with this code.
-	Code          string `protobuf:"bytes,5,opt,name=code,proto3" json:"code,omitempty"`
+	Code string `protobuf:"bytes,5,opt,name=code,proto3" json:"code,omitempty"`
+	// Asks for the total, and for what the kept results say of each target.
+	Details bool `protobuf:"varint,6,opt,name=details,proto3" json:"details,omitempty"`
+	// With details: only the targets with this in their reference, handle id or reason, in either case.
+	Text          string `protobuf:"bytes,7,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -889,11 +893,27 @@ func (x *ListTargetsRequest) GetCode() string {
 	return ""
 }
 
+func (x *ListTargetsRequest) GetDetails() bool {
+	if x != nil {
+		return x.Details
+	}
+	return false
+}
+
+func (x *ListTargetsRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type ListTargetsResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Targets []*TargetStatus        `protobuf:"bytes,1,rep,name=targets,proto3" json:"targets,omitempty"`
 	// Empty on the last page.
-	Next          string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	Next string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	// The targets on all pages. Unset without details, and from an earlier release.
+	Total         *int32 `protobuf:"varint,3,opt,name=total,proto3,oneof" json:"total,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -942,6 +962,13 @@ func (x *ListTargetsResponse) GetNext() string {
 	return ""
 }
 
+func (x *ListTargetsResponse) GetTotal() int32 {
+	if x != nil && x.Total != nil {
+		return *x.Total
+	}
+	return 0
+}
+
 // TargetStatus is one mention of a target.
 type TargetStatus struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -956,8 +983,11 @@ type TargetStatus struct {
 	Code          string `protobuf:"bytes,5,opt,name=code,proto3" json:"code,omitempty"`
 	Undeliverable bool   `protobuf:"varint,6,opt,name=undeliverable,proto3" json:"undeliverable,omitempty"`
 	// As in OperationSummary. Only ListTargets sets them.
-	Kind          string `protobuf:"bytes,7,opt,name=kind,proto3" json:"kind,omitempty"`
-	Resource      string `protobuf:"bytes,8,opt,name=resource,proto3" json:"resource,omitempty"`
+	Kind     string `protobuf:"bytes,7,opt,name=kind,proto3" json:"kind,omitempty"`
+	Resource string `protobuf:"bytes,8,opt,name=resource,proto3" json:"resource,omitempty"`
+	// From its kept result: why it failed, in the plugin's words, and the result's number.
+	Reason        string `protobuf:"bytes,9,opt,name=reason,proto3" json:"reason,omitempty"`
+	ResultNumber  int32  `protobuf:"varint,10,opt,name=result_number,json=resultNumber,proto3" json:"result_number,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1048,9 +1078,25 @@ func (x *TargetStatus) GetResource() string {
 	return ""
 }
 
+func (x *TargetStatus) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *TargetStatus) GetResultNumber() int32 {
+	if x != nil {
+		return x.ResultNumber
+	}
+	return 0
+}
+
 type ListFailuresRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Parts each code by the reasons in the kept results.
+	ByReason      bool `protobuf:"varint,2,opt,name=by_reason,json=byReason,proto3" json:"by_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1090,6 +1136,13 @@ func (x *ListFailuresRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *ListFailuresRequest) GetByReason() bool {
+	if x != nil {
+		return x.ByReason
+	}
+	return false
 }
 
 type ListFailuresResponse struct {
@@ -1144,6 +1197,7 @@ type FailureGroup struct {
 	Count int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	// The first few.
 	References    []string `protobuf:"bytes,3,rep,name=references,proto3" json:"references,omitempty"`
+	Reason        string   `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1197,6 +1251,13 @@ func (x *FailureGroup) GetReferences() []string {
 		return x.References
 	}
 	return nil
+}
+
+func (x *FailureGroup) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
 }
 
 type ListResultsRequest struct {
@@ -1560,17 +1621,21 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\x14ListRequestsResponse\x122\n" +
 	"\brequests\x18\x01 \x03(\v2\x16.ncmp.v1.RequestStatusR\brequests\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\tR\x04next\x12<\n" +
-	"\x1bfilters_by_handle_and_owner\x18\x03 \x01(\bR\x17filtersByHandleAndOwner\"\x89\x01\n" +
+	"\x1bfilters_by_handle_and_owner\x18\x03 \x01(\bR\x17filtersByHandleAndOwner\"\xb7\x01\n" +
 	"\x12ListTargetsRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\x05R\x05limit\x12\x14\n" +
 	"\x05after\x18\x04 \x01(\tR\x05after\x12\x12\n" +
-	"\x04code\x18\x05 \x01(\tR\x04code\"Z\n" +
+	"\x04code\x18\x05 \x01(\tR\x04code\x12\x18\n" +
+	"\adetails\x18\x06 \x01(\bR\adetails\x12\x12\n" +
+	"\x04text\x18\a \x01(\tR\x04text\"\x7f\n" +
 	"\x13ListTargetsResponse\x12/\n" +
 	"\atargets\x18\x01 \x03(\v2\x15.ncmp.v1.TargetStatusR\atargets\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"\xec\x01\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\x12\x19\n" +
+	"\x05total\x18\x03 \x01(\x05H\x00R\x05total\x88\x01\x01B\b\n" +
+	"\x06_total\"\xa9\x02\n" +
 	"\fTargetStatus\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x1c\n" +
 	"\treference\x18\x02 \x01(\tR\treference\x12\x1b\n" +
@@ -1579,18 +1644,23 @@ const file_ncmp_v1_progress_proto_rawDesc = "" +
 	"\x04code\x18\x05 \x01(\tR\x04code\x12$\n" +
 	"\rundeliverable\x18\x06 \x01(\bR\rundeliverable\x12\x12\n" +
 	"\x04kind\x18\a \x01(\tR\x04kind\x12\x1a\n" +
-	"\bresource\x18\b \x01(\tR\bresource\"4\n" +
+	"\bresource\x18\b \x01(\tR\bresource\x12\x16\n" +
+	"\x06reason\x18\t \x01(\tR\x06reason\x12#\n" +
+	"\rresult_number\x18\n" +
+	" \x01(\x05R\fresultNumber\"Q\n" +
 	"\x13ListFailuresRequest\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x01 \x01(\tR\trequestId\"E\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1b\n" +
+	"\tby_reason\x18\x02 \x01(\bR\bbyReason\"E\n" +
 	"\x14ListFailuresResponse\x12-\n" +
-	"\x06groups\x18\x01 \x03(\v2\x15.ncmp.v1.FailureGroupR\x06groups\"X\n" +
+	"\x06groups\x18\x01 \x03(\v2\x15.ncmp.v1.FailureGroupR\x06groups\"p\n" +
 	"\fFailureGroup\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x1e\n" +
 	"\n" +
 	"references\x18\x03 \x03(\tR\n" +
-	"references\"I\n" +
+	"references\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"I\n" +
 	"\x12ListResultsRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
@@ -1680,6 +1750,7 @@ func file_ncmp_v1_progress_proto_init() {
 	if File_ncmp_v1_progress_proto != nil {
 		return
 	}
+	file_ncmp_v1_progress_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

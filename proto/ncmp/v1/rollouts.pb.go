@@ -147,9 +147,11 @@ type ControlRolloutRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	RolloutId string                 `protobuf:"bytes,1,opt,name=rollout_id,json=rolloutId,proto3" json:"rollout_id,omitempty"`
 	// start, pause, resume, approve, abort, retry or undo.
-	Command       string `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
-	Force         bool   `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
-	Actor         *Actor `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	Command string `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
+	Force   bool   `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	Actor   *Actor `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	// If set, the command is refused at any other revision.
+	Revision      *int32 `protobuf:"varint,5,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -210,6 +212,13 @@ func (x *ControlRolloutRequest) GetActor() *Actor {
 		return x.Actor
 	}
 	return nil
+}
+
+func (x *ControlRolloutRequest) GetRevision() int32 {
+	if x != nil && x.Revision != nil {
+		return *x.Revision
+	}
+	return 0
 }
 
 type ControlRolloutResponse struct {
@@ -559,13 +568,15 @@ const file_ncmp_v1_rollouts_proto_rawDesc = "" +
 	"\x15CreateRolloutResponse\x12\x1d\n" +
 	"\n" +
 	"rollout_id\x18\x01 \x01(\tR\trolloutId\x12\x16\n" +
-	"\x06status\x18\x02 \x01(\fR\x06status\"\x8c\x01\n" +
+	"\x06status\x18\x02 \x01(\fR\x06status\"\xba\x01\n" +
 	"\x15ControlRolloutRequest\x12\x1d\n" +
 	"\n" +
 	"rollout_id\x18\x01 \x01(\tR\trolloutId\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12\x14\n" +
 	"\x05force\x18\x03 \x01(\bR\x05force\x12$\n" +
-	"\x05actor\x18\x04 \x01(\v2\x0e.ncmp.v1.ActorR\x05actor\"0\n" +
+	"\x05actor\x18\x04 \x01(\v2\x0e.ncmp.v1.ActorR\x05actor\x12\x1f\n" +
+	"\brevision\x18\x05 \x01(\x05H\x00R\brevision\x88\x01\x01B\v\n" +
+	"\t_revision\"0\n" +
 	"\x16ControlRolloutResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\fR\x06status\"T\n" +
 	"\x14DeleteRolloutRequest\x12\x1d\n" +
@@ -656,6 +667,7 @@ func file_ncmp_v1_rollouts_proto_init() {
 	}
 	file_ncmp_v1_configurations_proto_init()
 	file_ncmp_v1_devices_proto_init()
+	file_ncmp_v1_rollouts_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

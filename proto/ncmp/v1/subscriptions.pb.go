@@ -267,7 +267,9 @@ type ListSubscriptionsRequest struct {
 	// Only ids that sort after this one.
 	After string `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
 	// From 1 to 1000.
-	Limit         uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Only those that watch this handle, if it is set.
+	HandleId      string `protobuf:"bytes,3,opt,name=handle_id,json=handleId,proto3" json:"handle_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -316,13 +318,22 @@ func (x *ListSubscriptionsRequest) GetLimit() uint32 {
 	return 0
 }
 
+func (x *ListSubscriptionsRequest) GetHandleId() string {
+	if x != nil {
+		return x.HandleId
+	}
+	return ""
+}
+
 type ListSubscriptionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Without targets and filters.
 	Subscriptions []*Subscription `protobuf:"bytes,1,rep,name=subscriptions,proto3" json:"subscriptions,omitempty"`
 	More          bool            `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// False from an earlier release, which ignores handle_id.
+	FiltersByHandle bool `protobuf:"varint,3,opt,name=filters_by_handle,json=filtersByHandle,proto3" json:"filters_by_handle,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ListSubscriptionsResponse) Reset() {
@@ -365,6 +376,13 @@ func (x *ListSubscriptionsResponse) GetSubscriptions() []*Subscription {
 func (x *ListSubscriptionsResponse) GetMore() bool {
 	if x != nil {
 		return x.More
+	}
+	return false
+}
+
+func (x *ListSubscriptionsResponse) GetFiltersByHandle() bool {
+	if x != nil {
+		return x.FiltersByHandle
 	}
 	return false
 }
@@ -1110,13 +1128,15 @@ const file_ncmp_v1_subscriptions_proto_rawDesc = "" +
 	"\x16GetSubscriptionRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"T\n" +
 	"\x17GetSubscriptionResponse\x129\n" +
-	"\fsubscription\x18\x01 \x01(\v2\x15.ncmp.v1.SubscriptionR\fsubscription\"F\n" +
+	"\fsubscription\x18\x01 \x01(\v2\x15.ncmp.v1.SubscriptionR\fsubscription\"c\n" +
 	"\x18ListSubscriptionsRequest\x12\x14\n" +
 	"\x05after\x18\x01 \x01(\tR\x05after\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\rR\x05limit\"l\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x1b\n" +
+	"\thandle_id\x18\x03 \x01(\tR\bhandleId\"\x98\x01\n" +
 	"\x19ListSubscriptionsResponse\x12;\n" +
 	"\rsubscriptions\x18\x01 \x03(\v2\x15.ncmp.v1.SubscriptionR\rsubscriptions\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"+\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\x12*\n" +
+	"\x11filters_by_handle\x18\x03 \x01(\bR\x0ffiltersByHandle\"+\n" +
 	"\x19DeleteSubscriptionRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"W\n" +
 	"\x1aDeleteSubscriptionResponse\x129\n" +

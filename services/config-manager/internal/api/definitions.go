@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -35,16 +36,35 @@ func (s *Server) PutDefinition(ctx context.Context, call *ncmpv1.PutDefinitionRe
 
 // ListDefinitions implements ncmpv1.ConfigurationsServer.
 func (s *Server) ListDefinitions(ctx context.Context, call *ncmpv1.ListDefinitionsRequest) (*ncmpv1.ListDefinitionsResponse, error) {
-	if call.GetName() != "" {
-		d, err := s.Store.Definition(ctx, call.GetKind(), call.GetName())
-		return &ncmpv1.ListDefinitionsResponse{Definitions: []*ncmpv1.Definition{definitionOf(d)}}, failed(ctx, err)
-	}
-	found, err := s.Store.Definitions(ctx, call.GetKind())
+	found, err := s.definitions(ctx, call)
 	list := &ncmpv1.ListDefinitionsResponse{}
 	for _, d := range found {
-		list.Definitions = append(list.Definitions, definitionOf(d))
+		definition := definitionOf(d)
+		var samples []store.Sample
+		if err == nil && call.GetSamples() > 0 && d.Kind == store.Baseline {
+			samples, err = s.Store.Samples(ctx, d.Name, int(call.GetSamples()))
+		}
+		for _, sample := range samples {
+			definition.Counts = append(definition.Counts, &ncmpv1.BaselineCounts{
+				Time: timestamppb.New(sample.Minute.Time()), Compliant: int32(sample.Compliant), Deviating: int32(sample.Deviating), Unchecked: int32(sample.Unchecked),
+			})
+		}
+		list.Definitions = append(list.Definitions, definition)
 	}
 	return list, failed(ctx, err)
+}
+
+func (s *Server) definitions(ctx context.Context, call *ncmpv1.ListDefinitionsRequest) ([]store.Definition, error) {
+	if call.GetName() != "" {
+		d, err := s.Store.Definition(ctx, call.GetKind(), call.GetName())
+		return []store.Definition{d}, err
+	}
+	all, err := s.Store.Definitions(ctx, call.GetKind())
+	if err != nil || call.GetDeviatingHandleId() == "" {
+		return all, err
+	}
+	names, err := s.Store.BaselinesDeviatedFromBy(ctx, call.GetDeviatingHandleId())
+	return slices.DeleteFunc(all, func(d store.Definition) bool { return !slices.Contains(names, d.Name) }), err
 }
 
 // DeleteDefinition implements ncmpv1.ConfigurationsServer.

@@ -34,7 +34,7 @@ func (s Rollouts) CreateRollout(ctx context.Context, call *ncmpv1.CreateRolloutR
 func (s Rollouts) ControlRollout(ctx context.Context, call *ncmpv1.ControlRolloutRequest) (*ncmpv1.ControlRolloutResponse, error) {
 	defer s.Queued.Wake()
 	defer s.Wake.Wake()
-	r, err := s.Store.ControlRollout(ctx, call.GetRolloutId(), rollout.Command{Name: call.GetCommand(), Actor: runner.ActorOf(call.GetActor()), Force: call.GetForce()})
+	r, err := s.Store.ControlRollout(ctx, call.GetRolloutId(), rollout.Command{Name: call.GetCommand(), Actor: runner.ActorOf(call.GetActor()), Force: call.GetForce(), Revision: call.Revision})
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
@@ -106,13 +106,18 @@ func (s Rollouts) ListRollouts(call *ncmpv1.ListRolloutsRequest, stream pieces) 
 func (s Rollouts) GroupRolloutDevices(call *ncmpv1.GroupRolloutDevicesRequest, stream pieces) error {
 	return s.about(call.GetRolloutId(), stream, func(ctx context.Context, a *answer, r *rollout.Rollout) error {
 		var grouping rollout.Grouping
+		byWave := []rollout.Counts{}
 		if err := s.Store.EachDevice(ctx, store.DeviceCursor{RolloutID: r.ID}, func(d *rollout.Device) error {
 			grouping.Add(d)
+			for len(byWave) < max(d.Wave, 1) {
+				byWave = append(byWave, rollout.Counts{})
+			}
+			byWave[max(d.Wave, 1)-1][d.State]++
 			return nil
 		}); err != nil {
 			return err
 		}
-		return a.text("{", members(r.Status()), `,"groups":`, encode(grouping.Groups()), "}")
+		return a.text("{", members(r.Status()), `,"byWave":`, encode(byWave), `,"groups":`, encode(grouping.Groups()), "}")
 	})
 }
 

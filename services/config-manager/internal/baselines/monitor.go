@@ -129,7 +129,7 @@ func (m *Monitor) judge(ctx context.Context, baseline store.Definition) error {
 	for state, count := range counts {
 		m.devices.WithLabelValues(baseline.Name, state).Set(float64(count))
 	}
-	return nil
+	return m.scanner.Store.NoteCounts(ctx, baseline.Name, time.Now(), store.Counts{Compliant: counts[store.Compliant], Deviating: counts[store.Deviating], Unchecked: counts[unchecked]})
 }
 
 func (m *Monitor) announce(ctx context.Context, baseline string, events []store.Event, removed map[string]bool) error {

@@ -15,6 +15,8 @@ type Command struct {
 	Actor Actor
 	// Force lets an undo overwrite the changes of others.
 	Force bool
+	// Revision, if set, is the one that the client has seen.
+	Revision *int32
 }
 
 // Control carries out a command, or refuses it with a *problem.Problem. To repeat one that is under way changes nothing.
@@ -22,6 +24,8 @@ func (r *Rollout) Control(c Command) error {
 	in := func(states ...State) bool { return slices.Contains(states, r.State) }
 	undo := r.Phase == PhaseUndoing || r.State == Undone
 	switch stopping := r.State == Stopping; {
+	case c.Revision != nil && int(*c.Revision) != r.Revision:
+		return problem.New(http.StatusConflict, "The roll-out has moved on", "It is %s, at revision %d. Look at it again.", r.State, r.Revision)
 	case c.Name == "pause" && (in(Paused) || stopping && r.Then == Paused), c.Name == "abort" && (in(Aborted) || stopping && r.Then == Aborted),
 		c.Name == "start" && in(Running), c.Name == "resume" && in(Running, Undoing), c.Name == "undo" && in(Undoing) && (r.Force || !c.Force):
 		return nil

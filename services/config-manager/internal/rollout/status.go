@@ -7,26 +7,27 @@ import (
 
 // Status is a roll-out as clients see it. It holds no value of any device.
 type Status struct {
-	ID      string         `json:"rolloutId"`
-	State   State          `json:"state"`
-	Phase   Phase          `json:"phase,omitempty"`
-	Until   time.Time      `json:"until,omitzero"`
-	Reason  string         `json:"reason,omitempty"`
-	Wave    int            `json:"wave"`
-	Waves   int            `json:"waves"`
-	Counts  map[string]int `json:"counts"`
-	Summary string         `json:"summary,omitempty"`
-	Comment string         `json:"comment,omitempty"`
-	Owner   string         `json:"owner,omitempty"`
-	Actor   string         `json:"actor,omitempty"`
-	Created time.Time      `json:"createdAt"`
-	Updated time.Time      `json:"updatedAt"`
+	ID       string         `json:"rolloutId"`
+	State    State          `json:"state"`
+	Phase    Phase          `json:"phase,omitempty"`
+	Until    time.Time      `json:"until,omitzero"`
+	Reason   string         `json:"reason,omitempty"`
+	Revision int            `json:"revision,omitzero"`
+	Wave     int            `json:"wave"`
+	Waves    int            `json:"waves"`
+	Counts   map[string]int `json:"counts"`
+	Summary  string         `json:"summary,omitempty"`
+	Comment  string         `json:"comment,omitempty"`
+	Owner    string         `json:"owner,omitempty"`
+	Actor    string         `json:"actor,omitempty"`
+	Created  time.Time      `json:"createdAt"`
+	Updated  time.Time      `json:"updatedAt"`
 }
 
 // Status has every count, and their total.
 func (r *Rollout) Status() Status {
 	s := Status{
-		ID: r.ID, State: r.State, Phase: r.Phase, Until: r.Until.UTC(), Reason: r.Reason, Wave: r.Wave, Waves: r.Waves, Counts: map[string]int{},
+		ID: r.ID, State: r.State, Phase: r.Phase, Until: r.Until.UTC(), Reason: r.Reason, Revision: r.Revision, Wave: r.Wave, Waves: r.Waves, Counts: map[string]int{},
 		Summary: r.Summary, Comment: r.Policy.Comment, Owner: r.Owner, Actor: r.Actor.Name, Created: r.Created.UTC(), Updated: r.Updated.UTC(),
 	}
 	if slices.Contains(Ended, r.State) {
@@ -57,6 +58,6 @@ func (r *Rollout) Stage() Stage {
 // Event is the Status without what only the roll-out's owner may see.
 func (r *Rollout) Event() Status {
 	s := r.Status()
-	s.Summary, s.Comment, s.Owner, s.Actor, s.Reason = "", "", "", "", ""
+	s.Summary, s.Comment, s.Owner, s.Actor, s.Reason, s.Revision = "", "", "", "", "", 0
 	return s
 }

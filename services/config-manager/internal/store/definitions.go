@@ -74,11 +74,12 @@ func (s *Store) PutDefinition(ctx context.Context, d *Definition) (created bool,
 
 // DeleteDefinition removes one for the client of ctx.
 func (s *Store) DeleteDefinition(ctx context.Context, kind, name string) error {
-	return s.replaceDefinition(ctx, kind, name, func(_ context.Context, _ *sqldb.Tx, old Definition) error {
+	return s.replaceDefinition(ctx, kind, name, func(ctx context.Context, tx *sqldb.Tx, old Definition) error {
 		if old.Name == "" {
 			return noDefinition(kind, name)
 		}
-		return nil
+		_, err := tx.Exec(ctx, `DELETE FROM config_baseline_counts WHERE baseline = $1 AND $2`, name, kind == Baseline)
+		return err
 	})
 }
 

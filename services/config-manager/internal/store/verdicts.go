@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"example.com/ncmp/pkg/sqldb"
+	"example.com/ncmp/services/config-manager/internal/copies"
 )
 
 // The states that an Event can tell of.
@@ -48,4 +50,50 @@ func (s *Store) Announce(ctx context.Context, verdicts []Event) error {
 		}
 	}
 	return nil
+}
+
+// BaselinesDeviatedFromBy names those that a device was last announced as deviating from.
+func (s *Store) BaselinesDeviatedFromBy(ctx context.Context, handleID string) ([]string, error) {
+	return sqldb.Column[string](ctx, s.db, `
+		SELECT name FROM config_definitions
+		WHERE kind = $1 AND EXISTS (SELECT 1 FROM config_deviating WHERE baseline = name AND handle_id = $2)`, Baseline, handleID)
+}
+
+// keptSamples is how many of its latest Counts a baseline keeps.
+const keptSamples = 1000
+
+// Counts is a baseline's devices by verdict.
+type Counts struct {
+	Compliant, Deviating, Unchecked int
+}
+
+// A Sample is the last Counts of a minute.
+type Sample struct {
+	Minute copies.Time
+	Counts
+}
+
+// Samples returns a baseline's latest, newest first.
+func (s *Store) Samples(ctx context.Context, baseline string, limit int) ([]Sample, error) {
+	return sqldb.Select(ctx, s.db, func(s *Sample) []any { return []any{(*int64)(&s.Minute), &s.Compliant, &s.Deviating, &s.Unchecked} },
+		`SELECT minute, compliant, deviating, unchecked FROM config_baseline_counts WHERE baseline = $1 ORDER BY minute DESC LIMIT $2`, baseline, limit)
+}
+
+// NoteCounts stores a sample, unless the latest has the same counts.
+func (s *Store) NoteCounts(ctx context.Context, baseline string, now time.Time, counts Counts) error {
+	if latest, err := s.Samples(ctx, baseline, 1); err != nil || len(latest) > 0 && latest[0].Counts == counts {
+		return err
+	}
+	return s.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
+		if _, err := tx.Exec(ctx, `
+			INSERT INTO config_baseline_counts (baseline, minute, compliant, deviating, unchecked) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (baseline, minute) DO UPDATE SET compliant = $3, deviating = $4, unchecked = $5`,
+			baseline, now.Truncate(time.Minute).UnixMilli(), counts.Compliant, counts.Deviating, counts.Unchecked); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `
+			DELETE FROM config_baseline_counts WHERE baseline = $1
+				AND minute <= (SELECT minute FROM config_baseline_counts WHERE baseline = $1 ORDER BY minute DESC LIMIT 1 OFFSET $2)`, baseline, keptSamples)
+		return err
+	})
 }

@@ -93,6 +93,14 @@ func (c *Caller) Has(roles Roles) bool {
 	return c == nil || c.roles&roles != 0
 }
 
+// Roles are all that the caller has.
+func (c *Caller) Roles() Roles {
+	if c == nil {
+		return roleNamed("admin")
+	}
+	return c.roles
+}
+
 // Require refuses a caller that has none of some roles.
 func (c *Caller) Require(roles Roles) error {
 	if c.Has(roles) {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -35,6 +36,8 @@ type Settings struct {
 	RolesClaim     string   `envconfig:"NCMP_OIDC_ROLES_CLAIM" default:"roles"`
 	RolePrefix     string   `envconfig:"NCMP_OIDC_ROLE_PREFIX" default:"ncmp-"`
 	IssuerCA       string   `envconfig:"NCMP_OIDC_CA_FILE"`
+	ConsoleClient  string   `envconfig:"NCMP_OIDC_CONSOLE_CLIENT_ID"`
+	ConsoleScopes  []string `envconfig:"NCMP_OIDC_CONSOLE_SCOPES" default:"openid"`
 	TrustedOrigins []string `envconfig:"NCMP_TRUSTED_ORIGINS"`
 	// Whoever reaches PluginAddr counts as PluginClient, without a login.
 	PluginAddr   string `envconfig:"NCMP_AUTH_PLUGIN_ADDR"`
@@ -48,7 +51,7 @@ func (s Settings) Validate() error {
 		return errors.New("NCMP_AUTH_CLIENTS_FILE or NCMP_RATE_LIMIT is set, but NCMP_AUTH is none")
 	case s.PluginAddr+s.PluginClient != "" && (s.PluginAddr == "" || s.PluginClient == "" || s.ClientsFile == ""):
 		return errors.New("NCMP_AUTH_PLUGIN_ADDR and NCMP_AUTH_PLUGIN_CLIENT go together, and need NCMP_AUTH_CLIENTS_FILE")
-	case s.Mode != OIDC && s.Issuer+s.Audience+s.IssuerCA != "":
+	case s.Mode != OIDC && s.Issuer+s.Audience+s.IssuerCA+s.ConsoleClient != "":
 		return fmt.Errorf("NCMP_OIDC_* are set, but NCMP_AUTH is %s", s.Mode)
 	case s.Mode == Basic && s.ClientsFile == "":
 		return errors.New("NCMP_AUTH=basic needs NCMP_AUTH_CLIENTS_FILE")
@@ -121,12 +124,12 @@ func (g *Gate) Challenge() string {
 }
 
 // Count refuses a request that is over its caller's rate.
-func (g *Gate) Count(c *Caller, now time.Time) error {
+func (g *Gate) Count(ctx context.Context, c *Caller, now time.Time) error {
 	limit := g.settings.RateLimit
 	if c.rate != nil {
 		limit = *c.rate
 	}
-	if g.rates.allow(c.name, limit, now) {
+	if ctx.Value(countedKey{}) != nil || g.rates.allow(c.name, limit, now) {
 		return nil
 	}
 	return problem.New(http.StatusTooManyRequests, "The client's rate limit is reached", "%s may send %d requests a second. Send the request again later.", c.name, limit)

@@ -100,8 +100,13 @@ func (i *issuer) newClient() *http.Client {
 	}
 }
 
+// context is for the libraries' calls to the issuer.
+func (i *issuer) context(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(oidc.ClientContext(ctx, i.newClient()), fetchTimeout)
+}
+
 func (i *issuer) fetchKeys() (*oidc.StaticKeySet, error) {
-	ctx, cancel := context.WithTimeout(oidc.ClientContext(context.Background(), i.newClient()), fetchTimeout)
+	ctx, cancel := i.context(context.Background())
 	defer cancel()
 	provider, err := oidc.NewProvider(ctx, i.url)
 	if err != nil {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"context"
 	"maps"
 	"sync"
 	"time"
@@ -32,4 +33,11 @@ func (r *rates) allow(name string, perSecond int, now time.Time) bool {
 		r.buckets[name] = bucket
 	}
 	return bucket.AllowN(now, 1)
+}
+
+type countedKey struct{}
+
+// WithCounted is for the further calls of a console's page, whose first call has counted toward the caller's rate.
+func WithCounted(ctx context.Context) context.Context {
+	return context.WithValue(ctx, countedKey{}, true)
 }

@@ -10,8 +10,11 @@ import (
 	"html/template"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"example.com/ncmp/services/ncmp-gateway/internal/access"
 )
 
 //go:embed pages assets
@@ -27,34 +30,56 @@ type page struct {
 	Data            any
 	// Live pages are fetched again by live.js.
 	Live bool
+
+	status int
 }
 
 type console struct {
 	api       http.Handler
 	templates *template.Template
+	// issuer is nil unless visitors can sign in at one.
+	issuer *access.SignIn
 }
 
 // Mount adds /ui to the server whose API it shows.
-func Mount(e *echo.Echo) {
-	c := console{api: e, templates: template.Must(template.New("").Funcs(formats()).ParseFS(files, "pages/*.html"))}
+func Mount(e *echo.Echo, gate *access.Gate) {
+	c := console{api: e, templates: template.Must(template.New("").Funcs(formats()).ParseFS(files, "pages/*.html")), issuer: gate.SignIn()}
 	ui := e.Group("/ui", c.protect, c.showFailures)
 	ui.GET("", c.show(overview))
 	ui.GET("/", func(ctx echo.Context) error { return ctx.Redirect(http.StatusFound, "/ui") })
 	ui.GET("/inventory", c.show(inventory))
-	ui.GET("/handle", c.show(handle))
+	ui.GET("/handle", c.show(device))
+	ui.GET("/handle/history", c.show(history))
+	ui.GET("/handle/diff", c.show(difference))
+	ui.POST("/handle/sync", c.show(syncDevice))
 	ui.GET("/requests", c.show(requests))
 	ui.GET("/requests/:id", c.show(request))
 	ui.GET("/requests/:id/targets", c.show(targets))
-	ui.POST("/requests/:id/cancel", c.act(cancelRequest))
+	ui.GET("/requests/:id/results/:number", c.show(result))
+	ui.POST("/requests/:id/cancel", c.show(cancelRequest))
+	ui.GET("/rollouts", c.show(rollouts))
+	ui.GET("/rollouts/new", c.show(newRollout))
+	ui.POST("/rollouts/new", c.show(planRollout))
+	ui.GET("/rollouts/:id", c.show(rollout))
+	ui.GET("/rollouts/:id/devices", c.show(rolloutDevices))
+	ui.POST("/rollouts/:id/:command", c.show(commandRollout))
+	ui.GET("/queries", c.show(fleetQuery))
+	ui.GET("/audits", c.show(audits))
+	ui.GET("/audits/:name", c.show(baseline))
 	ui.GET("/subscriptions", c.show(subscriptions))
 	ui.GET("/subscription", c.show(subscription))
+	ui.GET("/subscription/changes", c.show(subscriptionChanges))
 	ui.GET("/previews", c.show(previews))
 	ui.GET("/previews/:namespace/:id", c.show(preview))
 	ui.GET("/dead-letters", c.show(deadLetters))
 	ui.GET("/dead-letters/:id", c.show(deadLetter))
-	ui.POST("/dead-letters/:id/replay", c.act(replayLetter))
-	ui.POST("/sign-in", signIn)
+	ui.POST("/dead-letters/:id/replay", c.show(replayLetter))
+	ui.POST("/sign-in", pasteToken)
 	ui.POST("/sign-out", signOut)
+	if c.issuer != nil {
+		ui.GET("/sign-in", c.sendToIssuer)
+		ui.GET("/callback", c.returnFromIssuer)
+	}
 	ui.StaticFS("/assets/", echo.MustSubFS(files, "assets"))
 }
 
@@ -69,24 +94,21 @@ func (console) protect(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
+const userKey = "console user"
+
+// show renders what load returns, unless that has answered by itself, as with a redirect or a download.
 func (c console) show(load func(visit) (page, error)) echo.HandlerFunc {
 	return func(ctx echo.Context) error {
-		p, err := load(visit{ctx, c.api})
+		v, err := newVisit(ctx, c.api)
 		if err != nil {
 			return err
 		}
-		return c.render(ctx, http.StatusOK, p)
-	}
-}
-
-// act runs a form, and sends the browser on to the address that it returns.
-func (c console) act(run func(visit) (string, error)) echo.HandlerFunc {
-	return func(ctx echo.Context) error {
-		next, err := run(visit{ctx, c.api})
-		if err != nil {
+		ctx.Set(userKey, v.user)
+		p, err := load(v)
+		if err != nil || ctx.Response().Committed {
 			return err
 		}
-		return ctx.Redirect(http.StatusSeeOther, next)
+		return c.render(ctx, cmp.Or(p.status, http.StatusOK), p)
 	}
 }
 
@@ -97,14 +119,14 @@ func (c console) showFailures(next echo.HandlerFunc) echo.HandlerFunc {
 		if errors.Is(err, echo.ErrNotFound) {
 			refused = &failure{Status: http.StatusNotFound, Message: "No such page", Details: "The links above lead to all of them."}
 		}
-		if refused == nil {
+		if refused == nil || ctx.Response().Committed {
 			return err
 		}
 		if refused.challenge != "" {
 			ctx.Response().Header().Set(echo.HeaderWWWAuthenticate, refused.challenge)
 		}
 		if strings.HasPrefix(refused.challenge, "Bearer") {
-			return c.render(ctx, refused.Status, signInPage(ctx, refused))
+			return c.render(ctx, refused.Status, c.signInPage(ctx, refused))
 		}
 		return c.render(ctx, refused.Status, page{Template: "failure", Title: refused.Message, Data: refused})
 	}
@@ -117,12 +139,15 @@ func (c console) render(ctx echo.Context, status int, p page) error {
 	}
 	section, _, _ := strings.Cut(strings.TrimPrefix(ctx.Path()+"/", "/ui/"), "/")
 	section = cmp.Or(map[string]string{"handle": "inventory", "subscription": "subscriptions"}[section], section)
+	visitor, _ := ctx.Get(userKey).(user)
 	err := c.templates.ExecuteTemplate(&whole, "layout", struct {
 		page
 		Section  string
-		SignedIn bool
+		User     user
+		HasToken bool
+		Now      time.Time
 		Body     template.HTML
-	}{p, section, tokenOf(ctx) != "", template.HTML(body.String())}) // html/template has just escaped it
+	}{p, section, visitor, tokenOf(ctx) != "", time.Now(), template.HTML(body.String())}) // html/template has just escaped it
 	if err != nil {
 		return err
 	}

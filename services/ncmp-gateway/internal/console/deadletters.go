@@ -1,42 +1,49 @@
 package console
 
-import "time"
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"example.com/ncmp/internal/apitypes"
+)
 
 const lettersPath = "/ncmp/v1/dead-letters"
 
-type letter struct {
-	ID, Reason, Details        string
-	Destination, CorrelationID string
-	Time                       time.Time
-	Origin                     struct {
-		Topic             string
-		Partition, Offset int
-	}
-	Size                    int
-	Truncated               bool
-	Key, Value, ValueBase64 string
-	Headers                 map[string]string
-}
-
 func deadLetters(v visit) (page, error) {
-	var data struct {
-		DeadLetters []letter
-		Next        string
+	data := struct {
+		apitypes.DeadLetterPage
+		Find string
+		// Searched counts the letters that the filter was held against.
+		Searched int
+		Pager    pager
+	}{Find: v.field("find")}
+	query, find := v.pageQuery(), v.filter()
+	if find != "" {
+		query = strings.Replace(query, "limit=100", "limit=1000", 1)
 	}
-	err := v.get(lettersPath+v.pageQuery(), &data)
-	data.Next = v.nextPage(data.Next)
+	header, err := v.call(http.MethodGet, lettersPath+query, nil, &data.DeadLetterPage)
+	total := totalOf(header)
+	if find != "" {
+		data.Searched, total = len(data.DeadLetters), unknown
+	}
+	data.DeadLetters = slices.DeleteFunc(data.DeadLetters, func(l apitypes.DeadLetter) bool {
+		return !find.finds(l.Reason, l.Details, l.Origin.Topic, l.Destination, l.CorrelationID)
+	})
+	data.Pager = v.pager(len(data.DeadLetters), total, data.Next)
 	return page{Template: "dead-letters", Title: "Dead letters", Data: data}, err
 }
 
 func deadLetter(v visit) (page, error) {
-	data := struct {
-		letter
-		Replayed bool
-	}{Replayed: v.QueryParams().Has("replayed")}
-	err := v.get(lettersPath+"/"+v.param("id"), &data.letter)
-	return page{Template: "dead-letter", Title: "Dead letter " + data.ID, Data: data}, err
+	var letter apitypes.DeadLetter
+	err := v.get(lettersPath+"/"+v.param("id"), &letter)
+	return page{Template: "dead-letter", Title: "Dead letter " + letter.ID, Data: letter}, err
 }
 
-func replayLetter(v visit) (string, error) {
-	return "/ui/dead-letters/" + v.param("id") + "?replayed", v.post(lettersPath+"/"+v.param("id")+"/replay", &struct{}{})
+// replayLetter names the replays that the user has seen, so that a second click does nothing.
+func replayLetter(v visit) (page, error) {
+	path := "/" + v.param("id")
+	return v.redirect("/ui/dead-letters"+path, v.post(lettersPath+path+"/replay?replays="+url.QueryEscape(cmp.Or(v.field("replays"), "0")), nil, &struct{}{}))
 }

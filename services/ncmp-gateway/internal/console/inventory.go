@@ -1,46 +1,27 @@
 package console
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/internal/apitypes"
 )
 
-type handleBody struct {
-	ID           string `json:"cmHandle"`
-	AlternateID  string
-	ModuleSetTag string
-	DataProducer string `json:"dataProducerIdentifier"`
-	TrustLevel   string
-	Properties   []map[string]string `json:"publicCmHandleProperties"`
-	State        struct {
-		Name       string `json:"cmHandleState"`
-		LockReason *struct{ Reason, Details string }
-		Changed    stateTime `json:"lastUpdateTime"`
-	}
-}
-
-type stateTime struct {
-	time.Time
-}
-
-func (t *stateTime) UnmarshalJSON(data []byte) (err error) {
-	t.Time, err = time.Parse(`"`+events.TimestampLayout+`"`, string(data))
-	return err
-}
-
+// A search is the filters of the inventory, which also choose the devices of other pages.
 type search struct {
 	Text, State, Trust, Plugin, Module string
 }
 
-func (s search) body() ([]byte, error) {
-	var conditions []echo.Map
+func searchOf(form url.Values) search {
+	return search{form.Get("text"), form.Get("state"), form.Get("trust"), form.Get("plugin"), strings.TrimSpace(form.Get("module"))}
+}
+
+func (s search) body() echo.Map {
+	conditions := []echo.Map{}
 	add := func(name, key, value string) {
 		if value != "" {
 			conditions = append(conditions, echo.Map{"conditionName": name, "conditionParameters": []echo.Map{{key: value}}})
@@ -55,22 +36,31 @@ func (s search) body() ([]byte, error) {
 	if s.State != "" {
 		add("cmHandleWithCpsPath", "cpsPath", "//state[@cm-handle-state='"+strings.ReplaceAll(s.State, "'", "''")+"']")
 	}
-	return json.Marshal(echo.Map{"cmHandleQueryParameters": conditions})
+	return echo.Map{"cmHandleQueryParameters": conditions}
 }
 
 func inventory(v visit) (page, error) {
-	var data struct {
-		search
-		Summary summary
-		Handles []handleBody
-		Next    string
+	data := struct {
+		Search  search
+		User    user
+		Summary apitypes.Summary
+		Handles []apitypes.Handle
+		// Modules are those that the user may have meant.
+		Modules []string
+		Pager   pager
+	}{Search: searchOf(v.QueryParams()), User: v.user}
+	if typed := data.Search.Module; typed != "" {
+		if err := v.get("/ncmpInventory/v1/modules?text="+url.QueryEscape(typed), &data.Modules); err != nil {
+			return page{}, err
+		}
+		if len(data.Modules) == 1 {
+			data.Search.Module = data.Modules[0]
+		}
+		if slices.Contains(data.Modules, data.Search.Module) {
+			data.Modules = nil
+		}
 	}
-	data.search = search{v.QueryParam("text"), v.QueryParam("state"), v.QueryParam("trust"), v.QueryParam("plugin"), strings.TrimSpace(v.QueryParam("module"))}
-	body, err := data.body()
-	if err != nil {
-		return page{}, err
-	}
-	header, err := v.call(http.MethodPost, "/ncmpInventory/v1/ch/searchCmHandles"+v.pageQuery(), body, &data.Handles)
+	header, err := v.call(http.MethodPost, "/ncmpInventory/v1/ch/searchCmHandles"+v.pageQuery()+"&count=true&outputPlugins=true", data.Search.body(), &data.Handles)
 	if err != nil {
 		return page{}, err
 	}
@@ -79,19 +69,7 @@ func inventory(v visit) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	data.Next = v.nextPage(next.Query().Get("cursor"))
+	data.Pager = v.pager(len(data.Handles), totalOf(header), next.Query().Get("cursor"))
 	err = v.get(summaryPath, &data.Summary)
 	return page{Template: "inventory", Title: "Inventory", Data: data}, err
-}
-
-func handle(v visit) (page, error) {
-	var data struct {
-		handleBody
-		Modules []struct{ ModuleName, Revision string }
-	}
-	if err := v.get("/ncmp/v1/ch/"+url.PathEscape(v.QueryParam("id")), &data.handleBody); err != nil {
-		return page{}, err
-	}
-	err := v.get("/ncmp/v1/ch/"+url.PathEscape(data.ID)+"/modules", &data.Modules)
-	return page{Template: "handle", Title: data.ID, Data: data}, err
 }

@@ -1,45 +1,32 @@
 package console
 
 import (
-	"errors"
-	"net/http"
+	"sync"
 	"time"
 
-	requestsapi "example.com/ncmp/services/ncmp-gateway/internal/api/requests"
+	"example.com/ncmp/internal/apitypes"
 )
-
-type summary struct {
-	CmHandles int
-	States    map[string]int
-	Plugins   []struct {
-		Plugin    string
-		CmHandles int
-		Healthy   bool
-	}
-}
 
 const summaryPath = "/ncmpInventory/v1/summary"
 
 func overview(v visit) (page, error) {
-	var data struct {
-		summary
-		Plot plot
-		// Cut says that the hour had more requests than are plotted.
-		Cut    bool
-		Recent []requestsapi.Status
-		// NoRequests says why there are none to show, such as the user's role.
-		NoRequests *failure
-	}
-	if err := v.get(summaryPath, &data.summary); err != nil {
-		return page{}, err
-	}
+	data := struct {
+		User     user
+		Summary  part[apitypes.Summary]
+		Requests part[apitypes.RequestPage]
+		Rollouts part[apitypes.RolloutPage]
+		Plot     plot
+		Recent   []apitypes.RequestStatus
+	}{User: v.user}
 	now := time.Now()
-	var lastHour requestList
-	err := v.get(requestsPath+"?limit=1000&since="+now.Add(-time.Hour).UTC().Format(time.RFC3339), &lastHour)
-	if data.NoRequests, _ = errors.AsType[*failure](err); data.NoRequests != nil && data.NoRequests.Status != http.StatusUnauthorized {
-		err = nil
+	var parts sync.WaitGroup
+	parts.Go(data.Summary.get(v, summaryPath))
+	parts.Go(data.Requests.get(v, requestsPath+"?limit=1000&since="+now.Add(-time.Hour).UTC().Format(time.RFC3339)))
+	if v.user.ConfigManager && v.user.Has("read") {
+		parts.Go(data.Rollouts.get(v, rolloutsPath+"?limit=3"))
 	}
-	data.Plot, data.Cut = plotOf(lastHour.Requests, now), lastHour.Next != ""
-	data.Recent = lastHour.Requests[:min(len(lastHour.Requests), 5)]
-	return page{Template: "overview", Title: "Overview", Data: data, Live: true}, err
+	parts.Wait()
+	lastHour := data.Requests.Value.Requests
+	data.Plot, data.Recent = plotOf(lastHour, now), lastHour[:min(len(lastHour), 5)]
+	return page{Template: "overview", Title: "Overview", Data: data, Live: true}, nil
 }

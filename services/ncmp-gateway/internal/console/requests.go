@@ -1,61 +1,94 @@
 package console
 
 import (
-	"example.com/ncmp/pkg/events"
-	requestsapi "example.com/ncmp/services/ncmp-gateway/internal/api/requests"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+
+	"example.com/ncmp/internal/apitypes"
 )
 
 const requestsPath = "/ncmp/v1/requests"
 
-type requestList struct {
-	Requests []requestsapi.Status
-	Next     string
-}
-
 func requests(v visit) (page, error) {
 	data := struct {
-		requestList
+		apitypes.RequestPage
+		User                         user
 		State, Topic, Device, Client string
-	}{State: v.QueryParam("state"), Topic: v.QueryParam("topic"), Device: v.QueryParam("cmHandle"), Client: v.QueryParam("client")}
-	err := v.get(requestsPath+v.pageQuery("state", "topic", "cmHandle", "client"), &data.requestList)
-	data.Next = v.nextPage(data.Next)
+		Pager                        pager
+	}{User: v.user, State: v.field("state"), Topic: v.field("topic"), Device: v.field("cmHandle"), Client: v.field("client")}
+	err := v.get(requestsPath+v.pageQuery("state", "topic", "cmHandle", "client"), &data.RequestPage)
+	data.Pager = v.pager(len(data.Requests), unknown, data.Next)
 	return page{Template: "requests", Title: "Requests", Data: data, Live: true}, err
 }
 
 func request(v visit) (page, error) {
-	var data struct {
-		requestsapi.Status
-		Failures []struct {
-			StatusCode, StatusMessage string
-			Count                     int
-			References                []string
-		}
-	}
+	data := struct {
+		Status   apitypes.RequestStatus
+		User     user
+		Failures part[apitypes.Failures]
+		// Writes says that some operation does, and Other counts the targets that failed for certain.
+		Writes bool
+		Other  int
+	}{User: v.user}
 	path := requestsPath + "/" + v.param("id")
 	err := v.get(path, &data.Status)
-	if err == nil && data.Counts.Failed > 0 {
-		err = v.get(path+"/failures", &data)
+	counts := data.Status.Counts
+	if data.Other = counts.Failed - counts.Cancelled - counts.Unknown; counts.Failed > 0 {
+		data.Failures.get(v, path+"/failures?byReason=true")()
 	}
-	return page{Template: "request", Title: "Request " + data.RequestID, Data: data, Live: data.FinishedAt.IsZero()}, err
+	for _, operation := range data.Status.Operations {
+		data.Writes = data.Writes || operation.Operation != "read"
+	}
+	return page{Template: "request", Title: "Request " + data.Status.RequestID, Data: data, Live: data.Status.FinishedAt.IsZero()}, v.owned(err)
 }
 
 func targets(v visit) (page, error) {
 	data := struct {
-		RequestID, State, Code string `json:"-"`
-		Targets                []struct {
-			OperationID, Reference, CmHandle, State string
-			StatusCode                              events.Code
-			Undeliverable                           bool
-		}
-		Next string
-	}{RequestID: v.param("id"), State: v.QueryParam("state"), Code: v.QueryParam("statusCode")}
-	err := v.get(requestsPath+"/"+data.RequestID+"/targets"+v.pageQuery("state", "statusCode"), &data)
-	data.Next = v.nextPage(data.Next)
-	return page{Template: "targets", Title: "Targets", Data: data}, err
+		apitypes.TargetPage
+		Status            apitypes.RequestStatus
+		User              user
+		State, Code, Text string
+		Pager             pager
+	}{User: v.user, State: v.field("state"), Code: v.field("statusCode"), Text: v.field("text")}
+	path := requestsPath + "/" + v.param("id")
+	if err := v.get(path, &data.Status); err != nil {
+		return page{}, v.owned(err)
+	}
+	header, err := v.call(http.MethodGet, path+"/targets"+v.pageQuery("state", "statusCode", "text")+"&details=true", nil, &data.TargetPage)
+	data.Pager = v.pager(len(data.Targets), totalOf(header), data.Next)
+	return page{Template: "targets", Title: "Targets", Data: data, Live: data.Status.FinishedAt.IsZero()}, err
 }
 
-func cancelRequest(v visit) (string, error) {
-	var status requestsapi.Status
-	err := v.post(requestsPath+"/"+v.param("id")+"/cancel", &status)
-	return "/ui/requests/" + status.RequestID, err
+var errEnough = errors.New("the page has what it shows")
+
+func result(v visit) (page, error) {
+	data := struct {
+		apitypes.Result
+		Data            json.RawMessage `json:"result"`
+		RequestID, Find string          `json:"-"`
+		Tree            tree            `json:"-"`
+	}{RequestID: v.param("id"), Find: v.field("find")}
+	number, _ := strconv.Atoi(v.param("number")) // the API refuses what follows from anything else
+	err := v.eachLine(http.MethodGet, requestsPath+"/"+data.RequestID+"/results?after="+strconv.Itoa(number-1), nil, func(line []byte) error {
+		return cmp.Or(decode(line, &data), errEnough)
+	})
+	if !errors.Is(err, errEnough) {
+		return page{}, cmp.Or[error](v.owned(err), &failure{Status: http.StatusNotFound, Message: "Result not found", Details: "The request has none of that number."})
+	}
+	if len(data.Data) > 0 {
+		data.Tree = treeOf(v, data.Data)
+	}
+	return page{Template: "result", Title: "Result of " + data.Reference, Data: data}, nil
+}
+
+func cancelRequest(v visit) (page, error) {
+	var status apitypes.RequestStatus
+	err := v.post(requestsPath+"/"+v.param("id")+"/cancel", nil, &status)
+	if refused, _ := errors.AsType[*failure](err); statusOf(err) >= http.StatusTooManyRequests {
+		refused.Details += " The cancel was not confirmed, so the request may go on, and may still write to devices. Go back, and cancel it again."
+	}
+	return v.redirect("/ui/requests/"+status.RequestID, v.owned(err))
 }

@@ -1,67 +1,73 @@
 package console
 
 import (
+	"errors"
+	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
-	"time"
 
-	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/internal/apitypes"
 )
 
 const subscriptionsPath = "/ncmp/v1/subscriptions"
 
-type subscriptionBody struct {
-	ID                 string `json:"subscriptionId"`
-	Form, Topic, State string
-	CreatedAt          time.Time
-	Counts             struct{ Accepted, Rejected, Pending, Lost int }
-	Warnings           []string
-	Plugins, Targets   []subscribed
-	Predicates         []events.Predicate
-}
-
-// subscribed is the state of a plugin, or of a target.
-type subscribed struct {
-	Target, CmHandleID, Plugin, State, Reason string
-	RepliedAt                                 time.Time
-	WatchLost                                 *struct{ Reason string }
-	Warnings                                  []string
-}
-
-// rank is lowest for the worst trouble.
-func (s subscribed) rank() int {
-	return slices.Index([]bool{s.State == "REJECTED", s.State == "PENDING", s.WatchLost != nil, len(s.Warnings) > 0, true}, true)
-}
-
 func subscriptions(v visit) (page, error) {
-	var data struct {
-		Subscriptions []subscriptionBody
-		Next          string
-	}
-	err := v.get(subscriptionsPath+v.pageQuery(), &data)
-	data.Next = v.nextPage(data.Next)
+	data := struct {
+		apitypes.SubscriptionPage
+		User   user
+		Device string
+		Pager  pager
+	}{User: v.user, Device: v.field("cmHandle")}
+	err := v.get(subscriptionsPath+v.pageQuery("cmHandle"), &data.SubscriptionPage)
+	data.Pager = v.pager(len(data.Subscriptions), unknown, data.Next)
 	return page{Template: "subscriptions", Title: "Subscriptions", Data: data, Live: true}, err
 }
 
 func subscription(v visit) (page, error) {
-	var data struct {
-		subscriptionBody
-		Next string
+	data := struct {
+		apitypes.Subscription
+		// Paths are by target.
+		Paths map[string][]string
+		Find  string
+		Pager pager
+	}{Find: v.field("find"), Paths: map[string][]string{}}
+	err := v.get(subscriptionsPath+"/"+url.PathEscape(v.field("id")), &data.Subscription)
+	if refused, _ := errors.AsType[*failure](err); statusOf(err) == http.StatusNotFound {
+		refused.Details = "It has been deleted, or was never made."
 	}
-	err := v.get(subscriptionsPath+"/"+url.PathEscape(v.QueryParam("id")), &data.subscriptionBody)
-	slices.SortStableFunc(data.Targets, func(a, b subscribed) int { return a.rank() - b.rank() })
-	data.Targets, data.Next = pageOf(v, data.Targets, 100)
-	data.Predicates = data.Predicates[:min(len(data.Predicates), 100)]
-	return page{Template: "subscription", Title: data.ID, Data: data, Live: data.Counts.Pending+data.Counts.Lost > 0}, err
+	find, targets := v.filter(), data.Targets
+	targets = slices.DeleteFunc(targets, func(t apitypes.SubscriptionTarget) bool {
+		return !find.finds(t.Target, t.CmHandleID, t.Plugin, string(t.State), t.Reason, t.WatchLost.Reason)
+	})
+	slices.SortStableFunc(targets, func(a, b apitypes.SubscriptionTarget) int { return rank(a) - rank(b) })
+	data.Targets, data.Pager = pageOf(v, targets, pageSize)
+	for _, t := range data.Targets {
+		data.Paths[t.Target] = nil
+	}
+	for _, p := range data.Predicates {
+		for _, target := range p.TargetFilter {
+			if paths, shown := data.Paths[target]; shown {
+				data.Paths[target] = append(paths, p.ScopeFilter.XpathFilter...)
+			}
+		}
+	}
+	data.Predicates = slices.DeleteFunc(data.Predicates, func(p apitypes.SubscriptionPredicate) bool { return len(p.TargetFilter) > 0 })
+	// Each update gets all targets from the coordinator, so a large one that has settled is left at rest.
+	live := data.Counts.Pending+data.Counts.Lost > 0 || data.Counts.Accepted+data.Counts.Rejected <= 1000
+	return page{Template: "subscription", Title: data.SubscriptionID, Data: data, Live: live}, v.owned(err)
 }
 
-// pageOf pages a list that the API gives whole.
-func pageOf[T any](v visit, all []T, size int) (items []T, next string) {
-	start, _ := strconv.Atoi(v.QueryParam("cursor")) // the first page will do for a bad one
-	start = min(max(start, 0), len(all))
-	if end := start + size; end < len(all) {
-		return all[start:end], v.nextPage(strconv.Itoa(end))
+// rank is lowest for the worst trouble.
+func rank(t apitypes.SubscriptionTarget) int {
+	return slices.Index([]bool{t.State == "REJECTED", t.State == "PENDING", t.WatchLost.Reason != "", len(t.Warnings) > 0, true}, true)
+}
+
+// subscriptionChanges passes the API's stream on, since a browser's EventSource cannot send a token.
+func subscriptionChanges(v visit) (page, error) {
+	request, err := v.withHeader("Last-Event-ID", v.Request().Header.Get("Last-Event-ID")).
+		newRequest(v.ctx, http.MethodGet, subscriptionsPath+"/"+url.PathEscape(v.field("id"))+"/changes", nil)
+	if err == nil {
+		v.api.ServeHTTP(v.Response(), request)
 	}
-	return all[start:], ""
+	return page{}, err
 }

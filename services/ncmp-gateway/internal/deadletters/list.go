@@ -12,8 +12,11 @@ import (
 
 // List returns a page of letters, newest first. A cursor holds, for each
 // partition, the offset below which letters have yet to be listed.
-func (d *Topic) List(ctx context.Context, cursor string, limit int) (page []Letter, next string, err error) {
+func (d *Topic) List(ctx context.Context, cursor string, limit int) (page []Letter, next string, total int, err error) {
 	err = d.browse(ctx, func(browser *kafka.Browser, spans []kafka.Span) error {
+		for _, span := range spans {
+			total += int(span.End - span.First)
+		}
 		if err := narrow(spans, cursor); err != nil {
 			return err
 		}
@@ -35,7 +38,10 @@ func (d *Topic) List(ctx context.Context, cursor string, limit int) (page []Lett
 		}
 		return nil
 	})
-	return page, next, err
+	if len(page) > 0 {
+		d.addReplays(ctx, page)
+	}
+	return page, next, total, err
 }
 
 func narrow(spans []kafka.Span, cursor string) error {
@@ -65,7 +71,7 @@ type tail struct {
 func (t *tail) add(record kafka.Record) {
 	size := len(record.Value)
 	record.Key, record.Value = nil, nil
-	t.letters = append(t.letters, Letter{record, size})
+	t.letters = append(t.letters, Letter{Record: record, ValueBytes: size})
 }
 
 func (t tail) newest() Letter {

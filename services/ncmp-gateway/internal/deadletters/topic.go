@@ -1,4 +1,4 @@
-// Package deadletters lists and replays the records that could not be handled. The topic is their only store.
+// Package deadletters lists and replays the records that could not be handled. The topic holds them, and the database notes their replays.
 package deadletters
 
 import (
@@ -14,6 +14,7 @@ import (
 
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/kafka"
+	"example.com/ncmp/pkg/sqldb"
 )
 
 // maxReaders bounds the connections and memory that browsing takes.
@@ -24,18 +25,20 @@ type Topic struct {
 	cluster  *kafka.Cluster
 	producer *kafka.Producer
 	topics   kafka.Topics
+	db       *sqldb.DB
 	readers  *semaphore.Weighted
 }
 
 // NewTopic returns a Topic.
-func NewTopic(cluster *kafka.Cluster, producer *kafka.Producer, topics kafka.Topics) *Topic {
-	return &Topic{cluster: cluster, producer: producer, topics: topics, readers: semaphore.NewWeighted(maxReaders)}
+func NewTopic(cluster *kafka.Cluster, producer *kafka.Producer, topics kafka.Topics, db *sqldb.DB) *Topic {
+	return &Topic{cluster: cluster, producer: producer, topics: topics, db: db, readers: semaphore.NewWeighted(maxReaders)}
 }
 
 // Letter is a dead letter. In a list, its record has no key or value.
 type Letter struct {
 	kafka.Record
 	ValueBytes int
+	Replays    []Replay
 }
 
 // ID is the letter's place in the topic.
@@ -74,16 +77,21 @@ func (d *Topic) Get(ctx context.Context, id string) (letter Letter, err error) {
 		}) {
 			return nil
 		}
-		return browser.Read(ctx, wanted, func(r kafka.Record) { letter = Letter{r, len(r.Value)} })
+		return browser.Read(ctx, wanted, func(r kafka.Record) { letter = Letter{Record: r, ValueBytes: len(r.Value)} })
 	})
 	if err == nil && (letter.Topic == "" || letter.ID() != id) {
 		err = problem.New(http.StatusNotFound, "Dead letter not found", "%s holds no record %s.", d.topics.DeadLetters, id)
 	}
-	return letter, err
+	found := []Letter{letter}
+	if err == nil {
+		d.addReplays(ctx, found)
+	}
+	return found[0], err
 }
 
 // Replay sends a letter on, and returns the topic. The letter itself stays where it is.
-func (d *Topic) Replay(ctx context.Context, id string) (topic string, err error) {
+// If known is set, and the letter has had more replays than that, nothing is sent.
+func (d *Topic) Replay(ctx context.Context, id string, known *int) (topic string, err error) {
 	letter, err := d.Get(ctx, id)
 	if err != nil {
 		return "", err
@@ -92,11 +100,24 @@ func (d *Topic) Replay(ctx context.Context, id string) (topic string, err error)
 	if err != nil {
 		return "", problem.New(http.StatusConflict, "The dead letter cannot be replayed", "%v.", err)
 	}
+	number := len(letter.Replays) + 1
+	if known != nil {
+		number = min(number, *known+1)
+	}
+	recorded, err := d.recordReplay(ctx, letter, number)
+	if known != nil && err != nil {
+		return "", problem.Unavailable("The record of replays is unavailable", "Nothing was sent. Ask again later, or without the parameter replays.")
+	} else if known != nil && !recorded {
+		return record.Topic, nil
+	}
 	switch err := d.producer.Send(ctx, record)[0]; {
 	case err == nil:
 		zerolog.Ctx(ctx).Info().Str("letter", id).Str("topic", record.Topic).Msg("replayed")
 		return record.Topic, nil
 	case errors.Is(err, kafka.ErrUnknownTopic), kafka.Permanent(err):
+		if recorded {
+			d.forgetReplay(ctx, letter, number)
+		}
 		return "", problem.New(http.StatusConflict, "The dead letter cannot be replayed", "%v.", err)
 	default:
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("cannot replay")

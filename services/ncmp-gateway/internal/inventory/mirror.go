@@ -25,8 +25,10 @@ type mirrored struct {
 	setsOfTag                 map[string]tally[string]
 	states                    tally[State]
 	dataPlugins, modelPlugins tally[string]
-	producers                 tally[Producer]
-	sets                      tally[string]
+	// provenPlugins counts the handles that have their modules, for each of their plugins.
+	provenPlugins tally[string]
+	producers     tally[Producer]
+	sets          tally[string]
 }
 
 type slot struct {
@@ -63,7 +65,8 @@ func (m *mirror) apply(d delta) (applied bool) {
 	case d.whole && (at == d.from || at < d.head.version):
 		m.mirrored = mirrored{
 			index: Index{}, waiting: map[string]map[*Handle]bool{}, setsOfTag: map[string]tally[string]{},
-			states: tally[State]{}, dataPlugins: tally[string]{}, modelPlugins: tally[string]{}, producers: tally[Producer]{}, sets: tally[string]{},
+			states: tally[State]{}, dataPlugins: tally[string]{}, modelPlugins: tally[string]{}, provenPlugins: tally[string]{},
+			producers: tally[Producer]{}, sets: tally[string]{},
 		}
 	case at < d.from || at >= d.head.version:
 		return false
@@ -129,6 +132,10 @@ func (m *mirrored) count(h *Handle, by int) {
 	}
 	if plugin := h.Plugins.ForModel(); plugin != "" {
 		m.modelPlugins.add(plugin, by)
+	}
+	if h.ModuleSet != "" {
+		m.provenPlugins.add(h.Plugins.ForData(), by)
+		m.provenPlugins.add(h.Plugins.ForModel(), by)
 	}
 	m.producers.add(h.WriteProducer(), by)
 	if tag := h.ModuleSetTag; tag != "" && h.ModuleSet != "" {

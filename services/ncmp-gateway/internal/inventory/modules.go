@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"example.com/ncmp/pkg/sqldb"
 )
@@ -129,4 +130,11 @@ func (s *Store) setsWithAll(ctx context.Context, sets, names []string) ([]string
 	return sqldb.Column[string](ctx, s.db, `
 		SELECT module_set FROM set_modules WHERE `+s.db.In("module_set", 1)+` AND `+s.db.In("name", 2)+`
 		GROUP BY module_set HAVING COUNT(DISTINCT name) = $3`, s.db.List(sets), s.db.List(names), len(names))
+}
+
+// ModuleNames lists the first of those that have a text in them, in either case.
+func (s *Store) ModuleNames(ctx context.Context, text string, limit int) ([]string, error) {
+	// Unlike LIKE, this gives no character a meaning of its own.
+	return sqldb.Column[string](ctx, s.db, `
+		SELECT DISTINCT name FROM set_modules WHERE $1 = '' OR REPLACE(LOWER(name), $1, '') <> LOWER(name) ORDER BY name LIMIT $2`, strings.ToLower(text), limit)
 }

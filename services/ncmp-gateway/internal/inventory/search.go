@@ -99,8 +99,20 @@ func (h *Handle) mentions(texts []string) bool {
 		fields = append(fields, strings.ToLower(value))
 	}
 	return all(texts, func(text string) bool {
-		return slices.ContainsFunc(fields, func(field string) bool { return strings.Contains(field, text) })
+		return slices.ContainsFunc(fields, func(field string) bool { return strings.Contains(field, text) }) || h.hasPair(text)
 	})
+}
+
+// hasPair takes a text such as site=cor, with the whole name of a public property and a part of its value.
+func (h *Handle) hasPair(text string) bool {
+	if wanted, part, isPair := strings.Cut(text, "="); isPair {
+		for name, value := range h.Public.All() {
+			if strings.EqualFold(name, wanted) && strings.Contains(strings.ToLower(value), part) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func all[T any](conditions []T, holds func(T) bool) bool {

@@ -2,9 +2,14 @@ package previews
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"example.com/ncmp/internal/safetext"
 	"example.com/ncmp/pkg/preview"
 )
 
@@ -68,4 +73,16 @@ func (r Request) check(longest time.Duration) (timeout time.Duration, err error)
 	default:
 		return time.Duration(*minutes * float64(time.Minute)), nil
 	}
+}
+
+// summaryOf tells a preview from others in a list: its first operation and its comment, or its subscription.
+func summaryOf(request []byte) string {
+	var words []string
+	for _, member := range gjson.GetManyBytes(request,
+		"config.input.operations.0.operation", "config.input.operations.0.resourceIdentifier", "preview.runtimeArgs.comment", "config.input.subscriptionId") {
+		if member.Str != "" {
+			words = append(words, fmt.Sprintf("%.100s", member.Str))
+		}
+	}
+	return safetext.Line(strings.Join(words, " "))
 }

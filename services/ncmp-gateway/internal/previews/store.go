@@ -46,7 +46,7 @@ type Scope struct {
 type Preview struct {
 	ID, Namespace, Program string
 	State                  State
-	Failure                string
+	Failure, Summary       string
 	// Ended is in Unix milliseconds, as Submitted is, and zero while it runs.
 	Submitted, Ended int64
 }
@@ -59,8 +59,8 @@ type Store struct {
 func (s Store) find(ctx context.Context, scope Scope, condition string, args ...any) ([]Preview, error) {
 	now := time.Now().UnixMilli()
 	found, err := sqldb.Select(ctx, s.DB, func(p *Preview) []any {
-		return []any{&p.ID, &p.Namespace, &p.Program, (*string)(&p.State), &p.Failure, &p.Submitted, &p.Ended}
-	}, `SELECT id, namespace, program, state, failure, submitted_at, ended_at FROM previews
+		return []any{&p.ID, &p.Namespace, &p.Program, (*string)(&p.State), &p.Failure, &p.Submitted, &p.Ended, &p.Summary}
+	}, `SELECT id, namespace, program, state, failure, submitted_at, ended_at, summary FROM previews
 		WHERE expires_at > $1 AND namespace = $2 AND (owner = $3 OR $4) AND `+condition,
 		append([]any{now, scope.Namespace, scope.Owner, scope.AllOwners}, args...)...)
 	for i := range found {
@@ -129,8 +129,8 @@ func (s Store) Records(ctx context.Context, p Preview, stage string) (json.RawMe
 
 func (s Store) add(ctx context.Context, p Preview, owner string, request []byte, leased, expires time.Time) error {
 	return s.DB.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
-		if err := tx.Insert(ctx, "previews", "id, namespace, owner, program, state, failure, submitted_at, ended_at, expires_at, bytes", [][]any{{
-			p.ID, p.Namespace, owner, p.Program, string(Running), "", p.Submitted, leased.UnixMilli(), expires.UnixMilli(), leastBytes + len(request),
+		if err := tx.Insert(ctx, "previews", "id, namespace, owner, program, state, failure, submitted_at, ended_at, expires_at, bytes, summary", [][]any{{
+			p.ID, p.Namespace, owner, p.Program, string(Running), "", p.Submitted, leased.UnixMilli(), expires.UnixMilli(), leastBytes + len(request), summaryOf(request),
 		}}); err != nil {
 			return err
 		}

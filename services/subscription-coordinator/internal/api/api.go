@@ -159,14 +159,14 @@ func (s *Server) ListSubscriptions(ctx context.Context, call *ncmpv1.ListSubscri
 	if call.GetAfter() != "" && !request.LegalID(call.GetAfter()) {
 		return nil, failed(ctx, request.Invalid("cursor is not one that a page gave"))
 	}
-	page, err := s.store.Summaries(ctx, service.ClientOf(ctx).OnlyOwner(), call.GetAfter(), limit+1)
+	page, err := s.store.Summaries(ctx, service.ClientOf(ctx).OnlyOwner(), call.GetHandleId(), call.GetAfter(), limit+1)
 	if err == nil {
 		err = s.countLost(ctx, page)
 	}
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
-	return &ncmpv1.ListSubscriptionsResponse{Subscriptions: page[:min(limit, len(page))], More: len(page) > limit}, nil
+	return &ncmpv1.ListSubscriptionsResponse{Subscriptions: page[:min(limit, len(page))], More: len(page) > limit, FiltersByHandle: true}, nil
 }
 
 // countLost counts the devices that plugins have named, since a summary has no targets.

@@ -105,7 +105,7 @@ func (c *Coordinator) compare(ctx context.Context, url string) (diff difference,
 	}
 	diff = difference{urls: urls, surplus: maps.Clone(held), missing: map[subscription.Watch]bool{}}
 	for after := ""; ; {
-		summaries, err := c.Store.Summaries(ctx, "", after, summariesPerRead)
+		summaries, err := c.Store.Summaries(ctx, "", "", after, summariesPerRead)
 		if err != nil || len(summaries) == 0 {
 			return diff, err
 		}

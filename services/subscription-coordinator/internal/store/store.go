@@ -4,6 +4,7 @@ package store
 import (
 	"context"
 	"embed"
+	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -69,10 +70,14 @@ func (s *Store) Read(ctx context.Context) subscription.Source {
 }
 
 // Summaries returns up to limit subscriptions whose ids follow after. An empty owner stands for all.
-func (s *Store) Summaries(ctx context.Context, owner, after string, limit int) ([]*ncmpv1.Subscription, error) {
+func (s *Store) Summaries(ctx context.Context, owner, handleID, after string, limit int) ([]*ncmpv1.Subscription, error) {
 	condition, args := `id > $1`, []any{after, limit}
 	if owner != "" {
 		condition, args = condition+` AND owner <> '' AND owner = $3`, append(args, owner)
+	}
+	if handleID != "" {
+		args = append(args, handleID)
+		condition += fmt.Sprintf(` AND id IN (SELECT subscription_id FROM subscription_links WHERE handle_id = $%d)`, len(args))
 	}
 	rows, err := sqldb.Column[[]byte](ctx, s.db, `SELECT summary FROM subscriptions WHERE `+condition+` ORDER BY id LIMIT $2`, args...)
 	if err != nil {

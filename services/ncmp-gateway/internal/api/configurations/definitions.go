@@ -12,6 +12,7 @@ import (
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 )
 
 // The kinds of definition.
@@ -32,13 +33,24 @@ type definitionBody struct {
 	Name  string          `json:"name"`
 	Query json.RawMessage `json:"targetQuery"`
 	checks
-	Owner   string    `json:"owner,omitempty"`
-	Updated time.Time `json:"updated"`
+	Owner   string       `json:"owner,omitempty"`
+	Updated time.Time    `json:"updated"`
+	Counts  []countsBody `json:"counts,omitempty"`
+}
+
+type countsBody struct {
+	Time      time.Time `json:"time"`
+	Compliant int32     `json:"compliant"`
+	Deviating int32     `json:"deviating"`
+	Unchecked int32     `json:"unchecked"`
 }
 
 func bodyOf(d *ncmpv1.Definition) definitionBody {
 	body := definitionBody{Name: d.GetName(), Query: d.GetQuery(), Owner: d.GetOwner(), Updated: d.GetUpdated().AsTime()}
 	_ = json.Unmarshal(d.GetChecks(), &body.checks) // a selection has none
+	for _, c := range d.GetCounts() {
+		body.Counts = append(body.Counts, countsBody{c.GetTime().AsTime(), c.GetCompliant(), c.GetDeviating(), c.GetUnchecked()})
+	}
 	return body
 }
 
@@ -50,8 +62,18 @@ func nameOf(c echo.Context) (string, error) {
 	return name, nil
 }
 
+// find takes "" for all.
+func (d definitions) find(c echo.Context, name string) (*ncmpv1.ListDefinitionsResponse, error) {
+	query := httpx.PageOf(c, 0, 1000)
+	list := &ncmpv1.ListDefinitionsRequest{Kind: d.kind, Name: name, Samples: int32(query.Number("samples", 0, 1000)), DeviatingHandleId: query.Values["deviatingDevice"]}
+	if err := query.Err(); err != nil {
+		return nil, err
+	}
+	return ask(c, d.Manager.ListDefinitions, list)
+}
+
 func (d definitions) list(c echo.Context) error {
-	found, err := ask(c, d.Manager.ListDefinitions, &ncmpv1.ListDefinitionsRequest{Kind: d.kind})
+	found, err := d.find(c, "")
 	if err != nil {
 		return err
 	}
@@ -67,7 +89,7 @@ func (d definitions) get(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := ask(c, d.Manager.ListDefinitions, &ncmpv1.ListDefinitionsRequest{Kind: d.kind, Name: name})
+	found, err := d.find(c, name)
 	if err != nil {
 		return err
 	}
@@ -82,7 +104,7 @@ func (d definitions) put(c echo.Context) error {
 	// What a GET returns can be sent back.
 	members := []string{"name", "owner", "updated"}
 	if d.kind == baseline {
-		members = append(members, "rules", "ignore")
+		members = append(members, "rules", "ignore", "counts")
 	}
 	var body checks
 	choice, err := d.readBody(c, &body, members...)

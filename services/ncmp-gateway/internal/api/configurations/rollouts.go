@@ -62,6 +62,9 @@ func (a API) controlRollout(command string) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		ctx, query := c.Request().Context(), httpx.Query(c)
 		control := &ncmpv1.ControlRolloutRequest{RolloutId: rolloutID(c), Command: command, Force: query.Flag("force"), Actor: access.From(ctx).Actor()}
+		if query.Has("revision") {
+			control.Revision = new(int32(query.Number("revision", 0, 1<<30)))
+		}
 		if err := query.Err(); err != nil {
 			return err
 		}

@@ -30,15 +30,16 @@ func (a API) Mount(r *httpx.Router) {
 }
 
 type letterBody struct {
-	ID            string     `json:"id"`
-	Time          time.Time  `json:"time"`
-	Reason        string     `json:"reason"`
-	Details       string     `json:"details"`
-	Origin        originBody `json:"origin,omitzero"`
-	Destination   string     `json:"destination,omitempty"`
-	CorrelationID string     `json:"correlationId,omitempty"`
-	Size          int        `json:"size"`
-	Truncated     bool       `json:"truncated,omitempty"`
+	ID            string               `json:"id"`
+	Time          time.Time            `json:"time"`
+	Reason        string               `json:"reason"`
+	Details       string               `json:"details"`
+	Origin        originBody           `json:"origin,omitzero"`
+	Destination   string               `json:"destination,omitempty"`
+	CorrelationID string               `json:"correlationId,omitempty"`
+	Size          int                  `json:"size"`
+	Truncated     bool                 `json:"truncated,omitempty"`
+	Replays       []deadletters.Replay `json:"replays,omitempty"`
 
 	Key         string            `json:"key,omitempty"`
 	Headers     map[string]string `json:"headers,omitempty"`
@@ -59,7 +60,7 @@ func summaryOf(l deadletters.Letter) letterBody {
 	return letterBody{
 		ID: l.ID(), Time: l.Time.UTC(), Reason: l.Header(kafka.HeaderReason), Details: l.Header(kafka.HeaderDetails), Origin: origin,
 		Destination: l.Header(kafka.HeaderDestination), CorrelationID: l.Header(events.HeaderCorrelationID),
-		Size: l.ValueBytes, Truncated: l.Header(kafka.HeaderTruncated) != "",
+		Size: l.ValueBytes, Truncated: l.Header(kafka.HeaderTruncated) != "", Replays: l.Replays,
 	}
 }
 
@@ -68,10 +69,11 @@ func (a API) list(c echo.Context) error {
 	if err := page.Err(); err != nil {
 		return err
 	}
-	letters, next, err := a.Topic.List(c.Request().Context(), page.Cursor, page.Limit)
+	letters, next, total, err := a.Topic.List(c.Request().Context(), page.Cursor, page.Limit)
 	if err != nil {
 		return err
 	}
+	httpx.SetTotal(c, total)
 	return httpx.WritePage(c, page, "deadLetters", letters, summaryOf, next)
 }
 
@@ -94,7 +96,15 @@ func (a API) get(c echo.Context) error {
 }
 
 func (a API) replay(c echo.Context) error {
-	topic, err := a.Topic.Replay(c.Request().Context(), service.PathParam(c, "id"))
+	var known *int
+	query := httpx.Query(c)
+	if query.Has("replays") {
+		known = new(query.Number("replays", 0, 1<<30))
+	}
+	if err := query.Err(); err != nil {
+		return err
+	}
+	topic, err := a.Topic.Replay(c.Request().Context(), service.PathParam(c, "id"), known)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -56,4 +57,12 @@ func WritePage[T, B any](c echo.Context, page Page, name string, items []T, body
 		page.LinkNext(c, next)
 	}
 	return c.JSON(http.StatusOK, body)
+}
+
+// HeaderTotal has the number of a list's items on all of its pages.
+const HeaderTotal = "X-Total-Count"
+
+// SetTotal sets HeaderTotal.
+func SetTotal(c echo.Context, total int) {
+	c.Response().Header().Set(HeaderTotal, strconv.Itoa(total))
 }

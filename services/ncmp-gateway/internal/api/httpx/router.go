@@ -124,7 +124,7 @@ func (r *Router) admit(c echo.Context, rule Rule, known bool) error {
 		return err
 	}
 	c.SetRequest(c.Request().WithContext(access.With(c.Request().Context(), caller)))
-	if err := r.gate.Count(caller, time.Now()); err != nil {
+	if err := r.gate.Count(c.Request().Context(), caller, time.Now()); err != nil {
 		r.refused.WithLabelValues("rate").Inc()
 		return err
 	}

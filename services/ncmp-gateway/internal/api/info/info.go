@@ -38,6 +38,9 @@ func (a API) Mount(r *httpx.Router) {
 	var open httpx.Rule
 	r.Add("GET /api/v1/time-skew", open, a.timeSkew)
 	r.Add("GET /services/spike/v1/echo-service/echo", open, spikeEcho)
+	for from, to := range map[string]string{"/": "/ui", "/swagger-ui": "/swagger-ui/index.html", "/swagger-ui/": "/swagger-ui/index.html"} {
+		r.Add("GET "+from, open, func(c echo.Context) error { return c.Redirect(http.StatusFound, to) })
+	}
 	r.Add("GET /swagger-ui/index.html", open, func(c echo.Context) error { return c.HTML(http.StatusOK, apiPage) })
 	r.Add("GET /swagger-ui/openapi.yaml", open, func(c echo.Context) error {
 		return c.Blob(http.StatusOK, "application/yaml", []byte(openapi.YAML))

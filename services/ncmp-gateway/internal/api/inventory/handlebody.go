@@ -70,3 +70,15 @@ func appendAfter(to []byte, piece, text string) []byte {
 	}
 	return append(append(append(to, '"'), text...), '"')
 }
+
+// withPlugins adds a handle's plugins to a format, if they were asked for.
+func (format handleFormat) withPlugins(asked bool) handleFormat {
+	if !asked || format == nil {
+		return format
+	}
+	return func(to []byte, h *inventory.Handle, trust inventory.Trust, withPrivate bool) []byte {
+		to = format(to, h, trust, withPrivate)
+		to = appendAfter(to[:len(to)-1], `,"dataPlugin":`, h.Plugins.ForData())
+		return append(appendAfter(to, `,"modelPlugin":`, h.Plugins.ForModel()), '}')
+	}
+}

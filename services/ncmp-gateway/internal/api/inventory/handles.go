@@ -16,7 +16,7 @@ import (
 
 func (a API) getHandle(format handleFormat) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		return a.showNearest(c, service.PathParam(c, "ref"), format, false)
+		return a.showNearest(c, service.PathParam(c, "ref"), format.withPlugins(c.QueryParam("outputPlugins") == "true"), false)
 	}
 }
 
@@ -69,9 +69,10 @@ func (a API) getState(c echo.Context) error {
 }
 
 type pluginSummaryBody struct {
-	URL     string `json:"plugin"`
-	Handles int    `json:"cmHandles"`
-	Healthy bool   `json:"healthy"`
+	URL      string `json:"plugin"`
+	Handles  int    `json:"cmHandles"`
+	Healthy  bool   `json:"healthy"`
+	Unproven bool   `json:"unproven,omitempty"`
 }
 
 func (a API) getSummary(c echo.Context) error {
@@ -79,12 +80,21 @@ func (a API) getSummary(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	total, plugins := 0, []pluginSummaryBody{}
+	total := 0
 	for _, count := range summary.States {
 		total += count
 	}
-	for _, plugin := range summary.Plugins {
-		plugins = append(plugins, pluginSummaryBody{plugin.URL, plugin.Handles, !plugin.Down})
+	body := map[string]any{"cmHandles": total, "states": summary.States, "plugins": pluginBodies(summary.Plugins)}
+	if len(summary.ModelPlugins) > 0 {
+		body["modelPlugins"] = pluginBodies(summary.ModelPlugins)
 	}
-	return c.JSON(http.StatusOK, map[string]any{"cmHandles": total, "states": summary.States, "plugins": plugins})
+	return c.JSON(http.StatusOK, body)
+}
+
+func pluginBodies(plugins []inventory.PluginSummary) []pluginSummaryBody {
+	bodies := []pluginSummaryBody{}
+	for _, plugin := range plugins {
+		bodies = append(bodies, pluginSummaryBody{plugin.URL, plugin.Handles, !plugin.Down, plugin.Unproven})
+	}
+	return bodies
 }

@@ -36,6 +36,7 @@ func (a API) Mount(r *httpx.Router) {
 	r.Add("POST /ncmpInventory/v1/ch/searchCmHandles", lookUp, a.search(search.ForPlugins, appendHandle))
 	r.Add("POST /ncmpInventory/v2/ch/searches", lookUp, a.search(search.ForPlugins, appendLightHandle))
 	r.Add("GET /ncmpInventory/v1/summary", lookUp, a.getSummary)
+	r.Add("GET /ncmpInventory/v1/modules", lookUp, a.listModuleNames)
 
 	r.Add("PUT /ncmp/v1/ch/:ref/data-sync", httpx.Rule{Roles: access.Write | access.Plugin, Changes: true, OnPluginPort: true}, a.putDataSync)
 	register := httpx.Rule{Roles: access.Plugin, Changes: true}

@@ -96,3 +96,15 @@ func (a API) refreshModules(c echo.Context) error {
 	}
 	return c.JSON(http.StatusOK, map[string][]group{"cmHandlesByModuleSetTag": groups})
 }
+
+func (a API) listModuleNames(c echo.Context) error {
+	page := httpx.PageOf(c, 100, 100)
+	if err := page.Err(); err != nil {
+		return err
+	}
+	names, err := a.Inventory.ModuleNames(c.Request().Context(), page.Values["text"], page.Limit)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, append([]string{}, names...))
+}

@@ -40,6 +40,7 @@ func (a API) listOfPlugin(c echo.Context) error {
 
 func (a API) list(c echo.Context, page httpx.Page, query inventory.Query, audience search.Audience, format handleFormat) error {
 	alternateIDs, withPrivate := page.Flag("outputAlternateId"), audience == search.ForPlugins && page.Flag("outputDmiProperties")
+	format, counted := format.withPlugins(page.Flag("outputPlugins")), page.Flag("count")
 	wanted := inventory.Page{After: int64(page.Number("cursor", 0, 1<<62))}
 	if err := cmp.Or(page.Err(), checkPrivate(c, withPrivate || len(query.Private) > 0)); err != nil {
 		return err
@@ -47,6 +48,13 @@ func (a API) list(c echo.Context, page httpx.Page, query inventory.Query, audien
 	owned := access.From(c.Request().Context()).Scope()
 	if len(query.Private) > 0 {
 		query.Scope = owned // a condition must not be a way to guess the private properties of others
+	}
+	if counted {
+		all, err := a.Inventory.Search(c.Request().Context(), query, inventory.Page{})
+		if err != nil {
+			return err
+		}
+		httpx.SetTotal(c, len(all))
 	}
 	if page.Limit > 0 {
 		wanted.Limit = page.Limit + 1 // to see whether another page follows

@@ -88,6 +88,7 @@ type previewBody struct {
 	Namespace string          `json:"namespace"`
 	ID        string          `json:"application"`
 	Program   string          `json:"programId,omitempty"`
+	Summary   string          `json:"summary,omitempty"`
 	State     previews.State  `json:"previewStatus"`
 	Failure   *string         `json:"failureMessage"`
 	Submitted int64           `json:"submitTime"`
@@ -96,7 +97,7 @@ type previewBody struct {
 }
 
 func previewBodyOf(p previews.Preview) previewBody {
-	body := previewBody{Namespace: p.Namespace, ID: p.ID, Program: p.Program, State: p.State, Submitted: p.Submitted, Ended: p.Ended}
+	body := previewBody{Namespace: p.Namespace, ID: p.ID, Program: p.Program, Summary: p.Summary, State: p.State, Submitted: p.Submitted, Ended: p.Ended}
 	if p.Failure != "" {
 		body.Failure = &p.Failure
 	}

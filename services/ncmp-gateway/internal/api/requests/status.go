@@ -7,8 +7,8 @@ import (
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
 
-// Status adds to the completion event's status who asked for what.
-type Status struct {
+// statusBody adds to the completion event's status who asked for what.
+type statusBody struct {
 	events.RequestStatus
 	Client         string          `json:"client,omitempty"`
 	Comment        string          `json:"comment,omitempty"`
@@ -27,8 +27,8 @@ type operationBody struct {
 	DataSHA256 string `json:"dataSha256,omitempty"`
 }
 
-func statusOf(s *ncmpv1.RequestStatus) Status {
-	body := Status{
+func statusOf(s *ncmpv1.RequestStatus) statusBody {
+	body := statusBody{
 		RequestStatus: events.StatusOf(s), Client: s.GetOwner(), Comment: s.GetComment(), Synchronous: s.GetSynchronous(), OperationCount: s.GetOperationCount(),
 	}
 	for _, o := range s.GetOperations() {

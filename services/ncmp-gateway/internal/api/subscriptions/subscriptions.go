@@ -69,9 +69,12 @@ func (a API) list(c echo.Context) error {
 	if err := page.Err(); err != nil {
 		return err
 	}
-	answer, err := a.Coordinator.ListSubscriptions(c.Request().Context(), &ncmpv1.ListSubscriptionsRequest{After: page.Cursor, Limit: uint32(page.Limit)})
+	answer, err := a.Coordinator.ListSubscriptions(c.Request().Context(), &ncmpv1.ListSubscriptionsRequest{After: page.Cursor, Limit: uint32(page.Limit), HandleId: page.Values["cmHandle"]})
 	if err != nil {
 		return err
+	}
+	if page.Values["cmHandle"] != "" && !answer.GetFiltersByHandle() {
+		return problem.Unavailable("The subscription coordinator cannot filter by cmHandle", "It is of an earlier release.")
 	}
 	found, next := answer.GetSubscriptions(), ""
 	if answer.GetMore() {

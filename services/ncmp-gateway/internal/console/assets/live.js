@@ -1,5 +1,7 @@
 // Keeps a page current: fetches it again, and swaps each [data-part] that has changed.
 
+import { labelCells } from "./tables.js";
+
 const intervalMs = 2000;
 const timeoutMs = 10000;
 
@@ -23,8 +25,16 @@ function holdsSelection(part) {
  */
 function swap(old, fresh) {
   const focusedLink = old.querySelector("a:focus")?.getAttribute("href");
+  const focusedID = old.querySelector(":focus")?.id ?? "";
   sent.set(fresh.id, fresh.outerHTML);
   old.replaceWith(fresh);
+  labelCells(fresh);
+  for (const question of old.querySelectorAll("details[id][open]")) {
+    document.getElementById(question.id)?.setAttribute("open", "");
+  }
+  if (focusedID !== "") {
+    document.getElementById(focusedID)?.focus({ preventScroll: true });
+  }
   [...fresh.querySelectorAll("a")].find((link) => link.getAttribute("href") === focusedLink)?.focus({ preventScroll: true });
 }
 
@@ -32,7 +42,9 @@ function swap(old, fresh) {
 async function refresh() {
   const response = await fetch(location.origin + location.pathname + location.search, { signal: AbortSignal.timeout(timeoutMs) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!response.ok) {
+  if (response.status === 404) {
+    document.querySelector("main")?.replaceChildren(...(page.querySelector("main")?.childNodes ?? []));
+  } else if (!response.ok) {
     throw new Error(page.querySelector("main .notice")?.textContent ?? `The gateway answers ${response.status}.`);
   }
   let live = page.querySelector("main[data-live]") !== null;
@@ -55,9 +67,6 @@ async function refresh() {
  * @returns {Promise<void>}
  */
 async function follow(notice) {
-  for (const part of document.querySelectorAll("[data-part]")) {
-    sent.set(part.id, part.outerHTML);
-  }
   for (let live = true; live; ) {
     await new Promise((resolve) => setTimeout(resolve, intervalMs));
     try {
@@ -70,6 +79,10 @@ async function follow(notice) {
   }
 }
 
+for (const part of document.querySelectorAll("[data-part]")) {
+  sent.set(part.id, part.outerHTML);
+}
+labelCells(document);
 const notice = document.getElementById("stale");
 if (notice !== null && document.querySelector("main[data-live]") !== null) {
   void follow(notice);

@@ -1,12 +1,14 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
+	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
@@ -76,11 +78,7 @@ type Numbered struct {
 // KeptResults returns some of the results that reach past a number, in order.
 func (l *Ledger) KeptResults(ctx context.Context, requestID string, after int) ([]Numbered, error) {
 	const maxRows, maxBytes = 1000, 2 << 20
-	type row struct {
-		Numbered
-		positions, message, result []byte
-	}
-	rows, err := sqldb.Select(ctx, l.db, func(r *row) []any { return []any{&r.Last, &r.positions, (*string)(&r.Code), &r.message, &r.result} }, `
+	rows, err := sqldb.Select(ctx, l.db, keptFields, `
 		WITH next AS MATERIALIZED (
 			SELECT last_number AS number, SUM(size) OVER (ORDER BY last_number) - size AS bytes_before
 			FROM (SELECT last_number, size FROM kept_results WHERE request_id = $1 AND last_number > $2 ORDER BY last_number LIMIT $3) AS sizes)
@@ -89,10 +87,43 @@ func (l *Ledger) KeptResults(ctx context.Context, requestID string, after int) (
 		ORDER BY last_number`, requestID, after, maxRows, maxBytes)
 	results := make([]Numbered, len(rows))
 	for i, row := range rows {
-		results[i] = Numbered{request.Kept{Code: row.Code, Message: string(row.message), Result: row.result}, row.Last}
-		if err := json.Unmarshal(row.positions, &results[i].Positions); err != nil {
-			return nil, fmt.Errorf("reading a kept result: %w", err)
+		var bad error
+		if results[i], bad = row.decode(); bad != nil {
+			return nil, bad
 		}
 	}
 	return results, err
+}
+
+// EachKept visits a request's kept results, or only those that are no success. Each has just the start of a failure's data.
+func (l *Ledger) EachKept(ctx context.Context, requestID string, onlyFailures bool, visit func(Numbered)) error {
+	const startBytes = 8 << 10
+	var bad error
+	err := sqldb.Each(ctx, l.db, keptFields, func(row *keptRow) {
+		result, err := row.decode()
+		if bad = cmp.Or(bad, err); err == nil {
+			visit(result)
+		}
+	}, `
+		SELECT last_number, positions, code, message, CASE WHEN code <> '0' THEN SUBSTR(result, 1, $2) END FROM kept_results
+		WHERE request_id = $1 AND (code <> '0' OR NOT $3)`, requestID, startBytes, onlyFailures)
+	return cmp.Or(err, bad)
+}
+
+type keptRow struct {
+	last                       int
+	code                       string
+	positions, message, result []byte
+}
+
+func keptFields(r *keptRow) []any {
+	return []any{&r.last, &r.positions, &r.code, &r.message, &r.result}
+}
+
+func (r keptRow) decode() (Numbered, error) {
+	result := Numbered{request.Kept{Code: events.Code(r.code), Message: string(r.message), Result: r.result}, r.last}
+	if err := json.Unmarshal(r.positions, &result.Positions); err != nil {
+		return result, fmt.Errorf("reading a kept result: %w", err)
+	}
+	return result, nil
 }

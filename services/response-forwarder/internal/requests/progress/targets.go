@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
@@ -25,41 +26,71 @@ func (s Server) ListTargets(ctx context.Context, list *ncmpv1.ListTargetsRequest
 	}
 	const pageBytes = 4 << 20
 	page, limit, bytes := &ncmpv1.ListTargetsResponse{}, pageSize(list.GetLimit()), 0
-	err = s.eachOutcome(ctx, r, position, func(position int, outcome request.Outcome) bool {
-		wanted := (list.GetState() == "" || outcome.CountsAs(list.GetState())) && (list.GetCode() == "" || list.GetCode() == string(outcome.ResultCode()))
-		for ; wanted && mention < r.Targets[position].Mentions(); mention++ {
-			if len(page.Targets) == limit || bytes > pageBytes {
-				page.Next = fmt.Sprintf(cursor, position, mention)
-				return false
-			}
-			target := targetAt(r, position, mention)
-			target.State, target.Code, target.Undeliverable = outcome.State(), string(outcome.ResultCode()), outcome.Delivery == request.Undeliverable
-			target.Kind, target.Resource = r.OperationAt(position).Kind(), r.OperationAt(position).Identifier
-			page.Targets, bytes = append(page.Targets, target), bytes+len(target.Resource)+len(target.OperationId)+len(target.Reference)
+	start, text := position, strings.ToLower(list.GetText())
+	var details map[int]detail
+	if list.GetDetails() {
+		if details, err = s.details(ctx, r, false); err != nil {
+			return nil, err
 		}
-		mention = 0
-		return true
+		start, page.Total = 0, new(int32)
+	}
+	err = s.eachOutcome(ctx, r, start, func(at int, outcome request.Outcome) bool {
+		wanted := (list.GetState() == "" || outcome.CountsAs(list.GetState())) && (list.GetCode() == "" || list.GetCode() == string(outcome.ResultCode()))
+		for m := 0; wanted && m < r.Targets[at].Mentions(); m++ {
+			if text != "" && !strings.Contains(strings.ToLower(r.Targets[at].Reference(m)+"\n"+r.Targets[at].HandleID()+"\n"+details[at].reason), text) {
+				continue
+			}
+			if page.Total != nil {
+				*page.Total++
+			}
+			switch {
+			case at < position, at == position && m < mention, page.Next != "":
+			case len(page.Targets) == limit || bytes > pageBytes:
+				page.Next = fmt.Sprintf(cursor, at, m)
+			default:
+				target := targetAt(r, at, m)
+				target.State, target.Code, target.Undeliverable = outcome.State(), string(outcome.ResultCode()), outcome.Delivery == request.Undeliverable
+				target.Kind, target.Resource = r.OperationAt(at).Kind(), r.OperationAt(at).Identifier
+				if kept, found := details[at]; found {
+					target.Reason, target.ResultNumber = kept.reason, int32(kept.number+m)
+				}
+				page.Targets, bytes = append(page.Targets, target), bytes+len(target.Resource)+len(target.OperationId)+len(target.Reference)
+			}
+		}
+		return page.Next == "" || page.Total != nil
 	})
 	return page, err
 }
 
 // ListFailures implements ncmpv1.RequestsServer.
 func (s Server) ListFailures(ctx context.Context, list *ncmpv1.ListFailuresRequest) (*ncmpv1.ListFailuresResponse, error) {
-	const examples = 5
+	const examples, maxReasons = 5, 50
 	r, _, err := s.request(ctx, list.GetRequestId())
+	var details map[int]detail
+	if err == nil && list.GetByReason() {
+		details, err = s.details(ctx, r, true)
+	}
 	if err != nil {
 		return nil, err
 	}
+	type cause struct {
+		code   uint16
+		reason string
+	}
 	var groups []*ncmpv1.FailureGroup
-	byCode := map[uint16]*ncmpv1.FailureGroup{}
+	byCause := map[cause]*ncmpv1.FailureGroup{}
 	err = s.eachOutcome(ctx, r, 0, func(position int, outcome request.Outcome) bool {
 		if !outcome.CountsAs("failed") {
 			return true
 		}
-		group := byCode[outcome.Code]
+		key := cause{outcome.Code, details[position].reason}
+		if byCause[key] == nil && len(groups) >= maxReasons {
+			key.reason = ""
+		}
+		group := byCause[key]
 		if group == nil {
-			group = &ncmpv1.FailureGroup{Code: string(outcome.ResultCode())}
-			byCode[outcome.Code], groups = group, append(groups, group)
+			group = &ncmpv1.FailureGroup{Code: string(outcome.ResultCode()), Reason: key.reason}
+			byCause[key], groups = group, append(groups, group)
 		}
 		if group.Count += int32(r.Targets[position].Mentions()); len(group.References) < examples {
 			group.References = append(group.References, r.Targets[position].Reference(0))

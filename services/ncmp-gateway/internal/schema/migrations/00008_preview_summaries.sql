@@ -1,0 +1,2 @@
+-- +goose Up
+ALTER TABLE previews ADD COLUMN summary TEXT NOT NULL DEFAULT '';
