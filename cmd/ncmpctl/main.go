@@ -24,7 +24,7 @@ type commandLine struct {
 	Dev           dev.Command            `cmd:"" help:"Run NCMP on this machine, with a broker and simulated devices." example:"dev --port 0"`
 	Lab           dev.Lab                `cmd:"" help:"Run NCMP on this machine, with three real NETCONF servers." example:"lab stop router-3"`
 	Handles       commands.Handles       `cmd:"" help:"Register, find and remove devices."`
-	Read          commands.Read          `cmd:"" help:"Send an async read, and print its result." example:"read device-1 stores:bookstore/categories=01"`
+	Read          commands.Read          `cmd:"" help:"Read one device or many, and print their data." example:"read --module radio radio:node --leaf id --leaf power-dbm"`
 	Write         commands.Write         `cmd:"" help:"Change devices, and wait for their results." example:"write patch radio:node/cell=1 -f cell.yaml --targets devices.csv --dry-run"`
 	Batch         commands.Batch         `cmd:"" help:"Run several operations on many devices." example:"batch night.yaml --module radio --max-failures 3"`
 	Requests      commands.Requests      `cmd:"" help:"Follow and cancel async requests."`

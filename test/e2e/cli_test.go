@@ -59,6 +59,21 @@ func TestADayOnTheCommandLine(t *testing.T) {
 		assert.Contains(t, run(t, 2, "", "handles show n4"), "Cm handle not found (404)")
 	})
 
+	t.Run("they are updated, read together, and removed by alternate id", func(t *testing.T) {
+		run(t, 0, "id,alternateId,moduleSetTag,public.rack\nu1,/Net=1/ME=u1,stub,4\nu2,,stub,5\n", "handles register - --plugin grpc://"+s.Stub.GRPC)
+		assert.Regexp(t, `(?s)ghost +100.*2 of 3 updated`, run(t, 3, "id;public.rack;public.row\nu1;;A\nu2;6;A\nghost;1;\n", "handles update -"))
+		assert.Regexp(t, `\{"rack":"4","row":"A"\}\ndataPlugin +grpc://`+s.Stub.GRPC, strings.NewReplacer(": ", ":", ",\n", ",").Replace(run(t, 0, "", "handles show u1")))
+		s.AwaitState(t, "READY", "u1", "u2")
+		assert.Regexp(t, `^device,name,id,problem\nu1,u1,1,\nu1,u1,2,\n(u1.*\n)*u2,u2,1,\n`, run(t, 0, "", "read --property row=A radio:node --leaf name --leaf id -o csv"))
+		assert.Contains(t, run(t, 3, "", "read u2 ghost radio:node/name -o csv"), "device,path,value,problem\nghost,,,100 cm handle reference(s) not found\nu2,/radio:name,u2,\n")
+		assert.Contains(t, run(t, 0, "", "read u1 radio:node --leaf absent -o json"), `"problem": "it has no such leaf"`)
+		assert.Contains(t, run(t, 2, "", "read"), "name the devices")
+		assert.Contains(t, run(t, 0, `{"radio:name":"{{site}}"}`, "write update radio:node/name -f - u2"), "{{site}} is written as it stands")
+		run(t, 3, "", "handles remove /Net=1/ME=u1/Cell=1")
+		assert.Equal(t, "2 of 2 removed\n", run(t, 0, "", "handles remove /Net=1/ME=u1 u2"))
+		run(t, 2, "", "handles show u1")
+	})
+
 	t.Run("their text stays text", func(t *testing.T) {
 		const search = "handles search --property site=Cork --state ready"
 		s.AwaitState(t, "READY", "n2")
@@ -181,7 +196,7 @@ func TestEachCommandHasAnExampleAndCompletes(t *testing.T) {
 		stdout, _ := ncmpctl(t, nil, 0, "", append([]string{"complete", "--"}, words...)...)
 		return strings.Fields(stdout)
 	}
-	assert.Equal(t, []string{"list", "search", "show", "register", "remove"}, complete("handles", ""))
+	assert.Equal(t, []string{"list", "search", "show", "register", "update", "remove"}, complete("handles", ""))
 	assert.Equal(t, []string{"patch"}, complete("write", "-o", "json", "p"))
 	assert.Equal(t, []string{"table", "json", "csv"}, complete("requests", "list", "-o", ""))
 	for _, name := range complete("") {

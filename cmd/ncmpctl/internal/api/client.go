@@ -159,7 +159,9 @@ func (c *Client) Do(ctx context.Context, call Call, into ...any) error {
 	defer body.Close()
 	data, err := io.ReadAll(body)
 	for _, value := range into {
-		if err == nil && json.Unmarshal(data, value) != nil {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber() // a device's 64-bit numbers keep their digits
+		if err == nil && (decoder.Decode(value) != nil || decoder.More()) {
 			return fmt.Errorf("%s does not answer as an NCMP gateway does; check --gateway", c.gateway)
 		}
 	}

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/input"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
+	"example.com/ncmp/internal/apitypes"
 )
 
 // Handles is `ncmpctl handles`.
@@ -22,7 +24,8 @@ type Handles struct {
 	List     listHandles     `cmd:"" aliases:"search" help:"List devices, or those that pass a filter." example:"handles search --module radio --property site=Cork -o csv"`
 	Show     showHandle      `cmd:"" help:"Show one device." example:"handles show device-1"`
 	Register registerHandles `cmd:"" help:"Register the devices of a CSV file, or send a registration in JSON or YAML." example:"handles register devices.csv --plugin grpc://127.0.0.1:9192"`
-	Remove   removeHandles   `cmd:"" help:"Remove devices, by id." example:"handles remove --targets devices.csv"`
+	Update   updateHandles   `cmd:"" help:"Set the properties of a CSV file's devices. An empty cell changes nothing." example:"handles update devices.csv"`
+	Remove   removeHandles   `cmd:"" help:"Remove devices." example:"handles remove --targets devices.csv"`
 }
 
 func handleColumns() []output.Column {
@@ -51,12 +54,13 @@ type showHandle struct {
 }
 
 func (c showHandle) Run(s Session) error {
-	handle, err := s.get("/ncmp/v1/ch/" + url.PathEscape(c.Device))
-	if err != nil {
+	var handle json.RawMessage
+	if err := s.gateway.Do(s.ctx, api.Get("/ncmp/v1/ch/"+url.PathEscape(c.Device), url.Values{"outputPlugins": {"true"}}), &handle); err != nil {
 		return err
 	}
 	return s.Object(handle, append(handleColumns(), column("since", "state.lastUpdateTime"), column("lockReason", "state.lockReason"),
-		column("dataProducerIdentifier", "dataProducerIdentifier"), column("properties", "publicCmHandleProperties.0"))...)
+		column("dataProducerIdentifier", "dataProducerIdentifier"), column("properties", "publicCmHandleProperties.0"),
+		column("dataPlugin", "dataPlugin"), column("modelPlugin", "modelPlugin"))...)
 }
 
 // A registration is one call, and the number of changes in it.
@@ -81,7 +85,7 @@ func (c registerHandles) Run(s Session) error {
 	if file.IsJSON() || slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(c.File))) {
 		return c.sendBody(s, file)
 	}
-	handles, err := file.Handles(c.Plugin)
+	handles, err := file.HandlesToRegister(c.Plugin)
 	if err != nil {
 		return err
 	}
@@ -116,8 +120,31 @@ func (c registerHandles) sendBody(s Session, file input.File) error {
 	return s.register("changed", []registration{{body, changes}})
 }
 
+type updateHandles struct {
+	File string `arg:"" help:"The file, with the columns that register takes, or - for standard input."`
+}
+
+func (c updateHandles) Run(s Session) error {
+	file, err := input.Read(s.ctx, c.File)
+	if err != nil {
+		return err
+	}
+	handles, err := file.Handles()
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(handles, func(h input.Handle) bool { return h.Plugin+h.ModuleSetTag != "" }) {
+		output.Note("an update leaves each device's plugin and moduleSetTag as they are")
+	}
+	var calls []registration
+	for some := range slices.Chunk(handles, handlesPerCall) {
+		calls = append(calls, registration{object{"updatedCmHandles": some}, len(some)})
+	}
+	return s.register("updated", calls)
+}
+
 type removeHandles struct {
-	IDs []string `arg:"" optional:"" name:"id" sep:"none" help:"Ids. An alternate id removes nothing."`
+	IDs []string `arg:"" optional:"" name:"id" sep:"none" help:"Ids or alternate ids."`
 	TargetsFile
 }
 
@@ -129,11 +156,32 @@ func (c removeHandles) Run(s Session) error {
 	if len(ids) == 0 {
 		return exit.Refusal("name the devices, or give --targets")
 	}
+	if err := s.replaceAlternateIDs(ids); err != nil {
+		return err
+	}
 	var calls []registration
 	for some := range slices.Chunk(ids, handlesPerCall) {
 		calls = append(calls, registration{object{"removedCmHandles": some}, len(some)})
 	}
 	return s.register("removed", calls)
+}
+
+// replaceAlternateIDs takes whole ones only. The route for one handle would take the name of an object for its device.
+func (s Session) replaceAlternateIDs(references []string) error {
+	var all []apitypes.LightHandle
+	if err := s.gateway.Do(s.ctx, api.Post("/ncmp/v2/ch/searches", object{}), &all); err != nil {
+		return err
+	}
+	ids := map[string]string{}
+	for _, h := range all {
+		if h.AlternateID != "" {
+			ids[h.AlternateID] = h.CmHandle
+		}
+	}
+	for i, reference := range references {
+		references[i] = cmp.Or(ids[reference], reference)
+	}
+	return nil
 }
 
 // register prints the changes that failed.

@@ -13,6 +13,8 @@ import (
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/input"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
+	"example.com/ncmp/internal/apitypes"
+	"example.com/ncmp/internal/placeholder"
 	"example.com/ncmp/internal/safetext"
 	"example.com/ncmp/pkg/dmi"
 )
@@ -50,7 +52,7 @@ func (o RunOptions) run(s Session, batch object) error {
 	for name, value := range options {
 		call.Query.Set(name, value)
 	}
-	var accepted struct{ RequestID string }
+	var accepted apitypes.Accepted
 	var answer json.RawMessage
 	if err := s.gateway.Do(s.ctx, call, &accepted, &answer); err != nil {
 		if exit.Code(err) != exit.Refused {
@@ -102,7 +104,11 @@ func (c *Write) Run(s Session) error {
 
 func (c *Write) data(s Session) (any, error) {
 	if (dmi.Answer{ContentType: c.DataType}).IsJSON() {
-		return s.readBody(c.File)
+		body, err := s.readBody(c.File)
+		if names := placeholder.AppendNames(nil, string(body)); len(names) > 0 {
+			output.Note("{{%s}} is written as it stands; `ncmpctl rollout start --placeholders` would fill it in for each device", names[0])
+		}
+		return body, err
 	}
 	file, err := input.Read(s.ctx, c.File)
 	return string(file.Text), err

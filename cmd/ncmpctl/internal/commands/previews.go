@@ -45,7 +45,7 @@ func (c listPreviews) Run(s Session, in *Previews) error {
 	if err != nil {
 		return err
 	}
-	return s.List(previews, columns("application", "programId", "previewStatus", "failureMessage")...)
+	return s.List(previews, columns("application", "programId", "previewStatus", "failureMessage", "summary")...)
 }
 
 type startPreview struct {
@@ -108,11 +108,15 @@ func previewOf(program string, options map[string]string, input any, datasets ..
 
 // dryRunBatch adds the plan of a batch's writes.
 func (s Session) dryRunBatch(options map[string]string, batch object) error {
-	report, err := s.preview(previewsPath("default"), previewOf("data-operation", options, batch, "inventory", "devices"))
+	plan, err := s.planOf(batch)
 	if err != nil {
 		return err
 	}
-	plan, err := s.planOf(batch)
+	request := previewOf("data-operation", options, batch, "inventory", "devices")
+	if plan != nil {
+		request["artifact"] = object{"plan": plan.text} // for the console
+	}
+	report, err := s.preview(previewsPath("default"), request)
 	if err != nil {
 		return err
 	} else if plan == nil {

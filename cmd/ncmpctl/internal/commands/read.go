@@ -15,6 +15,7 @@ import (
 	"example.com/ncmp/cmd/ncmpctl/internal/broker"
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
+	"example.com/ncmp/internal/apitypes"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/kafka"
 )
@@ -22,13 +23,18 @@ import (
 // Read is `ncmpctl read`.
 type Read struct {
 	Flags
-	Device    string        `arg:"" help:"An id or alternate id, such as device-1."`
-	Path      string        `arg:"" optional:"" default:"/" help:"The resource, such as stores:bookstore/categories=01."`
+	Words []string `arg:"" optional:"" name:"device-or-resource" sep:"none" help:"Ids or alternate ids, and last the resource, such as radio:node/cell=1. One device alone is read whole. With --targets, a filter or --all, give only the resource."`
+	TargetsFile
+	Filter    `group:"Devices by what they are"`
+	All       bool          `help:"Every device."`
+	Leaf      []string      `sep:"none" help:"Make this leaf a column, with a row for each entry that has it."`
 	Datastore string        `enum:"operational,running" default:"operational" help:"The passthrough datastore: ${enum}."`
 	Options   string        `help:"Options for the plugin, such as (depth=2)."`
 	Topic     string        `help:"Take the result from this topic, on the broker that NCMP_KAFKA_* name. The local stack's default is cps-broadcast; elsewhere the result comes over REST."`
 	Timeout   time.Duration `default:"2m" help:"The deadline of the request."`
 	Event     bool          `help:"Print the whole event or result, and not just the device's data."`
+
+	device, path string
 }
 
 // A reading is a result, whole and in its parts.
@@ -38,8 +44,22 @@ type reading struct {
 	failure string
 }
 
-// Run sends an async read, and prints the device's data.
+// Run prints the data of one device as it is, and that of many as rows.
 func (c *Read) Run(s Session) error {
+	devices := Selection{Named{c.Words, c.TargetsFile}, c.Filter, c.All}
+	searched := c.All || c.Targets != "" || len(c.conditions()) > 0
+	c.path = "/"
+	if last := len(c.Words) - 1; last > 0 || last == 0 && searched {
+		devices.Devices, c.path = c.Words[:last], c.Words[last]
+	}
+	if len(devices.Devices) != 1 || searched || len(c.Leaf) > 0 {
+		return c.readMany(s, devices)
+	}
+	c.device = devices.Devices[0]
+	return c.readOne(s)
+}
+
+func (c *Read) readOne(s Session) error {
 	// NCMP answers at the deadline itself, so this is reached only during an outage.
 	ctx, cancel := context.WithTimeout(s.ctx, c.Timeout+30*time.Second)
 	defer cancel()
@@ -67,9 +87,9 @@ func (c *Read) Run(s Session) error {
 }
 
 func (c *Read) send(s Session, where, value string) (requestID string, err error) {
-	query := url.Values{"resourceIdentifier": {c.Path}, "options": {c.Options}, where: {value}, "timeout": {c.Timeout.String()}}
-	var accepted struct{ RequestID string }
-	err = s.gateway.Do(s.ctx, api.Get("/ncmp/v1/ch/"+url.PathEscape(c.Device)+"/data/ds/ncmp-datastore:passthrough-"+c.Datastore, query), &accepted)
+	query := url.Values{"resourceIdentifier": {c.path}, "options": {c.Options}, where: {value}, "timeout": {c.Timeout.String()}}
+	var accepted apitypes.Accepted
+	err = s.gateway.Do(s.ctx, api.Get("/ncmp/v1/ch/"+url.PathEscape(c.device)+"/data/ds/ncmp-datastore:passthrough-"+c.Datastore, query), &accepted)
 	return accepted.RequestID, err
 }
 

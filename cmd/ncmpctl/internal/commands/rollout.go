@@ -13,6 +13,7 @@ import (
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
+	"example.com/ncmp/internal/apitypes"
 	"example.com/ncmp/internal/safetext"
 )
 
@@ -70,7 +71,7 @@ func (d Detachable) begin(s Session, call api.Call, goal string) error {
 		return nil
 	}
 	output.Note("roll-out %s", status.RolloutID)
-	return s.followRollout(status.RolloutID, goal)
+	return s.followRollout(status.RolloutID, apitypes.RolloutState(goal))
 }
 
 // Controlled is a roll-out that is given a command.

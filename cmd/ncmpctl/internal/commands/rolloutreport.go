@@ -15,18 +15,14 @@ import (
 	"example.com/ncmp/cmd/ncmpctl/internal/api"
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
+	"example.com/ncmp/internal/apitypes"
 	"example.com/ncmp/pkg/backoff"
 )
 
 // outagePatience is how long a roll-out is followed while NCMP does not answer.
 const outagePatience = 10 * time.Minute
 
-type rolloutStatus struct {
-	RolloutID, State, Phase, Reason string
-	Until                           time.Time
-	Wave, Waves                     int
-	Counts                          map[string]int
-}
+type rolloutStatus apitypes.Rollout
 
 func (r rolloutStatus) count(states ...string) (sum int) {
 	for _, state := range states {
@@ -50,8 +46,8 @@ func (r rolloutStatus) activity() string {
 	case r.Phase == "awaitingApproval":
 		return wave + "done; `ncmpctl rollout approve " + r.RolloutID + "` lets the next begin"
 	case !r.Until.IsZero():
-		return wave + r.Phase + " until " + r.Until.Local().Format("2006-01-02 15:04:05 MST")
-	case strings.HasPrefix(r.Phase, "check"):
+		return wave + string(r.Phase) + " until " + r.Until.Local().Format("2006-01-02 15:04:05 MST")
+	case strings.HasPrefix(string(r.Phase), "check"):
 		return wave + "checking"
 	}
 	return wave + "writing"
@@ -98,15 +94,6 @@ func (s Session) awaitRollout(id string) error {
 
 type rolloutReport struct {
 	rolloutStatus
-	Groups []struct {
-		State, Reason      string
-		Count, MoreChanges int
-		Devices            []string
-		Changes            []struct {
-			Path     string
-			Old, New []json.RawMessage
-		}
-	}
 	text json.RawMessage
 }
 
@@ -135,7 +122,7 @@ func (s Session) printGroups(r rolloutReport) error {
 		if group.MoreChanges > 0 {
 			details = append(details, fmt.Sprintf("and %d more leaves", group.MoreChanges))
 		}
-		state := group.State
+		state := string(group.State)
 		if state == "failed" && r.State == "planned" {
 			state = "wouldFail"
 		}
@@ -149,14 +136,17 @@ func (s Session) printGroups(r rolloutReport) error {
 	return s.Rows(rows)
 }
 
-func alternatives(values []json.RawMessage) string {
+func alternatives(values []*any) string {
 	const shown = 4
 	var texts []string
 	for _, value := range values[:min(len(values), shown)] {
-		if string(value) == "null" {
-			value = []byte("(absent)")
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		if value == nil || encoder.Encode(value) != nil {
+			text.WriteString("(absent)")
 		}
-		texts = append(texts, fmt.Sprintf("%.80s", value))
+		texts = append(texts, fmt.Sprintf("%.80s", strings.TrimSpace(text.String())))
 	}
 	if len(values) > shown {
 		texts = append(texts, "...")
@@ -165,7 +155,7 @@ func alternatives(values []json.RawMessage) string {
 }
 
 // followRollout fails unless the roll-out comes to rest in the state goal, and has left no device behind on the way there.
-func (s Session) followRollout(id, goal string) error {
+func (s Session) followRollout(id string, goal apitypes.RolloutState) error {
 	if err := s.awaitRollout(id); err != nil {
 		return err
 	}
@@ -189,7 +179,7 @@ func (s Session) followRollout(id, goal string) error {
 	case r.State == "paused" && goal != "paused":
 		return exit.PartialFailure("it is paused: %s; %s, or resume, retry or abort it", r.Reason, command("undo"))
 	case r.State != goal:
-		return exit.PartialFailure("it is %s", strings.TrimSuffix(r.State+": "+r.Reason, ": "))
+		return exit.PartialFailure("it is %s", strings.TrimSuffix(string(r.State)+": "+r.Reason, ": "))
 	case r.State == "completed" && r.count("failed", "held") > 0:
 		return exit.PartialFailure("%d devices were changed, %d failed and %d were held back; %s tries those again",
 			r.Counts["changed"], r.Counts["failed"], r.Counts["held"], command("retry"))

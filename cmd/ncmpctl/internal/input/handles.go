@@ -18,8 +18,22 @@ type Handle struct {
 	Plugin       string            `json:"-"`
 }
 
-// Handles returns the devices of a CSV file. Those without a plugin get defaultPlugin.
-func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
+// HandlesToRegister is Handles, where those without a plugin get defaultPlugin.
+func (f File) HandlesToRegister(defaultPlugin string) ([]Handle, error) {
+	return f.handles(func(h *Handle, line int) error {
+		if h.Plugin = cmp.Or(h.Plugin, defaultPlugin); h.Plugin == "" {
+			return f.fault(line, "%s has no plugin; add the column plugin, or give --plugin", h.ID)
+		}
+		return nil
+	})
+}
+
+// Handles returns the devices of a CSV file.
+func (f File) Handles() ([]Handle, error) {
+	return f.handles(func(*Handle, int) error { return nil })
+}
+
+func (f File) handles(complete func(h *Handle, line int) error) (handles []Handle, err error) {
 	s, err := f.sheet(isIDColumn)
 	if err != nil {
 		return nil, err
@@ -38,7 +52,7 @@ func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
 		if err := cmp.Or(s.checkReference(n, references[0]), s.checkReference(n, references[1])); err != nil {
 			return nil, err
 		}
-		h := Handle{Plugin: defaultPlugin, Public: map[string]string{}, Private: map[string]string{}}
+		h := Handle{Public: map[string]string{}, Private: map[string]string{}}
 		for i, cell := range r.cells {
 			if cell != "" {
 				columns[i].set(&h, cell)
@@ -49,10 +63,11 @@ func (f File) Handles(defaultPlugin string) (handles []Handle, err error) {
 			return nil, f.fault(r.line, "it has no cmHandle")
 		case lines[h.ID] != 0:
 			return nil, f.fault(r.line, "%s is on line %d too", h.ID, lines[h.ID])
-		case h.Plugin == "":
-			return nil, f.fault(r.line, "%s has no plugin; add the column plugin, or give --plugin", h.ID)
 		case !slices.Contains([]string{"", "COMPLETE", "NONE"}, h.TrustLevel):
 			return nil, f.fault(r.line, "the trustLevel %q is not COMPLETE or NONE", h.TrustLevel)
+		}
+		if err := complete(&h, r.line); err != nil {
+			return nil, err
 		}
 		handles, lines[h.ID] = append(handles, h), r.line
 	}

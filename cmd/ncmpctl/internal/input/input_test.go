@@ -22,7 +22,7 @@ func read[T any](text string, parse func(File) (T, error)) (none T, err error) {
 	return parse(file)
 }
 
-func handlesOf(f File) ([]Handle, error) { return f.Handles("grpc://p:1") }
+func handlesOf(f File) ([]Handle, error) { return f.HandlesToRegister("grpc://p:1") }
 
 func targetsOf(f File) ([]string, error) {
 	targets, err := f.Targets("")
