@@ -2,7 +2,7 @@ BIN := .venv/bin
 
 .PHONY: build lint run
 
-build: dmi/v1/dmi_pb2.py
+build: dmi/v1/dmi_pb2.py ncmp_client/__init__.py
 
 lint: build
 	$(BIN)/ruff check --quiet
@@ -19,3 +19,7 @@ run: build
 
 dmi/v1/dmi_pb2.py: ../../proto/dmi/v1/dmi.proto .venv/installed
 	PATH="$(BIN):$$PATH" python -m grpc_tools.protoc --proto_path=../../proto --python_out=. --grpc_python_out=. --mypy_out=. --mypy_grpc_out=. dmi/v1/dmi.proto
+
+ncmp_client/__init__.py: ../../proto/openapi/ncmp.yaml client-config.yaml .venv/installed
+	rm -rf ncmp_client
+	$(BIN)/openapi-python-client generate --path $< --config client-config.yaml --meta none --output-path ncmp_client --fail-on-warning

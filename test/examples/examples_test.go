@@ -24,6 +24,18 @@ func TestMain(m *testing.M) {
 	stack.Main(m)
 }
 
+func TestTheGeneratedClient(t *testing.T) {
+	s := stack.Start(t, stack.Options{Coordinators: true, ConfigManagers: true})
+	output, err := exec.Command(stack.Path("examples/python/.venv/bin/python"), stack.Path("examples/python/client.py"), s.Gateways[0].URL()).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assert.Equal(t, `device-1 holds {"radio:power-dbm": 31}
+device-1 0 {"radio:name": "device-1"}
+device-2 0 {"radio:name": "device-2"}
+Subscription ACCEPTED
+Rollout completed
+`, string(output))
+}
+
 func TestTheExamples(t *testing.T) {
 	examples, err := filepath.Abs(stack.Path("examples"))
 	require.NoError(t, err)
