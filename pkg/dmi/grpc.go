@@ -90,16 +90,19 @@ func (c *grpcClient) call(ctx context.Context, invoke func(context.Context, grpc
 }
 
 func (c *grpcClient) statusError(ctx context.Context, err error) *Error {
-	s := status.Convert(err)
+	// The plugin knows our deadline, and can give up a moment before our own timer fires.
+	deadline, _ := ctx.Deadline()
+	s, atDeadline := status.Convert(err), time.Until(deadline) < 10*time.Millisecond
 	for _, detail := range s.Details() {
-		if failure, ok := detail.(*dmiv1.Failure); ok && failure.GetHttpStatus() >= 400 && failure.GetHttpStatus() < 600 {
+		switch failure, _ := detail.(*dmiv1.Failure); {
+		case atDeadline && failure.GetHttpStatus() == http.StatusGatewayTimeout && !failure.GetNotSent():
+			return &Error{Kind: TimedOut, cause: err}
+		case failure.GetHttpStatus() >= 400 && failure.GetHttpStatus() < 600:
 			return &Error{Kind: Refused, Status: int(failure.GetHttpStatus()), Body: failure.GetBody(), NotSent: failure.GetNotSent()}
 		}
 	}
-	// The plugin knows our deadline, and can give up a moment before our own timer fires.
-	deadline, _ := ctx.Deadline()
 	switch code := s.Code(); {
-	case code == codes.DeadlineExceeded, code == codes.Canceled && time.Until(deadline) < 10*time.Millisecond:
+	case code == codes.DeadlineExceeded, code == codes.Canceled && atDeadline:
 		return &Error{Kind: TimedOut, cause: err}
 	case code == codes.Unavailable, code == codes.Canceled:
 		return &Error{Kind: Interrupted, cause: err}

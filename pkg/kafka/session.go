@@ -30,6 +30,8 @@ type groupSession struct {
 	watch     *topicWatch
 	positions map[int32]position
 	history   map[int32]string
+	// historyLoaded says that a partition has no offset, and that the history's store answers.
+	historyLoaded bool
 	// background ends with the session.
 	background sync.WaitGroup
 }
@@ -63,17 +65,29 @@ func (s *groupSession) loadHistory(session context.Context) {
 			break
 		}
 	}
+	s.historyLoaded = err == nil
 	if err != nil && session.Err() == nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Str("topic", s.offsets.topic).
 			Msg("cannot tell whether the group is new or has lost its offsets; reading from the oldest record")
 	}
 }
 
+// saveHistory gives the entry a moment to be stored before a partition is first read, and goes on trying in the background.
 func (s *groupSession) saveHistory(ctx context.Context, partition int32) {
-	for failures := 1; ; failures++ {
-		err := s.cluster.history.Save(ctx, s.offsets.group, s.offsets.topic, partition, string(s.watch.id))
-		if err == nil || !backoff.Outage().Wait(ctx, failures) { // readiness tells of the outage
-			return
+	saved := make(chan struct{})
+	s.background.Go(func() {
+		defer close(saved)
+		for failures := 1; ; failures++ {
+			err := s.cluster.history.Save(ctx, s.offsets.group, s.offsets.topic, partition, string(s.watch.id))
+			if err == nil || !backoff.Outage().Wait(ctx, failures) { // readiness tells of the outage
+				return
+			}
+		}
+	})
+	if s.historyLoaded {
+		select {
+		case <-saved:
+		case <-time.After(historyTimeout):
 		}
 	}
 }
@@ -86,7 +100,7 @@ func (s *groupSession) ConsumeClaim(session sarama.ConsumerGroupSession, claim s
 	defer cancel()
 	usable, err := s.checkStart(ctx, session, claim)
 	if usable {
-		s.background.Go(func() { s.saveHistory(session.Context(), claim.Partition()) })
+		s.saveHistory(session.Context(), claim.Partition())
 		err = s.work(ctx, &Claim{
 			Topic: claim.Topic(), Partition: claim.Partition(), Siblings: len(session.Claims()[claim.Topic()]),
 			Batches: batches(owned, release, claim.Messages(), s.watch), Owned: owned,
