@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/IBM/sarama"
@@ -23,17 +24,19 @@ func TestMain(m *testing.M) {
 // A side is an NCMP, or what stands for one.
 type side struct {
 	*stack.Stack
+	name     string
 	services stack.Replicas
 	fleet    load.Fleet
 }
 
 // prepare gives a side topics and tables of its own, and a stub whose devices are in SQLite.
-func prepare(t testing.TB, handles int, options stack.Options) side {
+func prepare(t testing.TB, name string, handles int, options stack.Options) side {
+	options.DirectDatabase = true
 	s := stack.New(t, options)
 	s.Stub.Env = append(s.Stub.Env, "NCMP_DATABASE_URL=", "NCMP_LOG_LEVEL=warn", "NCMP_STUB_DEVICES="+strconv.Itoa(handles))
 	// Hundreds of megabytes go through these.
 	t.Cleanup(func() { s.Kafka.Delete(t, s.Topics.Results, s.Topics.ChangesIn, s.Topics.ChangesOut) })
-	return side{Stack: s, fleet: load.StubFleet(handles)}
+	return side{Stack: s, name: name, fleet: load.StubFleet(handles)}
 }
 
 // product runs one replica of each service, with default settings but for env.
@@ -42,14 +45,24 @@ func product(t testing.TB, handles int, env ...string) side {
 }
 
 func productWith(t testing.TB, handles int, options stack.Options) side {
-	s := prepare(t, handles, options)
+	return prepare(t, "product", handles, options).start(t, "")
+}
+
+// lastRelease is product with the services as they were released, beside today's stub.
+func lastRelease(t testing.TB, handles int, env ...string) side {
+	return prepare(t, "release", handles, stack.Options{Env: env}).start(t, stack.LastRelease(t))
+}
+
+func (s side) start(t testing.TB, release string) side {
+	handles := s.fleet.Handles
 	s.Gateways, s.Forwarders, s.Coordinators = s.Gateways[:1], s.Forwarders[:1], s.Coordinators[:1]
-	if options.ConfigManagers {
+	if s.ConfigManagers != nil {
 		s.ConfigManagers = s.ConfigManagers[:1]
 		s.Gateways[0].Env = append(s.Gateways[0].Env, "NCMP_CONFIG_MANAGER_ADDR="+s.ConfigManagers[0].GRPC)
 	}
 	s.services = slices.Concat(s.Gateways, s.Forwarders, s.Coordinators, s.ConfigManagers)
 	for _, p := range s.services {
+		p.Release = release
 		p.Env = append(p.Env, "NCMP_GATEWAY_ADDR="+s.Gateways[0].GRPC, "NCMP_FORWARDER_ADDR="+s.Forwarders[0].GRPC, "NCMP_COORDINATOR_ADDR="+s.Coordinators[0].GRPC)
 	}
 	append(s.services, s.Stub).Start()
@@ -65,7 +78,7 @@ func baseline(t testing.TB, handles int, env ...string) side {
 	dir, err := stack.Build("./baseline")
 	require.NoError(t, err)
 	binary := filepath.Join(dir, "baseline")
-	s := prepare(t, handles, stack.Options{})
+	s := prepare(t, "baseline", handles, stack.Options{})
 	s.Stub.Env = append(s.Stub.Env, "NCMP_STUB_GATEWAY_URL=")
 	plugins := "NCMP_STUB_URLS=grpc://" + s.Stub.GRPC + ",http://" + s.Stub.HTTP
 	forwarder := s.NewService(binary, plugins)
@@ -74,6 +87,15 @@ func baseline(t testing.TB, handles int, env ...string) side {
 	s.services = append(s.Gateways, forwarder)
 	append(s.services, s.Stub).Start()
 	return s
+}
+
+// awaitIdle waits until the ledger has no open request. The baseline has none.
+func (s side) awaitIdle(t testing.TB) {
+	if s.name != "baseline" {
+		stack.Await(t, "the requests to end", func() bool {
+			return strings.Contains(s.Do(t, "GET", "/ncmp/v1/requests?state=running&limit=1", nil).Expect(200).Body, `"requests":[]`)
+		})
+	}
 }
 
 func (s side) newTopic(t testing.TB) string {

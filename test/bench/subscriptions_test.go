@@ -23,7 +23,7 @@ import (
 // Each reads a device of its own, of the 50,000 that change.
 func BenchmarkWatchers(b *testing.B) {
 	requireRealServers(b)
-	const watchers, burst, bursts = 200, 2000, 24
+	const watchers = 200
 	s := product(b, handles)
 	s.subscribe(b, "", 0, watchers)
 	alone := s.saturated(b, s.changes(b).Burst(burst), bursts)
@@ -50,6 +50,7 @@ func BenchmarkWatchers(b *testing.B) {
 		require.Equal(b, wanted, events.Load())
 		return sample, err
 	}}
+	alone.name = "unwatched"
 	compare(b, throughput, watched, alone)
 }
 

@@ -43,7 +43,10 @@ func BenchmarkBatchWrites(b *testing.B) {
 	const size, atOnce = 5000, 2
 	plugin, arrived := countingPlugin(b)
 	ours, theirs := product(b, 10), baseline(b, 10, "NCMP_STUB_URLS="+plugin+","+plugin)
-	ours.CreateReady(b, plugin, stack.IDs("written", handles)...)
+	released := lastRelease(b, 10)
+	for _, s := range []side{ours, released} {
+		s.CreateReady(b, plugin, stack.IDs("written", handles)...)
+	}
 
 	var counted atomic.Int64
 	contender := func(s side) *contender {
@@ -53,6 +56,6 @@ func BenchmarkBatchWrites(b *testing.B) {
 			return work(ctx, turn)
 		}, atOnce)
 	}
-	compare(b, throughput, contender(ours), contender(theirs))
+	compare(b, throughput, contender(ours), contender(theirs), contender(released))
 	require.Equal(b, counted.Load(), arrived.Load(), "each write that is counted reaches the plugin once")
 }

@@ -11,14 +11,16 @@ import (
 )
 
 // createDatabase returns a URL that goes past the relay, or none on SQLite.
-func (s *Stack) createDatabase() (direct string) {
+func (s *Stack) createDatabase(withoutRelay bool) (direct string) {
 	if !Real() {
 		return ""
 	}
 	own := newDatabase(s.t, s.prefix)
 	direct = own.String()
-	s.Database = NewRelay(s.t, own.Host)
-	own.Host = s.Database.Address
+	if !withoutRelay {
+		s.Database = NewRelay(s.t, own.Host)
+		own.Host = s.Database.Address
+	}
 	s.Env = append(s.Env, "NCMP_DATABASE_URL="+own.String())
 	return direct
 }

@@ -18,6 +18,8 @@ type Options struct {
 	Env []string
 	// OwnBroker uses the embedded broker in any case, so that the test may stop it.
 	OwnBroker bool
+	// DirectDatabase leaves out the relay, whose cost a benchmark would measure.
+	DirectDatabase bool
 	// Coordinators makes Start run subscription-coordinator too. Without it they are only prepared.
 	Coordinators bool
 	// ConfigManagers gives the stack config-manager. Without it, its routes answer 501.
@@ -67,7 +69,7 @@ func New(t testing.TB, options Options) *Stack {
 	s := &Stack{t: t, prefix: "t" + strings.ToLower(rand.Text()[:10])}
 	s.nameTopics()
 	s.startKafka(options.OwnBroker)
-	s.DatabaseURL = s.createDatabase()
+	s.DatabaseURL = s.createDatabase(options.DirectDatabase)
 	s.Env = slices.Concat(s.Env, []string{"NCMP_KAFKA_BROKERS=" + s.Kafka.Address, "NCMP_KAFKA_GROUP_PREFIX=" + s.prefix}, options.Env)
 
 	s.Coordinators = s.NewReplicas("subscription-coordinator")

@@ -14,27 +14,36 @@ import (
 
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
+	"example.com/ncmp/pkg/groupcommit"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
 	"example.com/ncmp/test/bench/load"
 )
 
-// forwarder relays batch results and changes with no ledger, and commits each step of a single read by itself.
+// forwarder relays batch results and changes with no ledger. A single read is one row, which is stored before it is
+// accepted, and marked before its result is delivered. Reads that wait together share a statement and a commit.
 type forwarder struct {
 	dmiv1.UnimplementedDmiServer
 	settings
 	db       *pgxpool.Pool
 	plugins  *dmi.Plugins
 	producer sarama.AsyncProducer
+
+	accepted *groupcommit.Group[*dmiv1.StartReadRequest]
+	answered *groupcommit.Group[string]
 }
 
 func (s settings) startForwarder(ctx context.Context) {
 	pool, kafka := must(pgxpool.ParseConfig(s.Database)), load.KafkaConfig()
-	pool.MaxConns = 16 // as NCMP's
+	pool.MaxConns, pool.ConnConfig.RuntimeParams["enable_seqscan"] = 16, "off" // as NCMP's
 	kafka.Producer.Return.Successes, kafka.Consumer.Offsets.Initial = true, sarama.OffsetOldest
 	f := &forwarder{
 		settings: s, db: must(pgxpool.NewWithConfig(ctx, pool)), plugins: must(dmi.NewPlugins(s.Settings, zerolog.Nop())), producer: must(sarama.NewAsyncProducer(s.Brokers, kafka)),
 	}
-	f.commit(`CREATE TABLE IF NOT EXISTS baseline (id TEXT PRIMARY KEY, state TEXT NOT NULL, request BYTEA NOT NULL)`)
+	must(f.db.Exec(ctx, `CREATE TABLE IF NOT EXISTS baseline (id TEXT PRIMARY KEY, state TEXT NOT NULL, request BYTEA NOT NULL)`))
+	const maxGroup = 256
+	f.accepted, f.answered = groupcommit.New(maxGroup, f.accept), groupcommit.New(maxGroup, f.answer)
+	go f.accepted.Run(context.WithoutCancel(ctx))
+	go f.answered.Run(context.WithoutCancel(ctx))
 	go func() { check(<-f.producer.Errors()) }()
 	go func() {
 		for message := range f.producer.Successes() {
@@ -54,18 +63,23 @@ func (s settings) startForwarder(ctx context.Context) {
 	go func() { check(server.Serve(listener)) }()
 }
 
-func (f *forwarder) commit(statement string, args ...any) {
-	must(f.db.Exec(context.Background(), statement, args...))
+func (f *forwarder) accept(ctx context.Context, reads []*dmiv1.StartReadRequest) error {
+	ids, requests := make([]string, len(reads)), make([][]byte, len(reads))
+	for i, read := range reads {
+		ids[i], requests[i] = read.GetRequestId(), must(proto.Marshal(read))
+	}
+	_, err := f.db.Exec(ctx, `INSERT INTO baseline SELECT unnest($1::text[]), 'accepted', unnest($2::bytea[])`, ids, requests)
+	return err
 }
 
-func (f *forwarder) step(id, state string) {
-	f.commit(`UPDATE baseline SET state = $1 WHERE id = $2`, state, id)
+func (f *forwarder) answer(ctx context.Context, ids []string) error {
+	_, err := f.db.Exec(ctx, `UPDATE baseline SET state = 'answered' WHERE id = ANY((SELECT $1::text[])::text[])`, ids)
+	return err
 }
 
-func (f *forwarder) StartRead(_ context.Context, start *dmiv1.StartReadRequest) (*dmiv1.StartReadResponse, error) {
-	f.commit(`INSERT INTO baseline VALUES ($1, 'accepted', $2)`, start.GetRequestId(), must(proto.Marshal(start)))
+func (f *forwarder) StartRead(ctx context.Context, start *dmiv1.StartReadRequest) (*dmiv1.StartReadResponse, error) {
+	check(f.accepted.Do(ctx, start))
 	go func() {
-		f.step(start.GetRequestId(), "sent")
 		must(must(f.plugins.At(f.pluginOf(start.GetRead().GetHandle()))).StartRead(context.Background(), start))
 	}()
 	return &dmiv1.StartReadResponse{}, nil
@@ -79,6 +93,9 @@ func (f *forwarder) ConsumeClaim(session sarama.ConsumerGroupSession, claim sara
 		done := func() { session.MarkMessage(message, "") }
 		switch destination := load.Header(message, events.HeaderDestination); {
 		case message.Topic == f.ChangesIn:
+			if f.SecondTopic != "" {
+				f.copy(message, f.SecondTopic, func() {})
+			}
 			f.copy(message, f.ChangesOut, done)
 		case destination != "":
 			f.copy(message, destination, done)
@@ -101,12 +118,7 @@ func (f *forwarder) copy(message *sarama.ConsumerMessage, topic string, done fun
 
 func (f *forwarder) forward(message *sarama.ConsumerMessage, done func()) {
 	single := must(events.DecodeSingle(message.Value))
-	f.step(single.CorrelationID, "answered")
-	record, stored := single.Forwarded(single.Target, uuid.NewString(), time.Now()), make(chan struct{})
-	f.producer.Input() <- &sarama.ProducerMessage{
-		Topic: record.Topic, Key: sarama.ByteEncoder(record.Key), Value: sarama.ByteEncoder(record.Value), Metadata: func() { close(stored) },
-	}
-	<-stored
-	f.step(single.CorrelationID, "delivered")
-	done()
+	check(f.answered.Do(context.Background(), single.CorrelationID))
+	record := single.Forwarded(single.Target, uuid.NewString(), time.Now())
+	f.producer.Input() <- &sarama.ProducerMessage{Topic: record.Topic, Key: sarama.ByteEncoder(record.Key), Value: sarama.ByteEncoder(record.Value), Metadata: done}
 }

@@ -27,6 +27,8 @@ type settings struct {
 	Results    string   `envconfig:"NCMP_TOPIC_RESULTS"`
 	ChangesIn  string   `envconfig:"NCMP_TOPIC_CHANGES_IN"`
 	ChangesOut string   `envconfig:"NCMP_TOPIC_CHANGES_OUT"`
+	// SecondTopic, if set, gets each change too.
+	SecondTopic string `envconfig:"BASELINE_SECOND_TOPIC"`
 	// Plugins are the stub's gRPC and REST URLs.
 	Plugins []string `envconfig:"NCMP_STUB_URLS"`
 }
