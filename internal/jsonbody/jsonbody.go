@@ -97,13 +97,21 @@ func (l List[T]) EachWithText(name string, visit func(T, []byte) error) error {
 	if opening, _ := elements.ReadToken(); opening.Kind() != '[' {
 		return Invalid("%s must be a JSON array.", name)
 	}
+	element := new(T)
+	decode := func(text []byte) error { return json.Unmarshal(text, element) }
+	if own, ok := any(element).(*Text); ok {
+		decode = own.UnmarshalJSON // which spares each of many targets a decoder
+	}
 	for elements.PeekKind() != ']' {
-		var element T
+		*element = *new(T)
 		text, err := elements.ReadValue()
-		if err := cmp.Or(err, json.Unmarshal(text, &element)); err != nil {
+		if err == nil {
+			err = decode(text)
+		}
+		if err != nil {
 			return wrongType(name+"[]", err)
 		}
-		if err := visit(element, text); err != nil {
+		if err := visit(*element, text); err != nil {
 			return err
 		}
 	}
@@ -115,6 +123,10 @@ type Text string
 
 // UnmarshalJSON keeps a number's digits as they were written.
 func (t *Text) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' && bytes.IndexByte(data, '\\') < 0 && utf8.Valid(data) {
+		*t = Text(data[1 : len(data)-1])
+		return nil
+	}
 	switch data[0] {
 	case '"', 'n':
 		return json.Unmarshal(data, (*string)(t))

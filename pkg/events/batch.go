@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -53,30 +54,66 @@ func IsBatch(record kafka.Record) bool {
 // Record encodes the event, keyed by its request id.
 func (b Batch) Record(topic string) kafka.Record {
 	b.Type, b.DataSchema = BatchType, cmp.Or(b.DataSchema, "urn:cps:"+BatchType+":1.0.0")
-	size := 0
-	for _, response := range b.Responses {
-		size += 256 + len(response.Result)
+	const head, tail = `{"data":{"responses":[`, "]}}"
+	size := len(head + tail)
+	for i := range b.Responses {
+		size += b.Responses[i].size()
 	}
-	value := append(make([]byte, 0, size), `{"data":{"responses":[`...)
-	for i, response := range b.Responses {
+	value := append(make([]byte, 0, size), head...)
+	for i := range b.Responses {
 		if i > 0 {
 			value = append(value, ',')
 		}
-		result := response.Result
-		response.Result = nil
-		if value = appendMembers(appendJSON(value, response), response.Extra); len(result) > 0 {
-			value = appendMember(value, "result", result)
-		}
+		value = b.Responses[i].appendTo(value)
 	}
-	return kafka.Record{Topic: topic, Key: []byte(cmp.Or(b.RequestID, b.CorrelationID)), Headers: b.Headers(), Value: append(value, "]}}"...)}
+	return kafka.Record{Topic: topic, Key: []byte(cmp.Or(b.RequestID, b.CorrelationID)), Headers: b.Headers(), Value: append(value, tail...)}
+}
+
+// size is enough for the response's JSON, unless its text needs escapes.
+func (r *Response) size() int {
+	const names = 112
+	size := names + len(r.OperationID) + len(r.ResourceIdentifier) + len(r.Options) + len(r.StatusCode) + len(r.StatusMessage) + len(r.Result) + len(r.Extra)
+	for _, id := range r.IDs {
+		size += len(id) + len(`"",`)
+	}
+	return size
+}
+
+// appendTo writes what encoding/json would, at a fraction of its cost.
+func (r *Response) appendTo(to []byte) []byte {
+	to = append(appendString(to, `{"operationId":`, r.OperationID), `,"ids":`...)
+	if len(r.IDs) == 0 {
+		to = appendJSON(to, r.IDs)
+	} else {
+		separator := "["
+		for _, id := range r.IDs {
+			to, separator = appendString(to, separator, id), ","
+		}
+		to = append(to, ']')
+	}
+	to = appendOptional(to, `,"resourceIdentifier":`, r.ResourceIdentifier)
+	to = appendOptional(to, `,"options":`, r.Options)
+	to = appendString(to, `,"statusCode":`, string(r.StatusCode))
+	to = appendString(to, `,"statusMessage":`, r.StatusMessage)
+	if to = appendMembers(append(to, '}'), r.Extra); len(r.Result) > 0 {
+		to = appendMember(to, "result", r.Result)
+	}
+	return to
 }
 
 // DecodeBatch reads a record for which IsBatch holds.
 func DecodeBatch(record kafka.Record) (Batch, error) {
+	record.Value = bytes.Clone(record.Value)
+	return DecodeBatchInPlace(record)
+}
+
+// DecodeBatchInPlace is DecodeBatch, with results that are slices of the record's value.
+func DecodeBatchInPlace(record kafka.Record) (Batch, error) {
 	var body struct {
 		Data struct {
 			Responses []struct {
 				Response
+				Result  span           `json:"result"`
 				Unknown jsontext.Value `json:",embed"` //nolint:staticcheck // it knows only encoding/json's tags
 			} `json:"responses"`
 		} `json:"data"`
@@ -100,10 +137,8 @@ func DecodeBatch(record kafka.Record) (Batch, error) {
 			return Batch{}, fmt.Errorf("data.responses[%d] has no ids", i)
 		case response.StatusCode == "":
 			return Batch{}, fmt.Errorf("data.responses[%d] has no statusCode", i)
-		case string(response.Result) == "null":
-			response.Result = nil
 		}
-		response.Extra = json.RawMessage(response.Unknown)
+		response.Response.Result, response.Extra = response.Result.in(record.Value), json.RawMessage(response.Unknown)
 		batch.Responses[i] = response.Response
 	}
 	return batch, nil

@@ -39,7 +39,11 @@ type CloudEvent struct {
 
 // Headers returns the attributes in binary mode.
 func (e CloudEvent) Headers() []kafka.Header {
-	headers := []kafka.Header{
+	var at string
+	if !e.Time.IsZero() {
+		at = e.Time.UTC().Format("2006-01-02T15:04:05.000Z")
+	}
+	attributes := [...]kafka.Header{
 		{Key: HeaderSpecVersion, Value: "1.0"},
 		{Key: HeaderID, Value: e.ID},
 		{Key: HeaderSource, Value: e.Source},
@@ -47,11 +51,9 @@ func (e CloudEvent) Headers() []kafka.Header {
 		{Key: HeaderDataSchema, Value: e.DataSchema},
 		{Key: HeaderCorrelationID, Value: e.CorrelationID},
 		{Key: HeaderDestination, Value: e.Destination},
+		{Key: HeaderTime, Value: at},
 	}
-	if !e.Time.IsZero() {
-		headers = append(headers, kafka.Header{Key: HeaderTime, Value: e.Time.UTC().Format("2006-01-02T15:04:05.000Z")})
-	}
-	return append(slices.DeleteFunc(headers, func(h kafka.Header) bool { return h.Value == "" }), e.Extensions...)
+	return slices.Concat(slices.DeleteFunc(attributes[:], func(h kafka.Header) bool { return h.Value == "" }), e.Extensions)
 }
 
 // The Java SDK drops a record that has an extension of any other name.

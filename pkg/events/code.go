@@ -79,5 +79,9 @@ func (c *Code) UnmarshalJSON(data []byte) error {
 		*c = Code(data)
 		return nil
 	}
+	if string(data) == `"0"` { // nearly every result's
+		*c = Success
+		return nil
+	}
 	return json.Unmarshal(data, (*string)(c))
 }

@@ -16,6 +16,44 @@ func decodeResult(value []byte, into any) error {
 	return jsonv2.Unmarshal(value, into, lenient)
 }
 
+// A span is where a value stands in the text that was decoded.
+type span struct {
+	start, end int64
+}
+
+func (s *span) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	value, err := decoder.ReadValue()
+	s.start, s.end = decoder.InputOffset()-int64(len(value)), decoder.InputOffset()
+	return err
+}
+
+// in returns nil for a value that was absent or null.
+func (s span) in(text []byte) json.RawMessage {
+	if s.end == 0 || text[s.start] == 'n' {
+		return nil
+	}
+	return text[s.start:s.end:s.end]
+}
+
+// appendString appends a member's name, as it is, and its text, as appendJSON would.
+func appendString(to []byte, name, text string) []byte {
+	to = append(to, name...)
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return appendJSON(to, text)
+		}
+	}
+	return append(append(append(to, '"'), text...), '"')
+}
+
+// appendOptional is appendString for a member that is left out if it is empty.
+func appendOptional(to []byte, name, text string) []byte {
+	if text == "" {
+		return to
+	}
+	return appendString(to, name, text)
+}
+
 // appendJSON appends a value made only of strings, lists and structs, which always encodes.
 func appendJSON(to []byte, value any) []byte {
 	buffer := bytes.NewBuffer(to)

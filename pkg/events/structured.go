@@ -34,9 +34,12 @@ func InBinaryMode(record kafka.Record) (kafka.Record, error) {
 // {"data":{...}}. A structured event's data may have that wrapper, or leave it out.
 func InBinaryModeWrapped(record kafka.Record) (kafka.Record, error) {
 	binary, converted, err := convert(record)
+	if !converted {
+		return binary, err
+	}
 	var members map[string]json.RawMessage
 	// Subscription requests for data jobs, and those of ONAP's first design, have "event" in place of "data".
-	if converted && json.Unmarshal(binary.Value, &members) == nil && members["data"] == nil && members["event"] == nil {
+	if json.Unmarshal(binary.Value, &members) == nil && members["data"] == nil && members["event"] == nil {
 		binary.Value = slices.Concat([]byte(`{"data":`), binary.Value, []byte("}"))
 	}
 	return binary, err
@@ -67,9 +70,11 @@ func convert(record kafka.Record) (binary kafka.Record, converted bool, err erro
 			binary.Value = raw
 		case string(raw) == "null": // the same as absent
 		case name == "data_base64":
-			if json.Unmarshal(raw, &binary.Value) != nil {
+			var data []byte
+			if json.Unmarshal(raw, &data) != nil {
 				return record, false, errors.New("not a structured CloudEvent: its data_base64 is not base64")
 			}
+			binary.Value = data
 		case name == "datacontenttype":
 			binary.Headers = append(binary.Headers, kafka.Header{Key: HeaderContentType, Value: attributeText(raw)})
 		default:

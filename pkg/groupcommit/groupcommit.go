@@ -2,10 +2,19 @@
 // A lone caller commits at once; a group forms only while a commit is under way.
 package groupcommit
 
-import "context"
+import (
+	"context"
+	"time"
+
+	"example.com/ncmp/pkg/backoff"
+)
 
 // Group commits items in batches. Run must be running for Do to make progress.
 type Group[T any] struct {
+	// Pause, if set, says how long to wait after a commit, so that the next has more items.
+	// It is asked before the items are given back, and not for a commit that was full.
+	Pause func(items []T, took time.Duration) time.Duration
+
 	maxItems int
 	commit   func(context.Context, []T) error
 	calls    chan call[T]
@@ -43,14 +52,16 @@ func (g *Group[T]) Run(ctx context.Context) {
 	for {
 		select {
 		case first := <-g.calls:
-			g.commitWaiting(ctx, first)
+			if pause := g.commitWaiting(ctx, first); pause > 0 {
+				backoff.Sleep(ctx, pause)
+			}
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (g *Group[T]) commitWaiting(ctx context.Context, first call[T]) {
+func (g *Group[T]) commitWaiting(ctx context.Context, first call[T]) (pause time.Duration) {
 	items, waiters := []T{first.item}, []chan error{first.done}
 	for more := true; more && len(items) < g.maxItems; {
 		select {
@@ -60,8 +71,13 @@ func (g *Group[T]) commitWaiting(ctx context.Context, first call[T]) {
 			more = false
 		}
 	}
+	start := time.Now()
 	err := g.commit(ctx, items)
+	if g.Pause != nil && len(items) < g.maxItems {
+		pause = g.Pause(items, time.Since(start))
+	}
 	for _, done := range waiters {
 		done <- err
 	}
+	return pause
 }

@@ -3,8 +3,10 @@ package groupcommit
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -63,5 +65,27 @@ func TestCallersThatGiveUpHoldNobodyBack(t *testing.T) {
 		r.outcomes <- nil
 		assert.NoError(t, <-patient)
 		assert.Equal(t, [][]int{{0}, {2}}, r.commits)
+	})
+}
+
+func TestCallersGatherDuringAPauseUnlessTheCommitWasFull(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		commits := map[time.Duration]int{}
+		group := New(3, func(_ context.Context, items []int) error {
+			commits[time.Since(start)] = len(items)
+			time.Sleep(time.Second)
+			return nil
+		})
+		group.Pause = func(_ []int, took time.Duration) time.Duration { return 4 * took }
+		go group.Run(t.Context())
+		assert.NoError(t, group.Do(t.Context(), 0))
+		assert.Equal(t, time.Second, time.Since(start), "a caller does not wait for the pause after its own commit")
+		var callers sync.WaitGroup
+		for item := range 4 {
+			callers.Go(func() { assert.NoError(t, group.Do(t.Context(), item)) })
+		}
+		callers.Wait()
+		assert.Equal(t, map[time.Duration]int{0: 1, 5 * time.Second: 3, 6 * time.Second: 1}, commits)
 	})
 }

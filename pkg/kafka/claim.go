@@ -72,7 +72,7 @@ func batches(ctx context.Context, release func(), messages <-chan *sarama.Consum
 	go func() {
 		defer close(out)
 		var batch []Record
-		for size := 0; ; {
+		for size, lastLength := 0, 0; ; {
 			in, offer := messages, out
 			if len(batch) >= maxBatchRecords || size >= maxBatchBytes {
 				in = nil
@@ -90,9 +90,12 @@ func batches(ctx context.Context, release func(), messages <-chan *sarama.Consum
 				}
 				record := recordOf(message)
 				record.TopicID = string(watch.id)
+				if batch == nil {
+					batch = make([]Record, 0, lastLength)
+				}
 				batch, size = append(batch, record), size+record.Size()
 			case offer <- batch:
-				batch, size = nil, 0
+				batch, size, lastLength = nil, 0, len(batch)
 			case <-ctx.Done():
 				return
 			}

@@ -57,5 +57,5 @@ func (p *Producer) destination(record Record) topicPartition {
 	case record.Pinned:
 		return topicPartition{record.Topic, record.Partition}
 	}
-	return topicPartition{record.Topic, partitionOf(record.Key, int32(info.Partitions))}
+	return topicPartition{record.Topic, new(placer).partitionOf(record.Key, int32(info.Partitions))}
 }

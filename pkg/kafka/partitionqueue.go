@@ -2,6 +2,8 @@ package kafka
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -33,6 +35,7 @@ func (w *Writer) plan(records []Record, pending []int) []*partitionQueue {
 	}
 	topics, byPartition := map[string]lookup{}, map[topicPartition]*partitionQueue{}
 	var queues []*partitionQueue
+	var keys placer
 	for _, i := range pending {
 		record := &records[i]
 		topic, known := topics[record.Topic]
@@ -50,7 +53,7 @@ func (w *Writer) plan(records []Record, pending []int) []*partitionQueue {
 		case record.Key == nil || record.Pinned:
 			at.partition = record.Partition % topic.partitions
 		default:
-			at.partition = partitionOf(record.Key, topic.partitions)
+			at.partition = keys.partitionOf(record.Key, topic.partitions)
 		}
 		q := byPartition[at]
 		if q == nil {
@@ -102,34 +105,55 @@ func (q *partitionQueue) suspect(cause error) {
 	}
 }
 
-// encode builds the batch with a few allocations, however many records it has.
-func (q *partitionQueue) encode(as *identity, transactional bool) *sarama.RecordBatch {
+// batchMemory is what sarama wants a batch in. It is free again once the request has been sent.
+type batchMemory struct {
+	text           []byte
+	records        []sarama.Record
+	recordPointers []*sarama.Record
+	headers        []sarama.RecordHeader
+	headerPointers []*sarama.RecordHeader
+}
+
+var batchMemories = sync.Pool{New: func() any { return new(batchMemory) }}
+
+func (m *batchMemory) release() {
+	clear(m.records) // they would keep whole fetches alive
+	batchMemories.Put(m)
+}
+
+func resized[T any](list []T, length int) []T {
+	return slices.Grow(list[:0], length)[:length]
+}
+
+func (q *partitionQueue) encode(m *batchMemory, as *identity, transactional bool) *sarama.RecordBatch {
 	headerCount, headerBytes := 0, 0
 	for _, i := range q.pending[:q.batch] {
 		for _, h := range q.records[i].Headers {
 			headerCount, headerBytes = headerCount+1, headerBytes+len(h.Key)+len(h.Value)
 		}
 	}
-	text := make([]byte, 0, headerBytes)
+	// Never nil, which would make an empty header a null one.
+	m.text = slices.Grow(m.text[:0], headerBytes+1)
 	bytesOf := func(s string) []byte {
-		text = append(text, s...)
-		return text[len(text)-len(s):]
+		m.text = append(m.text, s...)
+		return m.text[len(m.text)-len(s):]
 	}
-	now := time.Now().Truncate(time.Millisecond)
-	batch := &sarama.RecordBatch{
-		Version: 2, FirstTimestamp: now, MaxTimestamp: now, LastOffsetDelta: int32(q.batch - 1),
-		ProducerID: as.id, ProducerEpoch: as.epoch, FirstSequence: as.sequences[q.topicPartition], IsTransactional: transactional,
-		Records: make([]*sarama.Record, q.batch),
-	}
-	records, headers, pointers := make([]sarama.Record, q.batch), make([]sarama.RecordHeader, headerCount), make([]*sarama.RecordHeader, headerCount)
+	m.records, m.recordPointers = resized(m.records, q.batch), resized(m.recordPointers, q.batch)
+	m.headers, m.headerPointers = resized(m.headers, headerCount), resized(m.headerPointers, headerCount)
+	headers, pointers := m.headers, m.headerPointers
 	for n, i := range q.pending[:q.batch] {
 		record := &q.records[i]
 		for j, h := range record.Headers {
 			headers[j], pointers[j] = sarama.RecordHeader{Key: bytesOf(h.Key), Value: bytesOf(h.Value)}, &headers[j]
 		}
 		count := len(record.Headers)
-		records[n] = sarama.Record{OffsetDelta: int64(n), Key: record.Key, Value: record.Value, Headers: pointers[:count]}
-		batch.Records[n], headers, pointers = &records[n], headers[count:], pointers[count:]
+		m.records[n] = sarama.Record{OffsetDelta: int64(n), Key: record.Key, Value: record.Value, Headers: pointers[:count]}
+		m.recordPointers[n], headers, pointers = &m.records[n], headers[count:], pointers[count:]
 	}
-	return batch
+	now := time.Now().Truncate(time.Millisecond)
+	return &sarama.RecordBatch{
+		Version: 2, FirstTimestamp: now, MaxTimestamp: now, LastOffsetDelta: int32(q.batch - 1),
+		ProducerID: as.id, ProducerEpoch: as.epoch, FirstSequence: as.sequences[q.topicPartition], IsTransactional: transactional,
+		Records: m.recordPointers,
+	}
 }

@@ -36,7 +36,11 @@ func (w *Writer) drain(queues []*partitionQueue) error {
 		calls := w.groupByLeader(queues)
 		var leaders sync.WaitGroup
 		for leader, c := range calls {
-			leaders.Go(func() { w.produce(leader, c) })
+			if len(calls) == 1 {
+				w.produce(leader, c) // a new goroutine would first have to grow its stack
+			} else {
+				leaders.Go(func() { w.produce(leader, c) })
+			}
 		}
 		leaders.Wait()
 		for _, c := range calls {
@@ -84,7 +88,9 @@ func (w *Writer) produce(leader *sarama.Broker, c *produceCall) {
 		request.TransactionalID = &w.txn.id
 	}
 	for _, q := range c.queues {
-		request.AddBatch(q.topic, q.partition, q.encode(w.identity, w.txn != nil))
+		memory := batchMemories.Get().(*batchMemory)
+		defer memory.release()
+		request.AddBatch(q.topic, q.partition, q.encode(memory, w.identity, w.txn != nil))
 	}
 	if c.response, c.err = leader.Produce(request); c.err != nil {
 		_ = leader.Close()

@@ -106,8 +106,14 @@ func (p partitioner) Partition(message *sarama.ProducerMessage, partitions int32
 // It keeps no state for a message that has a key.
 var keyHasher = sarama.NewMurmur2Partitioner("")
 
-// partitionOf places a key as the Java client does.
-func partitionOf(key []byte, partitions int32) int32 {
-	partition, _ := keyHasher.Partition(&sarama.ProducerMessage{Key: sarama.ByteEncoder(key)}, partitions) // bytes always encode
+// A placer places keys as the Java client does. Its zero value is ready, for one goroutine.
+type placer struct {
+	key     sarama.ByteEncoder
+	message sarama.ProducerMessage
+}
+
+func (p *placer) partitionOf(key []byte, partitions int32) int32 {
+	p.key, p.message.Key = key, &p.key
+	partition, _ := keyHasher.Partition(&p.message, partitions) // bytes always encode
 	return partition
 }

@@ -118,7 +118,10 @@ func (db *DB) openPostgres(s Settings) error {
 	db.pool = stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		// A frozen replica must not keep its locks. Queue tables go from empty
 		// to huge between two ANALYZE runs, so a plan must not trust their size.
-		_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '10s'; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`)
+		// The default compression takes longer than the rest of an update.
+		_, err := conn.Exec(ctx, `
+			SET idle_in_transaction_session_timeout = '10s'; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
+			SELECT set_config(name, 'lz4', false) FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)`)
 		return err
 	}))
 	db.pool.SetMaxOpenConns(s.Connections)

@@ -4,11 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // operationTimeout bounds every transaction and query, so that a connection
@@ -135,28 +131,6 @@ func (tx *Tx) ExecEach(ctx context.Context, query string, rows [][]any) error {
 		}
 	}
 	return nil
-}
-
-// copyThreshold is the number of rows from which COPY repays its extra round trip.
-const copyThreshold = 50
-
-// Insert adds rows to a table. columns is a comma-separated list.
-func (tx *Tx) Insert(ctx context.Context, table, columns string, rows [][]any) error {
-	names := strings.Fields(strings.ReplaceAll(columns, ",", " "))
-	if tx.postgres && len(rows) >= copyThreshold {
-		if _, err := tx.session(ctx); err != nil {
-			return err
-		}
-		return classify(tx.pipeline.withPgx(func(conn *pgx.Conn) error {
-			_, err := conn.CopyFrom(ctx, pgx.Identifier{table}, names, pgx.CopyFromRows(rows))
-			return err
-		}))
-	}
-	placeholders := make([]string, len(names))
-	for i := range names {
-		placeholders[i] = "$" + strconv.Itoa(i+1)
-	}
-	return tx.ExecEach(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, columns, strings.Join(placeholders, ", ")), rows)
 }
 
 // Snapshot runs queries that all see the database as it was at one moment.

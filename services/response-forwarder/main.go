@@ -62,10 +62,9 @@ func (s *settings) wire(rt *service.Runtime) error {
 	cluster.MeasureLag(rt)
 	cluster.UseHistory(readhistory.Table{DB: db, Name: "forwarder_read_history"})
 	rt.Check("kafka", catalog.Require(s.Topics.Results, s.Topics.DeadLetters))
-	ownProducer, clientProducer := cluster.NewProducer(catalog), cluster.NewProducer(catalog)
-	rt.Close("producer", ownProducer)
-	rt.Close("client producer", clientProducer)
-	deadLetters := kafka.NewDeadLetters(ownProducer, s.Topics.DeadLetters, rt.Metrics)
+	producer := cluster.NewProducer(catalog)
+	rt.Close("producer", producer)
+	deadLetters := kafka.NewDeadLetters(producer, s.Topics.DeadLetters, rt.Metrics)
 	plugins, err := dmi.NewPlugins(s.Plugins, rt.Log)
 	if err != nil {
 		return err
@@ -78,10 +77,11 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	memory := budget.NewMemory(s.Memory)
 	memory.Measure(rt.Metrics)
+	budget.TuneCollector()
 
 	store := ledger.New(db, s.Ledger)
 	store.Measure(rt)
-	publisher := results.NewPublisher(ownProducer, s.Topics.Results, store)
+	publisher := results.NewPublisher(producer, s.Topics.Results, store)
 	reporter := results.NewReporter(publisher, s.Leases)
 	writer := writes.New(writes.Config{
 		Calls: s.Plugins, Leases: s.Leases.Strict(), Ledger: store, Plugins: plugins, Memory: memory.Pool, Policy: executor, Metrics: rt.Metrics, Ended: reporter.Wake,
@@ -93,7 +93,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	settler := settle.New(settle.Config{
 		Ledger: store,
 		TopicSink: settle.TopicSink{
-			Clients: clientProducer, DeadLetters: deadLetters, Patience: kafka.NewPatience(catalog.RequireWritable(s.Topics.Results, s.Topics.DeadLetters)),
+			Cluster: cluster, DeadLetters: deadLetters, Patience: kafka.NewPatience(catalog.RequireWritable(s.Topics.Results, s.Topics.DeadLetters)),
 		},
 		Leases:   s.Leases,
 		Metrics:  rt.Metrics,
@@ -116,6 +116,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 		},
 	})
 
+	rt.Go("commits of results", settler.Run)
 	s.Standby.Go(rt, "settling", func(ctx context.Context) { cluster.Share(ctx, "results", s.Topics.Results, settler.Work) })
 	s.Standby.Go(rt, "completions", settler.Announce)
 	s.Standby.Go(rt, "write results", reporter.Run)

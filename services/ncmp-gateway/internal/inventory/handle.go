@@ -99,7 +99,11 @@ func (h *Handle) WriteProducer() Producer {
 
 // ForPlugin is what a plugin is told of the handle.
 func (h *Handle) ForPlugin() *dmiv1.Handle {
-	return &dmiv1.Handle{Id: h.ID, Properties: h.Private.Map(), ModuleSetTag: h.ModuleSetTag}
+	handle := &dmiv1.Handle{Id: h.ID, ModuleSetTag: h.ModuleSetTag}
+	if h.Private != noProperties {
+		handle.Properties = h.Private.Map()
+	}
+	return handle
 }
 
 // Index finds handles by id and by alternate id. The two never collide.

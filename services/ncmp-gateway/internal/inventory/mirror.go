@@ -168,7 +168,7 @@ func (m *mirror) resolve(references []string) (found Index, allReady bool) {
 	for _, reference := range references {
 		h := m.index[reference]
 		if h != nil {
-			found.add(h)
+			found[reference] = h
 		}
 		allReady = allReady && h != nil && h.State == Ready
 	}

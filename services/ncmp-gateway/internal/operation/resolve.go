@@ -100,7 +100,7 @@ func (r Request) route(handles inventory.Index, check *ncmpv1.PolicyCheck) *ncmp
 	if r.Timeout > 0 {
 		submit.Timeout = durationpb.New(r.Timeout)
 	}
-	listed := map[string]uint32{}
+	listed := make(map[string]uint32, len(handles))
 	for _, o := range r.Operations {
 		targets := make([]*ncmpv1.Target, len(o.Targets))
 		for i, reference := range o.Targets {
@@ -111,14 +111,16 @@ func (r Request) route(handles inventory.Index, check *ncmpv1.PolicyCheck) *ncmp
 			case h.State != inventory.Ready:
 				targets[i].Resolution, targets[i].HandleId = ncmpv1.Resolution_RESOLUTION_NOT_READY, h.ID
 			default:
-				if _, ok := listed[h.ID]; !ok {
-					listed[h.ID] = uint32(len(submit.Handles))
+				index, isListed := listed[h.ID]
+				if !isListed {
+					index = uint32(len(submit.Handles))
+					listed[h.ID] = index
 					submit.Handles = append(submit.Handles, &ncmpv1.RoutedHandle{Handle: h.ForPlugin(), PluginUrl: h.Plugins.ForData()})
 				}
 				if reference == h.ID && r.needsAlternateID(h, check) {
-					submit.Handles[listed[h.ID]].AlternateId = h.AlternateID
+					submit.Handles[index].AlternateId = h.AlternateID
 				}
-				targets[i].Resolution, targets[i].Handle = ncmpv1.Resolution_RESOLUTION_READY, listed[h.ID]
+				targets[i].Resolution, targets[i].Handle = ncmpv1.Resolution_RESOLUTION_READY, index
 			}
 		}
 		resolved := &ncmpv1.Operation{Id: o.ID, Resource: o.Resource(), Targets: targets}

@@ -44,6 +44,9 @@ func newRecorder(l *ledger.Ledger, maxOpen int) *recorder {
 	r := &recorder{ledger: l, admission: request.Admission{Limit: maxOpen}}
 	queue := func(size int) *commitQueue { return &commitQueue{Group: groupcommit.New(size, r.commit)} }
 	r.reads, r.writes, r.large = queue(maxGroup), queue(maxGroup), queue(1)
+	r.reads.Pause = func(entries []*ledger.Entry, took time.Duration) time.Duration {
+		return ledger.PauseAfter(len(entries), took)
+	}
 	return r
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,6 +64,11 @@ func (l *Ledger) Edit(ctx context.Context, keys request.ChunkKeys, now time.Time
 		}
 		return addStoredBytes(ctx, tx, added-freed)
 	})
+	for _, change := range changes.requests {
+		if err == nil && change.doneChunks > 0 {
+			l.plans.noteDone(change.request, change.doneChunks)
+		}
+	}
 	slices.Sort(changes.Plugins)
 	changes.Plugins = slices.Compact(changes.Plugins)
 	return changes.Edited, err
@@ -116,7 +122,7 @@ func (c *chunkChanges) add(row chunkRow, chunk *request.ChunkState) {
 	change := c.count(row, chunk.Outcomes)
 	c.Plugins = append(c.Plugins, row.plugin)
 	if open > 0 {
-		c.partial = append(c.partial, []any{chunk.Outcomes.Encode(), open, row.id})
+		c.partial = append(c.partial, []any{row.id, chunk.Outcomes.Encode(), open})
 		return
 	}
 	if row.state != stateAnswered && row.state != stateDone {
@@ -130,7 +136,7 @@ func (c *chunkChanges) add(row chunkRow, chunk *request.ChunkState) {
 			c.Completed = c.Completed || row.key.Request.Completion
 		}
 	}
-	c.ended = append(c.ended, []any{chunk.Outcomes.Encode(), state, row.id})
+	c.ended = append(c.ended, []any{row.id, chunk.Outcomes.Encode(), state})
 }
 
 func (c *chunkChanges) count(row chunkRow, outcomes request.Outcomes) *requestChange {
@@ -159,38 +165,42 @@ func (c *chunkChanges) count(row chunkRow, outcomes request.Outcomes) *requestCh
 	return change
 }
 
+var (
+	updateOpenChunk  = sqldb.NewUpdate("chunks", "id", "outcomes, unanswered", "new_outcomes, still_open", "new_outcomes bytea", "still_open integer")
+	updateEndedChunk = sqldb.NewUpdate("chunks", "id", "outcomes, state, unanswered, due_at, owner",
+		"new_outcomes, new_state, 0, CAST(NULL AS BIGINT), NULL", "new_outcomes bytea", "new_state text")
+	updateCounts = sqldb.NewUpdate("requests", "id",
+		"succeeded, failed, cancelled, unknown, undeliverable, open_chunks, finished_at, announce_at, close_at", `
+		succeeded + more_succeeded, failed + more_failed, cancelled + more_cancelled, unknown + more_unknown, undeliverable + more_undeliverable,
+		open_chunks - done_chunks,
+		CASE WHEN open_chunks = done_chunks THEN edited_at END,
+		CASE WHEN open_chunks = done_chunks AND completion THEN edited_at END,
+		CASE WHEN open_chunks > done_chunks THEN close_at END`,
+		"more_succeeded integer", "more_failed integer", "more_cancelled integer", "more_unknown integer", "more_undeliverable integer",
+		"done_chunks integer", "edited_at bigint")
+)
+
 func (c *chunkChanges) store(ctx context.Context, tx *sqldb.Tx) error {
 	var counts [][]any
 	spent := map[string]spending{}
 	for _, id := range slices.Sorted(maps.Keys(c.requests)) {
 		change := c.requests[id]
 		if t := change.Tally; t != (request.Tally{}) || change.doneChunks > 0 {
-			counts = append(counts, []any{t.Succeeded, t.Failed, t.Cancelled, t.Unknown, t.Undeliverable, change.doneChunks, c.now.UnixMilli(), id})
+			counts = append(counts, []any{id, t.Succeeded, t.Failed, t.Cancelled, t.Unknown, t.Undeliverable, change.doneChunks, c.now.UnixMilli()})
 		}
 		if change.failedReads > 0 {
 			spent[id] = spending{failures: change.failedReads}
 		}
 	}
-	for _, step := range []struct {
-		query string
-		rows  [][]any
-	}{
-		{`UPDATE chunks SET outcomes = $1, unanswered = $2 WHERE id = $3`, c.partial},
-		{`UPDATE chunks SET outcomes = $1, state = $2, unanswered = 0, due_at = NULL, owner = NULL WHERE id = $3`, c.ended},
-		{`UPDATE chunks SET state = 'calling', refetch = TRUE, owner = NULL, due_at = $1 WHERE id = $2 AND verdict = '' AND state <> 'closing'`, c.refetched},
-		{`DELETE FROM chunk_inputs WHERE ` + tx.Keys("chunk_id", 1), listRow(tx, c.answered)},
-		{`DELETE FROM writes WHERE state = 'ended' AND ` + tx.In("id", 1), listRow(tx, c.settledWrites)},
-		{`UPDATE requests SET
-			succeeded = succeeded + $1, failed = failed + $2, cancelled = cancelled + $3, unknown = unknown + $4, undeliverable = undeliverable + $5,
-			open_chunks = open_chunks - $6,
-			finished_at = CASE WHEN open_chunks = $6 THEN CAST($7 AS BIGINT) END,
-			announce_at = CASE WHEN open_chunks = $6 AND completion THEN CAST($7 AS BIGINT) END,
-			close_at = CASE WHEN open_chunks > $6 THEN close_at END
-		WHERE id = $8`, counts},
-	} {
-		if err := tx.ExecEach(ctx, step.query, step.rows); err != nil {
-			return err
-		}
+	if err := cmp.Or(
+		tx.Update(ctx, updateOpenChunk, c.partial),
+		tx.Update(ctx, updateEndedChunk, c.ended),
+		tx.ExecEach(ctx, `UPDATE chunks SET state = 'calling', refetch = TRUE, owner = NULL, due_at = $1 WHERE id = $2 AND verdict = '' AND state <> 'closing'`, c.refetched),
+		tx.ExecEach(ctx, `DELETE FROM chunk_inputs WHERE `+tx.Keys("chunk_id", 1), listRow(tx, c.answered)),
+		tx.ExecEach(ctx, `DELETE FROM writes WHERE state = 'ended' AND `+tx.In("id", 1), listRow(tx, c.settledWrites)),
+		tx.Update(ctx, updateCounts, counts),
+	); err != nil {
+		return err
 	}
 	return spend(ctx, tx, spent, c.now)
 }

@@ -78,3 +78,11 @@ type Ledger struct {
 func New(db *sqldb.DB, limits Limits) *Ledger {
 	return &Ledger{db: db, limits: limits, plans: newPlanCache(limits.OpenTargets), discarded: service.NewSignal()}
 }
+
+// PauseAfter is how long to wait after a transaction on so many items, before the next of its kind. A transaction costs
+// as much as dozens of small items, so a busy replica spends only about a fifth of its time in them. Below 500 items
+// a second, a pause gathers fewer items than led to it, and so the pauses die out.
+func PauseAfter(items int, took time.Duration) time.Duration {
+	const perItem, longest = 2 * time.Millisecond, 20 * time.Millisecond
+	return min(time.Duration(items-2)*perItem, 4*took, longest)
+}

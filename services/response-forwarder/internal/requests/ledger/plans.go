@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -56,6 +57,8 @@ type cachedPlan struct {
 	request *request.Request
 	// handles is nil until a request's shared handles have been read.
 	handles map[string]*dmiv1.Handle
+	// doneChunks counts those that this replica has finished.
+	doneChunks int
 }
 
 func newPlanCache(targets int) *planCache {
@@ -90,21 +93,43 @@ func (c *planCache) put(r *request.Request) {
 func (c *planCache) putHandles(r *request.Request, handles map[string]*dmiv1.Handle) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.add(&cachedPlan{r, handles})
+	c.add(&cachedPlan{request: r, handles: handles})
 }
 
 func (c *planCache) add(plan *cachedPlan) {
-	// Weight is in targets. Even the smallest request takes as much memory as some of them.
-	const overhead, targetBytes = 16, 100
 	if c.weight > c.max {
 		c.turnOver()
 	}
-	r := plan.request
-	c.young[r.ID] = plan
-	c.weight += overhead + len(r.Targets) + len(r.Operations)
-	if plan.handles != nil {
-		c.weight += int(r.HandleBytes / targetBytes)
+	c.young[plan.request.ID] = plan
+	c.weight += plan.weight()
+}
+
+// weight is in targets. Even the smallest request takes as much memory as some of them.
+func (p *cachedPlan) weight() int {
+	const overhead, targetBytes = 16, 100
+	weight := overhead + len(p.request.Targets) + len(p.request.Operations)
+	if p.handles != nil {
+		weight += int(p.request.HandleBytes / targetBytes)
 	}
+	return weight
+}
+
+// noteDone drops a request once this replica has seen all of its chunks done.
+func (c *planCache) noteDone(r *request.Request, chunks int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	plan := cmp.Or(c.young[r.ID], c.old[r.ID])
+	if plan == nil {
+		return
+	}
+	if plan.doneChunks += chunks; plan.doneChunks < len(r.ChunkStarts) {
+		return
+	}
+	if c.young[r.ID] != nil {
+		c.weight -= plan.weight()
+	}
+	delete(c.young, r.ID)
+	delete(c.old, r.ID)
 }
 
 // age gives back the memory of what has not been used since the last call but one.

@@ -87,6 +87,7 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 		groups.refused.targets = []Target{{Refusal: events.Success}}
 	}
 
+	r.Targets = make([]Target, 0, r.Expected)
 	plan.addChunks(&groups.refused, terms.ChunkSize)
 	for _, g := range groups.plugins {
 		plan.addChunks(g, terms.ChunkSize)

@@ -15,10 +15,12 @@ const announceInterval = time.Second
 // broker has acknowledged its request's last result, whose key it shares.
 func (s *Settler) Announce(ctx context.Context) {
 	leases := s.Leases.Standard()
-	service.Loop(ctx, announceInterval, s.finished, func(ctx context.Context) error {
-		ctx, cancel := service.WithGrace(ctx, 2*time.Second)
-		defer cancel()
-		due, err := s.Ledger.TakeCompletions(ctx, leases.Next())
+	sending, cancel := service.WithGrace(ctx, 2*time.Second)
+	defer cancel()
+	writer := s.Cluster.NewWriter(sending)
+	defer func() { _ = writer.Close() }()
+	service.Loop(ctx, announceInterval, s.finished, func(context.Context) error {
+		due, err := s.Ledger.TakeCompletions(sending, leases.Next())
 		if err != nil || len(due) == 0 {
 			return err
 		}
@@ -27,9 +29,15 @@ func (s *Settler) Announce(ctx context.Context) {
 		for i, status := range due {
 			deliveries[i].Record = events.StatusOf(status).Completion()
 		}
-		if _, err := s.deliver(ctx, deliveries); err != nil {
+		_, letters, err := s.deliver(sending, writer, deliveries)
+		if err != nil {
+			_ = writer.Close()
+			writer = s.Cluster.NewWriter(sending)
 			return err
 		}
-		return s.Ledger.Announced(ctx, due)
+		if err := s.DeadLetters.Write(sending, letters...); err != nil {
+			return err
+		}
+		return s.Ledger.Announced(sending, due)
 	})
 }

@@ -34,7 +34,7 @@ func Decode(record kafka.Record) (Answer, error) {
 		single, err := events.DecodeSingle(record.Value)
 		return Answer{Record: record, RequestID: single.CorrelationID, Single: &single}, err
 	case events.IsBatch(event):
-		batch, err := events.DecodeBatch(event)
+		batch, err := events.DecodeBatchInPlace(event)
 		if contentType := event.Header(events.HeaderContentType); contentType != "" {
 			batch.Extensions = append(batch.Extensions, kafka.Header{Key: events.HeaderContentType, Value: contentType})
 		}

@@ -27,7 +27,7 @@ type Decision struct {
 // Decide settles the match's open targets in states. A replay of the same record
 // wins the same targets at the same time, and so gives the same deliveries.
 func Decide(match Match, states *request.ChunkStates, now time.Time) Decision {
-	d := decider{match: match, states: states, seen: map[int]bool{}, fresh: map[int]bool{}}
+	d := decider{match: match, states: states, fresh: map[int]bool{}}
 	d.winning = request.Outcome{Delivery: request.Settled, Winner: match.fingerprint(), SettledAt: now.UnixMilli()}
 	var entries []entry
 	for _, part := range match.Parts {
@@ -56,8 +56,8 @@ type decider struct {
 	states  *request.ChunkStates
 	winning request.Outcome
 
-	seen        map[int]bool
-	fresh       map[int]bool // settled now, and not by an earlier run through this record
+	// fresh has the targets that are won. It is true for those settled now, and not by an earlier run through this record.
+	fresh       map[int]bool
 	undelivered bool
 	settledAt   int64
 }
@@ -66,7 +66,7 @@ type decider struct {
 func (d *decider) win(part Part) (won []int) {
 	r := d.match.Request
 	for _, position := range part.Positions {
-		outcome := d.states.Outcome(r, position)
+		outcome, fresh := d.states.Outcome(r, position), false
 		switch {
 		case outcome == nil:
 			d.Unasked++
@@ -75,13 +75,13 @@ func (d *decider) win(part Part) (won []int) {
 			d.states.Chunks[r.Key(position)].Refetch = true
 			continue
 		case outcome.Delivery == request.Open:
-			*outcome, d.fresh[position] = d.winning, true
+			*outcome, fresh = d.winning, true
 		}
-		if part.Unpublished || outcome.Winner != d.winning.Winner || d.seen[position] {
+		if _, repeated := d.fresh[position]; repeated || part.Unpublished || outcome.Winner != d.winning.Winner {
 			d.Dropped++
 			continue
 		}
-		won, d.seen[position] = append(won, position), true
+		won, d.fresh[position] = append(won, position), fresh
 		d.undelivered, d.settledAt = d.undelivered || outcome.Delivery == request.Settled, outcome.SettledAt
 	}
 	return won
@@ -119,7 +119,7 @@ func (d *decider) note(result request.Kept) {
 		if r.Topic == "" {
 			outcome.Delivery = request.Delivered
 		}
-		delete(d.fresh, position) // its mentions can span two records
+		d.fresh[position] = false // its mentions can span two records
 	}
 	if r.Keep && r.Expected > 0 && len(result.Positions) > 0 {
 		// A plugin's code may be any text, and the ledger's column takes no NUL.

@@ -4,14 +4,13 @@ import (
 	"context"
 	"time"
 
-	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
 const (
-	// noteAfter gathers the receipts of many small batches into one transaction.
-	noteAfter = 100 * time.Millisecond
+	// noteInterval gathers the receipts of many batches into one transaction.
+	noteInterval = 100 * time.Millisecond
 	// maxUnnoted bounds the batches that a crash can make arrive again.
 	maxUnnoted = 32
 )
@@ -30,8 +29,10 @@ type delivered struct {
 	stage    request.Delivery
 }
 
-func (r *receipt) add(deliveries []Delivery, refusals []error) {
-	for i, delivery := range deliveries {
+func (b *batch) receipt(refusals []error) receipt {
+	r := receipt{targets: make([]delivered, 0, len(b.deliveries)), mark: b.mark, nextOffset: b.records[len(b.records)-1].Offset + 1}
+	for i := range b.deliveries {
+		delivery := &b.deliveries[i]
 		stage := request.Delivered
 		if refusals[i] != nil {
 			stage = request.Undeliverable
@@ -42,38 +43,73 @@ func (r *receipt) add(deliveries []Delivery, refusals []error) {
 			}
 		}
 	}
+	return r
+}
+
+// unnoted is the receipts of one partition that are due to be noted, as one.
+type unnoted struct {
+	receipt
+	partition int32
+	// more has the receipts that follow.
+	more <-chan receipt
+}
+
+// topUp adds the receipts that have come meanwhile.
+func (u *unnoted) topUp() {
+	for range len(u.more) {
+		next := <-u.more
+		if u.targets, u.nextOffset = append(u.targets, next.targets...), next.nextOffset; !next.mark.IsZero() {
+			u.mark = next.mark
+		}
+	}
+	u.more = nil
 }
 
 // keepReceipts notes deliveries beside the work on later records, and commits an offset only after them.
 func (s *Settler) keepReceipts(ctx context.Context, claim *kafka.Claim, receipts <-chan receipt) {
-	for all := range receipts {
-		backoff.Sleep(claim.Owned, noteAfter)
-		for range len(receipts) {
-			next := <-receipts
-			if all.targets, all.nextOffset = append(all.targets, next.targets...), next.nextOffset; !next.mark.IsZero() {
-				all.mark = next.mark
-			}
-		}
-		if !claim.Persist(ctx, func() error { return s.note(ctx, claim.Partition, all) }) {
+	for first := range receipts {
+		all := &unnoted{first, claim.Partition, receipts}
+		if !claim.Persist(ctx, func() error { return s.noting.Do(ctx, all) }) {
 			return
 		}
 		claim.Commit(all.nextOffset, "")
 	}
 }
 
-func (s *Settler) note(ctx context.Context, partition int32, r receipt) error {
+func (s *Settler) note(ctx context.Context, partitions []*unnoted) error {
+	var targets []delivered
+	for _, u := range partitions {
+		u.topUp()
+		targets = append(targets, u.targets...)
+	}
+	if err := s.noteTargets(ctx, targets); err != nil {
+		return err
+	}
+	for _, u := range partitions {
+		if u.mark.IsZero() {
+			continue
+		}
+		if err := s.Ledger.Mark(ctx, u.partition, u.mark); err != nil {
+			return err
+		}
+		s.Marked()
+	}
+	return nil
+}
+
+func (s *Settler) noteTargets(ctx context.Context, targets []delivered) error {
 	keys, requests := request.ChunkKeys{}, map[string]*request.Request{}
-	for i, target := range r.targets {
+	for i, target := range targets {
 		// Two batches can have read one request twice.
 		if requests[target.request.ID] == nil {
 			requests[target.request.ID] = target.request
 		}
-		r.targets[i].request = requests[target.request.ID]
-		keys[r.targets[i].request.Key(target.position)] = true
+		targets[i].request = requests[target.request.ID]
+		keys[targets[i].request.Key(target.position)] = true
 	}
 	noted := map[request.Delivery]float64{}
 	err := s.edit(ctx, keys, time.Now(), func(states *request.ChunkStates) {
-		for _, target := range r.targets {
+		for _, target := range targets {
 			if outcome := states.Outcome(target.request, target.position); outcome != nil && outcome.Delivery == request.Settled {
 				outcome.Delivery = target.stage
 				noted[target.stage]++
@@ -85,9 +121,5 @@ func (s *Settler) note(ctx context.Context, partition int32, r receipt) error {
 	}
 	s.delivered.Add(noted[request.Delivered])
 	s.undeliverable.Add(noted[request.Undeliverable])
-	if r.mark.IsZero() {
-		return nil
-	}
-	defer s.Marked()
-	return s.Ledger.Mark(ctx, partition, r.mark)
+	return nil
 }

@@ -3,7 +3,6 @@ package settle
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -38,7 +37,9 @@ func newEntry(r *request.Request, part Part, positions []int, replaced bool) ent
 	response.StatusMessage = cmp.Or(response.StatusMessage, response.StatusCode.Message())
 	e := entry{Response: response, replaced: replaced, alternateIDs: part.AlternateIDs}
 	for _, position := range positions {
-		e.mentions = append(e.mentions, slices.Repeat([]int{position}, r.Targets[position].Mentions())...)
+		for range r.Targets[position].Mentions() {
+			e.mentions = append(e.mentions, position)
+		}
 	}
 	return e
 }
@@ -122,7 +123,7 @@ func (r *renderer) emit(record kafka.Record, entries []entry) {
 
 func (r *renderer) record(entries []entry) kafka.Record {
 	// The id is unique, since no two records win the same target.
-	id := events.StableID(fmt.Sprintf("result:%s:%d:%d", r.match.RequestID, r.firstWon, len(r.deliveries)))
+	id := events.StableID("result:" + r.match.RequestID + ":" + strconv.Itoa(r.firstWon) + ":" + strconv.Itoa(len(r.deliveries)))
 	if r.match.Single != nil {
 		return r.single(entries[0]).Forwarded(r.match.Request.Topic, id, r.at).Traced(r.match.Request.Trace)
 	}

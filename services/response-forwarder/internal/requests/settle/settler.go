@@ -3,8 +3,8 @@ package settle
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,12 +12,19 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/ncmp/internal/lease"
+	"example.com/ncmp/pkg/groupcommit"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
-	"example.com/ncmp/services/response-forwarder/internal/requests/results"
+)
+
+const (
+	// maxSharers is the most partitions in one transaction.
+	maxSharers = 16
+	// A batch of more bytes than this has a transaction to itself, so that a backlog is settled on all cores.
+	maxSharedBytes = 512 << 10
 )
 
 // Config holds a Settler's collaborators.
@@ -35,6 +42,10 @@ type Config struct {
 // Settler handles the result topic.
 type Settler struct {
 	Config
+	// The partitions of a replica share their transactions, since those cost more than the records.
+	settling *groupcommit.Group[*batch]
+	noting   *groupcommit.Group[*unnoted]
+
 	finished                          service.Signal
 	delivered, undeliverable, dropped prometheus.Counter
 }
@@ -45,25 +56,34 @@ func New(config Config) *Settler {
 		Name: "ncmp_results_total",
 		Help: "Results for targets: delivered, undeliverable, or dropped as a second or late answer.",
 	}, []string{"fate"})
-	return &Settler{
+	s := &Settler{
 		Config:        config,
 		finished:      service.NewSignal(),
 		delivered:     fates.WithLabelValues("delivered"),
 		undeliverable: fates.WithLabelValues("undeliverable"),
 		dropped:       fates.WithLabelValues("dropped"),
 	}
+	s.settling, s.noting = groupcommit.New(maxSharers, s.settleTogether), groupcommit.New(maxSharers, s.note)
+	s.settling.Pause = func(batches []*batch, took time.Duration) time.Duration {
+		return ledger.PauseAfter(countRecords(batches), took)
+	}
+	s.noting.Pause = func([]*unnoted, time.Duration) time.Duration { return noteInterval }
+	return s
 }
 
-// A pass is one run through a batch of records.
-type pass struct {
-	*Settler
-	receipt
-	letters []kafka.DeadLetter
+// Run commits for Work, until ctx ends.
+func (s *Settler) Run(ctx context.Context) {
+	var groups sync.WaitGroup
+	groups.Go(func() { s.settling.Run(ctx) })
+	groups.Go(func() { s.noting.Run(ctx) })
+	groups.Wait()
 }
 
 // Work is a kafka.Worker. Each step can be repeated: the ledger decides before
 // anything is sent, and notes a delivery only after it.
 func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
+	writer := s.Cluster.NewWriter(ctx)
+	defer writer.Close()
 	receipts, stopped := make(chan receipt, maxUnnoted), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -74,15 +94,20 @@ func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
 		<-stopped
 	}()
 	for records := range claim.Batches {
-		var p *pass
-		if !claim.Persist(ctx, func() error {
-			p = &pass{Settler: s, receipt: receipt{nextOffset: records[len(records)-1].Offset + 1}}
-			return p.runIsolating(ctx, records)
-		}) {
+		b := &batch{records: records, more: claim.Batches}
+		if !claim.Persist(ctx, func() error { return s.settle(ctx, b) }) {
+			break
+		}
+		endSpans := traceDeliveries(ctx, b.deliveries)
+		refusals, letters, err := s.deliver(ctx, writer, b.deliveries)
+		if endSpans(refusals); err != nil {
+			return err
+		}
+		if !claim.Persist(ctx, func() error { return s.DeadLetters.Write(ctx, slices.Concat(b.letters, letters)...) }) {
 			break
 		}
 		select {
-		case receipts <- p.receipt:
+		case receipts <- b.receipt(refusals):
 		case <-stopped:
 			return nil
 		}
@@ -90,94 +115,43 @@ func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
 	return nil
 }
 
-// runIsolating keeps a record that the database rejects from holding its partition up. Its targets then time out.
-func (p *pass) runIsolating(ctx context.Context, records []kafka.Record) error {
-	p.letters = nil
-	err := p.run(ctx, records)
-	switch half := len(records) / 2; {
+// settle fills in what follows from a batch.
+func (s *Settler) settle(ctx context.Context, b *batch) (err error) {
+	if b.size() > maxSharedBytes {
+		err = s.decide(ctx, b)
+	} else {
+		err = s.settling.Do(ctx, b)
+	}
+	if !errors.Is(err, sqldb.ErrRejected) {
+		return err
+	}
+	b.verdicts = verdicts{}
+	return s.isolate(ctx, b.records, &b.verdicts)
+}
+
+func (s *Settler) settleTogether(ctx context.Context, batches []*batch) error {
+	for _, b := range batches {
+		b.topUp()
+	}
+	return s.decide(ctx, batches...)
+}
+
+// isolate keeps a record that the database rejects from holding its partition up. Its targets then time out.
+func (s *Settler) isolate(ctx context.Context, records []kafka.Record, all *verdicts) error {
+	b := &batch{records: records}
+	switch err, half := s.decide(ctx, b), len(records)/2; {
+	case err == nil:
+		all.add(b.verdicts)
 	case !errors.Is(err, sqldb.ErrRejected):
 		return err
 	case half == 0:
 		zerolog.Ctx(ctx).Error().Err(err).Int64("offset", records[0].Offset).Msg("cannot store a result")
-		return p.DeadLetters.Write(ctx, kafka.DeadLetter{Origin: records[0], Reason: kafka.Unreadable, Details: sqldb.ErrRejected.Error()})
+		all.reject(records[0], kafka.Unreadable, sqldb.ErrRejected.Error())
 	default:
-		if err := p.runIsolating(ctx, records[:half]); err != nil {
+		if err := s.isolate(ctx, records[:half], all); err != nil {
 			return err
 		}
-		return p.runIsolating(ctx, records[half:])
-	}
-}
-
-func (p *pass) run(ctx context.Context, records []kafka.Record) error {
-	matches, err := p.match(ctx, p.decode(records))
-	if err != nil {
-		return err
-	}
-	if err := p.storeLarge(ctx, matches); err != nil {
-		return err
-	}
-	deliveries, err := p.decide(ctx, matches)
-	if err != nil {
-		return err
-	}
-	endSpans := traceDeliveries(ctx, deliveries)
-	refusals, err := p.deliver(ctx, deliveries)
-	endSpans(refusals)
-	if err != nil {
-		return err
-	}
-	p.add(deliveries, refusals)
-	return p.DeadLetters.Write(ctx, p.letters...)
-}
-
-func (p *pass) reject(record kafka.Record, reason kafka.Reason, details string) {
-	p.letters = append(p.letters, kafka.DeadLetter{Origin: record, Reason: reason, Details: details})
-}
-
-func (p *pass) decode(records []kafka.Record) []Answer {
-	answers := make([]Answer, 0, len(records))
-	for _, record := range records {
-		if at, isMark := results.MarkTime(record); isMark {
-			p.mark = at
-		} else if answer, err := Decode(record); err != nil {
-			p.reject(record, kafka.Unreadable, err.Error())
-		} else {
-			answers = append(answers, answer)
-		}
-	}
-	return answers
-}
-
-func (p *pass) match(ctx context.Context, answers []Answer) ([]Match, error) {
-	ids := map[string]bool{}
-	for _, answer := range answers {
-		if answer.mayBeOurs() {
-			ids[answer.RequestID] = true
-		}
-	}
-	requests, err := p.Ledger.Requests(ctx, slices.Collect(maps.Keys(ids)))
-	if err != nil {
-		return nil, err
-	}
-	matches := make([]Match, len(answers))
-	for i, answer := range answers {
-		if matches[i], err = MatchTargets(answer, requests[answer.RequestID]); err != nil {
-			p.reject(answer.Record, kafka.Unmatched, err.Error())
-		}
-	}
-	return matches, nil
-}
-
-func (p *pass) storeLarge(ctx context.Context, matches []Match) (err error) {
-	for _, match := range matches {
-		for i, part := range match.Parts {
-			if part.Large == nil {
-				continue
-			}
-			if match.Parts[i].Stored, err = p.Ledger.StoreLarge(ctx, match.RequestID, *part.Large); err != nil {
-				return err
-			}
-		}
+		return s.isolate(ctx, records[half:], all)
 	}
 	return nil
 }
@@ -193,34 +167,4 @@ func (s *Settler) edit(ctx context.Context, keys request.ChunkKeys, now time.Tim
 		s.finished.Wake()
 	}
 	return nil
-}
-
-func (p *pass) decide(ctx context.Context, matches []Match) ([]Delivery, error) {
-	keys := request.ChunkKeys{}
-	for _, match := range matches {
-		for _, part := range match.Parts {
-			for _, position := range part.Positions {
-				keys[match.Request.Key(position)] = true
-			}
-		}
-	}
-	var deliveries []Delivery
-	dropped, now := 0, time.Now()
-	err := p.edit(ctx, keys, now, func(states *request.ChunkStates) {
-		for _, match := range matches {
-			decision := Decide(match, states, now)
-			deliveries, dropped = append(deliveries, decision.Deliveries...), dropped+decision.Dropped
-			if decision.Unasked > 0 {
-				p.reject(match.Record, kafka.Unmatched, "it answers a target that is not waiting for an answer")
-			}
-			if decision.Dropped > 0 {
-				zerolog.Ctx(ctx).Debug().Str("request_id", match.RequestID).Int("targets", decision.Dropped).Msg("dropped a second or late answer")
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	p.dropped.Add(float64(dropped))
-	return deliveries, nil
 }
