@@ -120,6 +120,9 @@ func (s *Sweeper) publishVerdicts(ctx context.Context) error {
 	defer s.Wake() // there may be more
 	published := map[string]ledger.Called{}
 	for _, work := range closing {
+		if work, err = s.ledger.Complete(ctx, work); err != nil {
+			return err
+		}
 		if err := s.publisher.Fail(ctx, work.Request, work.Open, request.Verdict(work.Verdict)); err != nil {
 			return err
 		}

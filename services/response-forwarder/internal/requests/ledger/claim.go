@@ -1,8 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -31,6 +33,9 @@ type Work struct {
 	// Open holds the positions of the targets without a result, and Handles their handles.
 	Open    []int
 	Handles []*dmiv1.Handle
+
+	// unread is set in place of Request, Open and Handles where reading those would hold other chunks up. See Ledger.Complete.
+	unread *workRow
 }
 
 // WaitingPlugins lists the plugins that have chunks queued, each by the name of its queue.
@@ -162,27 +167,46 @@ func (l *Ledger) take(ctx context.Context, choose func(context.Context, *sqldb.T
 	for i, row := range rows {
 		ids[i] = row.requestID
 	}
-	requests, err := l.Requests(ctx, ids)
+	requests, large, err := l.SmallRequests(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
 	work := make([]Work, len(rows))
 	for i, row := range rows {
-		if work[i], err = row.work(requests[row.requestID]); err != nil {
-			return nil, fmt.Errorf("reading chunk %s: %w", row.id, err)
-		}
-		if err := l.addSharedHandles(ctx, &work[i]); err != nil {
+		r := requests[row.requestID]
+		if slices.Contains(large, row.requestID) || r != nil && r.SharedHandles {
+			work[i], _ = row.work(nil) // which decodes nothing
+			work[i].unread = &row
+		} else if work[i], err = row.work(r); err != nil {
 			return nil, err
 		}
 	}
 	return work, nil
 }
 
+// Complete reads what is missing from the work of a large request. Any work that was taken needs this before it is used.
+func (l *Ledger) Complete(ctx context.Context, work Work) (Work, error) {
+	row := work.unread
+	if row == nil {
+		return work, nil
+	}
+	requests, err := l.Requests(ctx, []string{row.requestID})
+	if err != nil {
+		return work, err
+	}
+	if work, err = row.work(requests[row.requestID]); err != nil {
+		return work, err
+	}
+	err = l.addSharedHandles(ctx, &work)
+	return work, err
+}
+
 func (l *Ledger) addSharedHandles(ctx context.Context, work *Work) error {
 	if len(work.Open) == 0 || !work.Request.SharedHandles {
 		return nil
 	}
-	handles, err := l.sharedHandles(ctx, l.db, work.Request)
+	loaded, err, _ := l.loading.Do("handles of "+work.Request.ID, func() (any, error) { return l.sharedHandles(ctx, l.db, work.Request) })
+	handles := loaded.(map[string]*dmiv1.Handle)
 	if len(handles) == 0 {
 		work.Open = nil // the request has finished since the chunk was taken
 	}
@@ -197,13 +221,10 @@ func (row workRow) work(r *request.Request) (Work, error) {
 	if r == nil {
 		return work, nil // finished and purged since it was taken
 	}
-	outcomes, err := request.DecodeOutcomes(row.outcomes, row.size)
-	if err != nil {
-		return Work{}, err
-	}
 	var input ncmpv1.ChunkInput
-	if err := proto.Unmarshal(row.input, &input); err != nil {
-		return Work{}, err
+	outcomes, err := request.DecodeOutcomes(row.outcomes, row.size)
+	if err := cmp.Or(err, proto.Unmarshal(row.input, &input)); err != nil {
+		return work, fmt.Errorf("reading chunk %s: %w", row.id, err)
 	}
 	first, _ := r.ChunkRange(row.number)
 	for i, outcome := range outcomes {

@@ -28,6 +28,8 @@ import (
 	"embed"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/settings"
 	"example.com/ncmp/pkg/sqldb"
@@ -69,7 +71,9 @@ type Ledger struct {
 	db     *sqldb.DB
 	limits Limits
 	plans  *planCache
-	stored storedByClient
+	// loading has the large plans and handles that are being read.
+	loading singleflight.Group
+	stored  storedByClient
 	// discarded wakes the purge.
 	discarded service.Signal
 }

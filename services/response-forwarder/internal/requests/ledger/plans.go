@@ -1,10 +1,13 @@
 package ledger
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"math"
 	"sync"
 
 	"example.com/ncmp/pkg/sqldb"
@@ -12,13 +15,35 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
 
+// largePlanBytes is where reading a plan takes long enough to hold other requests up.
+const largePlanBytes = 256 << 10
+
 // Requests returns the requests with these ids, leaving out those that it does not hold.
 func (l *Ledger) Requests(ctx context.Context, ids []string) (map[string]*request.Request, error) {
-	return l.requests(ctx, l.db, ids)
+	found, large, err := l.SmallRequests(ctx, ids)
+	for _, id := range large {
+		// All of a request's chunks and results may want it at once.
+		loaded, err, _ := l.loading.Do(id, func() (any, error) { return l.requests(ctx, l.db, []string{id}) })
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(found, loaded.(map[string]*request.Request))
+	}
+	return found, err
+}
+
+// SmallRequests is Requests, but only names the large ones that are not in memory.
+func (l *Ledger) SmallRequests(ctx context.Context, ids []string) (found map[string]*request.Request, large []string, err error) {
+	return l.requestsUpTo(ctx, l.db, ids, largePlanBytes)
 }
 
 func (l *Ledger) requests(ctx context.Context, q sqldb.Querier, ids []string) (map[string]*request.Request, error) {
-	found := make(map[string]*request.Request, len(ids))
+	found, _, err := l.requestsUpTo(ctx, q, ids, math.MaxInt32)
+	return found, err
+}
+
+func (l *Ledger) requestsUpTo(ctx context.Context, q sqldb.Querier, ids []string, maxBytes int) (found map[string]*request.Request, large []string, err error) {
+	found = make(map[string]*request.Request, len(ids))
 	var missing []string
 	for _, id := range ids {
 		if r := l.plans.get(id); r != nil {
@@ -28,21 +53,31 @@ func (l *Ledger) requests(ctx context.Context, q sqldb.Querier, ids []string) (m
 		}
 	}
 	if len(missing) == 0 {
-		return found, nil
+		return found, nil, nil
 	}
-	plans, err := sqldb.Column[[]byte](ctx, q, `SELECT plan FROM request_plans WHERE `+l.db.Keys("request_id", 1), l.db.List(missing))
+	type row struct {
+		id   string
+		plan []byte
+	}
+	rows, err := sqldb.Select(ctx, q, func(r *row) []any { return []any{&r.id, &r.plan} }, `
+		SELECT request_id, CASE WHEN LENGTH(plan) <= $2 THEN plan END FROM request_plans WHERE `+l.db.Keys("request_id", 1), l.db.List(missing), maxBytes)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	for _, plan := range plans {
-		r := new(request.Request)
-		if err := json.Unmarshal(plan, r); err != nil {
-			return nil, fmt.Errorf("reading a stored request: %w", err)
+	for _, row := range rows {
+		if row.plan == nil {
+			large = append(large, row.id)
+			continue
+		}
+		// Growing the list as it is read would allocate it five times over.
+		r := &request.Request{Targets: make([]request.Target, 0, bytes.Count(row.plan, []byte(`"n":`)))}
+		if err := json.Unmarshal(row.plan, r); err != nil {
+			return nil, nil, fmt.Errorf("reading a stored request: %w", err)
 		}
 		l.plans.put(r)
 		found[r.ID] = r
 	}
-	return found, nil
+	return found, large, nil
 }
 
 // planCache keeps recently used requests, which never change. It has two

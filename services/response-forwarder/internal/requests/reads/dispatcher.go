@@ -84,8 +84,10 @@ type Dispatcher struct {
 
 	mu         sync.Mutex
 	quotas     map[string]*bypassQuota
-	woken      map[string]bool // plugins to claim for at the next turn
+	woken      []string        // plugins to claim for
 	backlogged map[string]bool // plugins that are full, with chunks still queued
+	// servedBacklog says that the last claim was for one of those.
+	servedBacklog bool
 }
 
 // New returns a Dispatcher.
@@ -94,7 +96,7 @@ func New(c Config) *Dispatcher {
 		Config: c, limits: calls.NewPlugins(c.Calls, c.Metrics, calls.BatchReads(), calls.SingleReads()),
 		leases: newLeases(c.Leases, c.Ledger), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
 		bypassed: make(chan ledger.Work, 256), quotas: map[string]*bypassQuota{},
-		woken: map[string]bool{}, backlogged: map[string]bool{},
+		backlogged: map[string]bool{},
 	}
 }
 
@@ -102,9 +104,8 @@ func New(c Config) *Dispatcher {
 func (d *Dispatcher) Queued(plugin string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.woken[plugin] = true
 	delete(d.quotas, plugin)
-	d.wake.Wake()
+	d.wakeFor(plugin)
 }
 
 // Answered says that plugins may have free capacity again.
@@ -113,8 +114,7 @@ func (d *Dispatcher) Answered(plugins ...string) {
 	defer d.mu.Unlock()
 	for _, plugin := range plugins {
 		if d.backlogged[plugin] {
-			d.woken[plugin] = true
-			d.wake.Wake()
+			d.wakeFor(plugin)
 		}
 	}
 }
@@ -153,31 +153,52 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 		}
 		d.lastPoll = time.Now()
 	}
+	plugin, found := d.nextWoken()
+	if !found {
+		return nil
+	}
+	work, free, more, err := d.Ledger.Claim(ctx, plugin, d.Settings.MaxUnanswered, d.leases.Next())
+	if err != nil {
+		return err // the next poll finds the plugin again
+	}
+	d.start(ctx, work)
 	d.mu.Lock()
-	woken := d.woken
-	d.woken = map[string]bool{}
+	if more {
+		d.backlogged[plugin] = true
+		delete(d.quotas, plugin)
+	} else {
+		delete(d.backlogged, plugin)
+		d.quotas[plugin] = &bypassQuota{granted: free / bypassDivisor, left: free / bypassDivisor, seen: time.Now()}
+	}
 	d.mu.Unlock()
-
-	for plugin := range woken {
-		work, free, more, err := d.Ledger.Claim(ctx, plugin, d.Settings.MaxUnanswered, d.leases.Next())
-		if err != nil {
-			return err // the next poll finds these plugins again
-		}
-		d.start(ctx, work)
-		d.mu.Lock()
-		if more {
-			d.backlogged[plugin] = true
-			delete(d.quotas, plugin)
-		} else {
-			delete(d.backlogged, plugin)
-			d.quotas[plugin] = &bypassQuota{granted: free / bypassDivisor, left: free / bypassDivisor, seen: time.Now()}
-		}
-		d.mu.Unlock()
-		if more && len(work) > 0 {
-			d.Queued(plugin)
-		}
+	if more && len(work) > 0 {
+		d.Queued(plugin)
 	}
 	return nil
+}
+
+// nextWoken takes the plugin that has waited longest, in turns of those with a backlog and those
+// without. So a small request waits for one large claim, however many plugins are full.
+func (d *Dispatcher) nextWoken() (plugin string, found bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.woken) == 0 {
+		return "", false
+	}
+	i := max(0, slices.IndexFunc(d.woken, func(plugin string) bool { return d.backlogged[plugin] != d.servedBacklog }))
+	plugin, d.servedBacklog = d.woken[i], d.backlogged[d.woken[i]]
+	if d.woken = slices.Delete(d.woken, i, i+1); len(d.woken) > 0 {
+		d.wake.Wake()
+	}
+	return plugin, true
+}
+
+// wakeFor has a plugin claimed for soon. The caller holds the lock.
+func (d *Dispatcher) wakeFor(plugin string) {
+	if !slices.Contains(d.woken, plugin) {
+		d.woken = append(d.woken, plugin)
+	}
+	d.wake.Wake()
 }
 
 func (d *Dispatcher) poll(ctx context.Context) error {
@@ -188,7 +209,7 @@ func (d *Dispatcher) poll(ctx context.Context) error {
 	d.mu.Lock()
 	maps.DeleteFunc(d.quotas, func(_ string, a *bypassQuota) bool { return time.Since(a.seen) > bypassLife })
 	for _, plugin := range waiting {
-		d.woken[plugin] = true
+		d.wakeFor(plugin)
 	}
 	d.mu.Unlock()
 
@@ -213,21 +234,29 @@ func (d *Dispatcher) poll(ctx context.Context) error {
 func (d *Dispatcher) start(ctx context.Context, chunks []ledger.Work) {
 	for _, work := range chunks {
 		// After a database outage a replica can take over from itself.
-		if len(work.Open) == 0 || !d.leases.hold(work) {
-			continue
+		if d.leases.hold(work) {
+			d.workers.Go(func() { d.work(ctx, work) })
 		}
+	}
+}
+
+func (d *Dispatcher) work(ctx context.Context, work ledger.Work) {
+	work, err := d.Ledger.Complete(ctx, work)
+	if err == nil && len(work.Open) == 0 {
+		d.leases.drop(work.ChunkID)
+		return
+	}
+	var due time.Time
+	if err == nil {
 		limits, done := d.limits.Use(work.Plugin)
-		d.workers.Go(func() {
-			defer done()
-			ctx := service.WithRequestID(work.Request.Trace.Into(ctx), work.Request.ID)
-			job := &job{Work: work, Config: &d.Config, limits: limits}
-			due, err := job.run(ctx, &d.running)
-			if err != nil && ctx.Err() == nil {
-				zerolog.Ctx(ctx).Error().Err(err).Msg("cannot publish results; the chunk will be sent again")
-				d.leases.drop(work.ChunkID)
-			} else if err == nil {
-				d.leases.finish(work, due)
-			}
-		})
+		defer done()
+		ctx = service.WithRequestID(work.Request.Trace.Into(ctx), work.Request.ID)
+		due, err = (&job{Work: work, Config: &d.Config, limits: limits}).run(ctx, &d.running)
+	}
+	if err == nil {
+		d.leases.finish(work, due)
+	} else if ctx.Err() == nil {
+		zerolog.Ctx(ctx).Error().Err(err).Msg("cannot read a chunk or publish its results; it will be sent again")
+		d.leases.drop(work.ChunkID)
 	}
 }

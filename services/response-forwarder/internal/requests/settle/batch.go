@@ -70,10 +70,13 @@ type candidate struct {
 	of *batch
 }
 
+// A requestFinder is Ledger.Requests, or like it.
+type requestFinder func(ctx context.Context, ids []string) (map[string]*request.Request, error)
+
 // decide settles the batches' records in one transaction, and replaces their verdicts.
-func (s *Settler) decide(ctx context.Context, batches ...*batch) error {
+func (s *Settler) decide(ctx context.Context, find requestFinder, batches ...*batch) error {
 	candidates := decode(batches)
-	keys, err := s.match(ctx, candidates)
+	keys, err := s.match(ctx, find, candidates)
 	if err != nil {
 		return err
 	}
@@ -115,14 +118,14 @@ func decode(batches []*batch) []candidate {
 }
 
 // match finds the candidates' targets, stores the results that are too large to deliver, and returns the chunks to lock.
-func (s *Settler) match(ctx context.Context, candidates []candidate) (request.ChunkKeys, error) {
+func (s *Settler) match(ctx context.Context, find requestFinder, candidates []candidate) (request.ChunkKeys, error) {
 	ids := map[string]bool{}
 	for i := range candidates {
 		if c := &candidates[i]; !ids[c.RequestID] && c.mayBeOurs() {
 			ids[c.RequestID] = true
 		}
 	}
-	requests, err := s.Ledger.Requests(ctx, slices.Collect(maps.Keys(ids)))
+	requests, err := find(ctx, slices.Collect(maps.Keys(ids)))
 	if err != nil {
 		return nil, err
 	}

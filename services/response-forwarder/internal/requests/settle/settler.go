@@ -27,6 +27,8 @@ const (
 	maxSharedBytes = 512 << 10
 )
 
+var errTooLargeToShare = errors.New("the records would hold the other partitions up")
+
 // Config holds a Settler's collaborators.
 type Config struct {
 	Ledger *ledger.Ledger
@@ -116,11 +118,13 @@ func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
 }
 
 // settle fills in what follows from a batch.
-func (s *Settler) settle(ctx context.Context, b *batch) (err error) {
-	if b.size() > maxSharedBytes {
-		err = s.decide(ctx, b)
-	} else {
+func (s *Settler) settle(ctx context.Context, b *batch) error {
+	err := errTooLargeToShare
+	if b.size() <= maxSharedBytes {
 		err = s.settling.Do(ctx, b)
+	}
+	if errors.Is(err, errTooLargeToShare) {
+		err = s.decide(ctx, s.Ledger.Requests, b)
 	}
 	if !errors.Is(err, sqldb.ErrRejected) {
 		return err
@@ -133,13 +137,21 @@ func (s *Settler) settleTogether(ctx context.Context, batches []*batch) error {
 	for _, b := range batches {
 		b.topUp()
 	}
-	return s.decide(ctx, batches...)
+	return s.decide(ctx, s.smallRequests, batches...)
+}
+
+func (s *Settler) smallRequests(ctx context.Context, ids []string) (map[string]*request.Request, error) {
+	found, large, err := s.Ledger.SmallRequests(ctx, ids)
+	if len(large) > 0 {
+		return nil, errTooLargeToShare
+	}
+	return found, err
 }
 
 // isolate keeps a record that the database rejects from holding its partition up. Its targets then time out.
 func (s *Settler) isolate(ctx context.Context, records []kafka.Record, all *verdicts) error {
 	b := &batch{records: records}
-	switch err, half := s.decide(ctx, b), len(records)/2; {
+	switch err, half := s.decide(ctx, s.Ledger.Requests, b), len(records)/2; {
 	case err == nil:
 		all.add(b.verdicts)
 	case !errors.Is(err, sqldb.ErrRejected):
