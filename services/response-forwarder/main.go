@@ -104,14 +104,14 @@ func (s *settings) wire(rt *service.Runtime) error {
 		Settings: s.Intake, Limits: s.Ledger, Topics: s.Topics, ChunkSize: s.Dispatch.ChunkSize(),
 		Ledger: store, Catalog: catalog, Metrics: rt.Metrics,
 		Dispatcher: dispatcher,
-		Queued: func(chunk request.Chunk, queue string) {
+		Queued: func(chunk request.Chunk, queue string, small bool) {
 			switch {
 			case chunk.Refused:
 				sweeper.Wake()
 			case chunk.Writes:
 				writer.Queued(queue)
 			default:
-				dispatcher.Queued(queue)
+				dispatcher.Queued(queue, small)
 			}
 		},
 	})

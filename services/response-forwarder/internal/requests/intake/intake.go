@@ -41,8 +41,8 @@ type Config struct {
 	Catalog    *kafka.Catalog
 	Metrics    promauto.Factory
 	Dispatcher *reads.Dispatcher
-	// Queued is told of each chunk that waits for a plugin, or for NCMP's own verdict.
-	Queued func(chunk request.Chunk, queue string)
+	// Queued is told of each chunk that waits for a plugin, or for NCMP's own verdict, and whether its request is small.
+	Queued func(chunk request.Chunk, queue string, small bool)
 }
 
 // Intake serves the calls of ncmp.v1.Requests that accept. Run must be running.
@@ -92,7 +92,7 @@ func (in *Intake) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (*nc
 		in.Dispatcher.Send(ctx, entry.Work)
 	default:
 		for _, chunk := range plan.Chunks {
-			in.Queued(chunk, plan.Request.Queue(chunk.Plugin))
+			in.Queued(chunk, plan.Request.Queue(chunk.Plugin), plan.Request.Expected <= largeTargets)
 		}
 	}
 	in.accepted.Add(float64(plan.Request.Expected))

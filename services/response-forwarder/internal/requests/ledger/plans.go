@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
 	"sync"
+
+	"github.com/go-json-experiment/json"
 
 	"example.com/ncmp/pkg/sqldb"
 	dmiv1 "example.com/ncmp/proto/dmi/v1"

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -135,5 +136,44 @@ func TestLargeHandlesAreStoredOnceInARequest(t *testing.T) {
 		assert.Zero(t, r.storedBytes())
 		assert.Zero(t, r.number(`SELECT COUNT(*) FROM request_handles`))
 		assert.Equal(t, plugin, request.PluginOf(queue))
+	})
+}
+
+func TestAClaimDoesNotWaitForALargePlan(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
+		var devices []string
+		for i := range 300 {
+			devices = append(devices, strings.Repeat("d", 1000)+strconv.Itoa(i))
+		}
+		large, small := r.accept("", read(devices...)), r.accept("", read("a"))
+		r.Ledger = New(r.db, r.limits) // as another replica
+		work, _, _, err := r.Claim(t.Context(), plugin, 1000, Lease{Owner: "replica", Now: large.Accepted, Until: large.Deadline})
+		require.NoError(t, err)
+		var atOnce, targets []string
+		for _, chunk := range work {
+			if chunk.Request != nil {
+				atOnce = append(atOnce, chunk.Request.ID)
+			}
+		}
+		assert.Equal(t, []string{small.ID}, atOnce)
+		for _, chunk := range work {
+			chunk, err := r.Complete(t.Context(), chunk)
+			require.NoError(t, err)
+			for _, handle := range chunk.Handles {
+				targets = append(targets, handle.GetId())
+			}
+		}
+		assert.ElementsMatch(t, append(devices, "a"), targets)
+	})
+}
+
+func TestAFinishedRequestLeavesMemory(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
+		accepted := r.accept("", read("a", "b", "c"))
+		r.claimReads(plugin, 100)
+		require.NotNil(t, r.plans.get(accepted.ID))
+		r.finish(accepted, 0)
+		assert.Nil(t, r.plans.get(accepted.ID))
+		assert.Zero(t, r.plans.weight)
 	})
 }

@@ -88,6 +88,10 @@ func (r *rig) lease() Lease {
 func (r *rig) claimReads(queue string, maxUnanswered int) []Work {
 	work, _, _, err := r.Claim(r.t.Context(), queue, maxUnanswered, r.lease())
 	require.NoError(r.t, err)
+	for i := range work {
+		work[i], err = r.Complete(r.t.Context(), work[i])
+		require.NoError(r.t, err)
+	}
 	return work
 }
 

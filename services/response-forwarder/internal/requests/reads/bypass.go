@@ -32,7 +32,7 @@ func (d *Dispatcher) Bypass(plugin string, targets int) *lease.Term {
 	}
 	quota.left -= targets
 	if quota.left < quota.granted/2 || time.Since(quota.seen) > bypassRenewal {
-		d.wakeFor(plugin)
+		d.small.add(plugin)
 	}
 	return new(d.leases.Next())
 }

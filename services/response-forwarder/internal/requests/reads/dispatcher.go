@@ -70,42 +70,45 @@ type Publisher interface {
 	Fail(ctx context.Context, r *request.Request, positions []int, failure request.Result) error
 }
 
-// Dispatcher claims chunks of reads in one loop, which never waits for a plugin, and
+// Dispatcher claims chunks of reads in loops that never wait for a plugin, and
 // gives each a goroutine. The cap on unanswered targets bounds those.
 type Dispatcher struct {
 	Config
 	limits   *calls.Plugins
 	leases   *leases
 	running  running
-	wake     service.Signal
 	workers  sync.WaitGroup
 	lastPoll time.Time
 	bypassed chan ledger.Work
+	// Each has a loop of its own, so that a small request waits for no large one's claims to other plugins.
+	small, bulk *claimQueue
 
 	mu         sync.Mutex
 	quotas     map[string]*bypassQuota
-	woken      []string        // plugins to claim for
 	backlogged map[string]bool // plugins that are full, with chunks still queued
-	// servedBacklog says that the last claim was for one of those.
-	servedBacklog bool
 }
 
 // New returns a Dispatcher.
 func New(c Config) *Dispatcher {
 	return &Dispatcher{
 		Config: c, limits: calls.NewPlugins(c.Calls, c.Metrics, calls.BatchReads(), calls.SingleReads()),
-		leases: newLeases(c.Leases, c.Ledger), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}}, wake: service.NewSignal(),
+		leases: newLeases(c.Leases, c.Ledger), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}},
+		small: newClaimQueue(), bulk: newClaimQueue(),
 		bypassed: make(chan ledger.Work, 256), quotas: map[string]*bypassQuota{},
 		backlogged: map[string]bool{},
 	}
 }
 
-// Queued says that a plugin has new chunks queued.
-func (d *Dispatcher) Queued(plugin string) {
+// Queued says that a plugin has new chunks queued, and whether their request is small.
+func (d *Dispatcher) Queued(plugin string, small bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.quotas, plugin)
-	d.wakeFor(plugin)
+	if small {
+		d.small.add(plugin)
+	} else {
+		d.bulk.add(plugin)
+	}
 }
 
 // Answered says that plugins may have free capacity again.
@@ -114,7 +117,7 @@ func (d *Dispatcher) Answered(plugins ...string) {
 	defer d.mu.Unlock()
 	for _, plugin := range plugins {
 		if d.backlogged[plugin] {
-			d.wakeFor(plugin)
+			d.bulk.add(plugin)
 		}
 	}
 }
@@ -139,7 +142,10 @@ func (d *Dispatcher) Run(ctx context.Context) {
 			}
 		}
 	})
-	service.Loop(ctx, pollInterval, d.wake, func(context.Context) error { return d.turn(working) })
+	d.workers.Go(func() {
+		service.Loop(ctx, time.Hour, d.small.wake, func(context.Context) error { return d.claim(working, d.small) })
+	})
+	service.Loop(ctx, pollInterval, d.bulk.wake, func(context.Context) error { return d.turn(working) })
 
 	d.workers.Wait()
 	stopKeeping()
@@ -153,7 +159,11 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 		}
 		d.lastPoll = time.Now()
 	}
-	plugin, found := d.nextWoken()
+	return d.claim(ctx, d.bulk)
+}
+
+func (d *Dispatcher) claim(ctx context.Context, queue *claimQueue) error {
+	plugin, found := queue.next()
 	if !found {
 		return nil
 	}
@@ -172,33 +182,9 @@ func (d *Dispatcher) turn(ctx context.Context) error {
 	}
 	d.mu.Unlock()
 	if more && len(work) > 0 {
-		d.Queued(plugin)
+		d.bulk.add(plugin)
 	}
 	return nil
-}
-
-// nextWoken takes the plugin that has waited longest, in turns of those with a backlog and those
-// without. So a small request waits for one large claim, however many plugins are full.
-func (d *Dispatcher) nextWoken() (plugin string, found bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if len(d.woken) == 0 {
-		return "", false
-	}
-	i := max(0, slices.IndexFunc(d.woken, func(plugin string) bool { return d.backlogged[plugin] != d.servedBacklog }))
-	plugin, d.servedBacklog = d.woken[i], d.backlogged[d.woken[i]]
-	if d.woken = slices.Delete(d.woken, i, i+1); len(d.woken) > 0 {
-		d.wake.Wake()
-	}
-	return plugin, true
-}
-
-// wakeFor has a plugin claimed for soon. The caller holds the lock.
-func (d *Dispatcher) wakeFor(plugin string) {
-	if !slices.Contains(d.woken, plugin) {
-		d.woken = append(d.woken, plugin)
-	}
-	d.wake.Wake()
 }
 
 func (d *Dispatcher) poll(ctx context.Context) error {
@@ -209,7 +195,7 @@ func (d *Dispatcher) poll(ctx context.Context) error {
 	d.mu.Lock()
 	maps.DeleteFunc(d.quotas, func(_ string, a *bypassQuota) bool { return time.Since(a.seen) > bypassLife })
 	for _, plugin := range waiting {
-		d.wakeFor(plugin)
+		d.bulk.add(plugin)
 	}
 	d.mu.Unlock()
 

@@ -2,10 +2,9 @@
 package request
 
 import (
-	"cmp"
 	"fmt"
+	"hash/maphash"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -56,7 +55,7 @@ type Request struct {
 
 	indexOnce sync.Once
 	byWireID  map[string]int
-	byName    []int32 // positions, sorted by operation and name
+	byName    []int32 // by operation and name, with linear probing: a position plus 1, or 0
 
 	alternatesOnce sync.Once
 	byAlternateID  map[string]string // handle ids
@@ -170,13 +169,8 @@ func (r *Request) Find(wireID, name string) (position int, found bool) {
 	if !found {
 		return 0, false
 	}
-	i, found := slices.BinarySearchFunc(r.byName, Target{Operation: operation, Name: name}, func(p int32, wanted Target) int {
-		return compareTargets(r.Targets[p], wanted)
-	})
-	if !found {
-		return 0, false
-	}
-	return int(r.byName[i]), true
+	slot := *r.slotOf(operation, name)
+	return max(0, int(slot)-1), slot > 0
 }
 
 // FindByAlternateID is Find for the few plugins that name targets so.
@@ -195,21 +189,32 @@ func (r *Request) FindByAlternateID(wireID, alternateID string) (position int, f
 	return 0, false
 }
 
-// index uses a sorted list, since a map would triple the memory of a large request.
+// index makes a hash table of positions, since a map would triple the memory of a large request.
 func (r *Request) index() {
 	r.byWireID = make(map[string]int, len(r.Operations))
 	for i, operation := range r.Operations {
 		r.byWireID[operation.WireID] = i
 	}
-	r.byName = make([]int32, len(r.Targets))
-	for i := range r.byName {
-		r.byName[i] = int32(i)
+	r.byName = make([]int32, 2*len(r.Targets)+1)
+	for position := range r.Targets {
+		*r.slotOf(r.Targets[position].Operation, r.Targets[position].Name) = int32(position + 1)
 	}
-	slices.SortFunc(r.byName, func(a, b int32) int { return compareTargets(r.Targets[a], r.Targets[b]) })
 }
 
-func compareTargets(a, b Target) int {
-	return cmp.Or(cmp.Compare(a.Operation, b.Operation), strings.Compare(a.Name, b.Name))
+var hashSeed = maphash.MakeSeed()
+
+// slotOf returns the slot that has a target, or the free one where it belongs.
+func (r *Request) slotOf(operation int, name string) *int32 {
+	type key struct {
+		operation int
+		name      string
+	}
+	for i := maphash.Comparable(hashSeed, key{operation, name}); ; i++ {
+		slot := &r.byName[i%uint64(len(r.byName))]
+		if *slot == 0 || r.Targets[*slot-1].Name == name && r.Targets[*slot-1].Operation == operation {
+			return slot
+		}
+	}
 }
 
 // ChunkOf returns the number of the chunk that holds a position.
