@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -63,6 +64,7 @@ func (s *Service) findHandles(ctx context.Context, r Request, finder Finder) (in
 			return nil, s.Limits.tooManyTargets(o)
 		}
 		trace.Of(ctx, preview.Resolve).Info("queries", func() any { return map[string]any{"operationId": o.ID, "matched": len(found)} })
+		r.Operations[i].Targets = slices.Grow(o.Targets, len(found))
 		for _, h := range found {
 			r.Operations[i].Targets = append(r.Operations[i].Targets, h.ID)
 		}
@@ -95,7 +97,7 @@ func (r Request) route(handles inventory.Index, check *ncmpv1.PolicyCheck) *ncmp
 	submit := &ncmpv1.SubmitRequest{
 		RequestId: r.ID, Form: r.Form, Topic: r.Topic, Accept: r.Accept, Keep: r.Keep, Completion: r.Completion,
 		MaxFailures: uint32(r.MaxFailures), CorrelationId: r.CorrelationID, GatewayUrl: r.GatewayURL, Comment: r.Comment, Sent: r.Sent,
-		PolicyCheck: check,
+		PolicyCheck: check, Handles: make([]*ncmpv1.RoutedHandle, 0, len(handles)),
 	}
 	if r.Timeout > 0 {
 		submit.Timeout = durationpb.New(r.Timeout)

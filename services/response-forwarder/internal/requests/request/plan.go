@@ -75,22 +75,24 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 		r.Policy = &PolicyCheck{check.GetSealedAuthorization()}
 	}
 	plan := Plan{Request: r, Idempotency: submit.GetIdempotency(), Comment: submit.GetComment(), Sent: submit.GetSent().AsTime()}
-	var groups grouping
-	for i, operation := range submit.GetOperations() {
+	for _, operation := range submit.GetOperations() {
 		r.Expected += len(operation.GetTargets())
+	}
+	groups := grouping{targets: make([]Target, 0, r.Expected)}
+	for i, operation := range submit.GetOperations() {
 		groups.addOperation(i, r.Operations[i].IsWrite(), operation.GetTargets(), submit.GetHandles())
 		plan.Bodies = append(plan.Bodies, operation.GetWrite().GetData())
 	}
 	if r.Expected == 0 {
 		// A request without targets is answered too: by an event that lists none.
 		r.Operations = []Operation{{}}
-		groups.refused.targets = []Target{{Refusal: events.Success}}
+		groups.targets, groups.refused.members = []Target{{Refusal: events.Success}}, []int32{0}
 	}
 
-	r.Targets = make([]Target, 0, r.Expected)
-	plan.addChunks(&groups.refused, terms.ChunkSize)
+	r.Targets = make([]Target, 0, len(groups.targets))
+	plan.addChunks(&groups.refused, groups.targets, terms.ChunkSize)
 	for _, g := range groups.plugins {
-		plan.addChunks(g, terms.ChunkSize)
+		plan.addChunks(g, groups.targets, terms.ChunkSize)
 	}
 	plan.placeHandles(submit.GetHandles())
 	return plan
@@ -128,22 +130,20 @@ type groupKey struct {
 // A group is the reads or the writes of one plugin, or the targets that are refused.
 type group struct {
 	groupKey
-	targets []Target
+	// members are indexes into the grouping's targets, which are too large to copy as a list grows.
+	members []int32
 	handles []*dmiv1.Handle
 }
 
 type grouping struct {
+	targets []Target
 	refused group
 	plugins []*group // in order of first mention
 	byKey   map[groupKey]*group
 }
 
 func (gs *grouping) addOperation(operation int, writes bool, targets []*ncmpv1.Target, handles []*ncmpv1.RoutedHandle) {
-	type place struct {
-		group *group
-		index int
-	}
-	seen, firstRefused := make(map[string]place, len(targets)), len(gs.refused.targets)
+	seen, firstRefused := make(map[string]int32, len(targets)), len(gs.refused.members)
 	for _, submitted := range targets {
 		reference := submitted.GetReference()
 		target, g := Target{Operation: operation, Name: reference}, &gs.refused
@@ -162,19 +162,20 @@ func (gs *grouping) addOperation(operation int, writes bool, targets []*ncmpv1.T
 		}
 
 		if earlier, repeated := seen[target.Name]; repeated {
-			earlier.group.targets[earlier.index].mention(reference)
+			gs.targets[earlier].mention(reference)
 			continue
 		}
 		if reference != target.Name {
 			target.References = []string{reference}
 		}
-		seen[target.Name] = place{g, len(g.targets)}
-		if g.targets = append(g.targets, target); handle != nil {
+		index := int32(len(gs.targets))
+		seen[target.Name], gs.targets = index, append(gs.targets, target)
+		if g.members = append(g.members, index); handle != nil {
 			g.handles = append(g.handles, handle)
 		}
 	}
 	// Upstream lists an operation's unknown targets before those that are not ready.
-	slices.SortStableFunc(gs.refused.targets[firstRefused:], func(a, b Target) int { return cmp.Compare(a.Refusal, b.Refusal) })
+	slices.SortStableFunc(gs.refused.members[firstRefused:], func(a, b int32) int { return cmp.Compare(gs.targets[a].Refusal, gs.targets[b].Refusal) })
 }
 
 func (t *Target) mention(reference string) {
@@ -196,17 +197,19 @@ func (gs *grouping) of(key groupKey) *group {
 	return g
 }
 
-func (p *Plan) addChunks(g *group, size int) {
+func (p *Plan) addChunks(g *group, targets []Target, size int) {
 	r := p.Request
-	for first, end := 0, 0; first < len(g.targets); first = end {
+	for first, end := 0, 0; first < len(g.members); first = end {
 		chunk := Chunk{Refused: g.handles == nil, Writes: g.writes, Plugin: g.plugin}
-		for ; end < min(first+size, len(g.targets)) && chunk.handleBytes < maxChunkBytes; end++ {
+		for ; end < min(first+size, len(g.members)) && chunk.handleBytes < maxChunkBytes; end++ {
 			if !chunk.Refused {
 				chunk.Handles, chunk.handleBytes = g.handles[first:end+1], chunk.handleBytes+sizeOf(g.handles[end])
 			}
 		}
 		p.Chunks = append(p.Chunks, chunk)
 		r.ChunkStarts = append(r.ChunkStarts, len(r.Targets))
-		r.Targets = append(r.Targets, g.targets[first:end]...)
+		for _, member := range g.members[first:end] {
+			r.Targets = append(r.Targets, targets[member])
+		}
 	}
 }
