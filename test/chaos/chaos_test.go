@@ -98,6 +98,15 @@ func report(h *history.History, f history.Figures) string {
 		}
 	}
 	fmt.Fprintf(&text, "load: %v\ntargets by code: %v\nasync calls by status: %v\nwrites that reached a plugin: %d\n", f.Load, f.Codes, statuses, len(h.Arrivals))
-	fmt.Fprintf(&text, "exact copies: %d results, %d of ballast, %d changes\npeaks: %v", f.DuplicateResults, f.DuplicateBallast, f.DuplicateChanges, h.Gauges)
+	fmt.Fprintf(&text, "exact copies: %d results, %d of ballast, %d changes\n", f.DuplicateResults, f.DuplicateBallast, f.DuplicateChanges)
+	list := func(kind string, bursts []history.Burst) {
+		for _, b := range bursts {
+			fmt.Fprintf(&text, "%s to %s  %d copies of %s\n", b.From.Format(time.TimeOnly), b.To.Format(time.TimeOnly), b.Copies, kind)
+		}
+	}
+	ofResults, mostTimes := history.ResultBursts(h)
+	list("results", ofResults)
+	list("changes", history.ChangeBursts(h))
+	fmt.Fprintf(&text, "no result arrived more than %d times\npeaks: %v", mostTimes, h.Gauges)
 	return text.String()
 }

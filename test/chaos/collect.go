@@ -102,7 +102,7 @@ func digest(m *sarama.ConsumerMessage) uint64 {
 func (r *run) readChanges(topic string) (changes []history.Change) {
 	for _, m := range r.readTopic(topic) {
 		if header(m, poisonHeader) == "" {
-			changes = append(changes, history.Change{ID: header(m, "ce_id"), Handle: string(m.Key), Partition: m.Partition, Digest: digest(m)})
+			changes = append(changes, history.Change{ID: header(m, "ce_id"), Handle: string(m.Key), Partition: m.Partition, Digest: digest(m), Stored: m.Timestamp})
 		}
 	}
 	return changes

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/test/stack"
 )
 
@@ -140,4 +141,21 @@ func TestABacklogDoesNotTurnAnAnswerIntoATimeout(t *testing.T) {
 	assertRefused(t, s.Do(t, get, stack.DataPath("device-1", "/"), nil), 502, "did not answer in time")
 	s.Forwarders.Start()
 	assert.Equal(t, map[string]string{"timely": "0", "silent": "102"}, stack.Codes(t, topic.Batch(t, id).Final(s)))
+}
+
+func TestAResultIsNotSentAgainWhileADeadLetterBesideItFails(t *testing.T) {
+	s := start(t)
+	topic := s.Kafka.NewTopic(t)
+	id := awaitingAnswers(t, s, topic, "", "a")
+	s.Kafka.Delete(t, s.Topics.DeadLetters)
+	awaitUnready(t, s.Forwarders[0], s.Topics.DeadLetters)
+	awaitUnready(t, s.Forwarders[len(s.Forwarders)-1], s.Topics.DeadLetters)
+	s.Kafka.Publish(t, pluginAnswer(s, id, success("a", "{}"), success("unasked", "{}")))
+	stack.Await(t, "several attempts at the dead letter", func() bool {
+		return slices.ContainsFunc(s.Forwarders, func(p *stack.Process) bool { return strings.Count(p.Log(), "will handle the records again") >= 3 })
+	})
+	s.Kafka.Create(t, kafka.TopicSpec{Name: s.Topics.DeadLetters})
+	results := topic.Batch(t, id)
+	assert.Equal(t, map[string]string{"a": "0"}, stack.Codes(t, results.Final(s)))
+	assert.Zero(t, results.Repeated)
 }

@@ -70,3 +70,14 @@ func (h *History) firstResults() map[Target]*Result {
 	}
 	return first
 }
+
+// arrivalsOfResults counts each target's results on the client's topic.
+func (h *History) arrivalsOfResults() map[Target]int {
+	counts := map[Target]int{}
+	for i := range h.Results {
+		if result := &h.Results[i]; !result.Buried {
+			counts[result.Target]++
+		}
+	}
+	return counts
+}

@@ -18,7 +18,7 @@ var (
 // sound has all that the promises allow and a careless checker would not: copies, a
 // write that lands after a later one, dead letters, and a topic that has gained a partition.
 func sound() *History {
-	c1, c2, c3 := Change{"1", "a", 0, 1}, Change{"2", "a", 0, 2}, Change{"3", "b", 1, 3}
+	c1, c2, c3 := Change{ID: "1", Handle: "a", Digest: 1}, Change{ID: "2", Handle: "a", Digest: 2}, Change{ID: "3", Handle: "b", Partition: 1, Digest: 3}
 	moved := func(c Change) Change { c.Partition = 7; return c }
 	return &History{
 		Faults:  []Fault{{Kind: "kill", Healed: time.Unix(10, 0)}},
@@ -132,6 +132,7 @@ func TestEachCheckerCatchesWhatIsPlanted(t *testing.T) {
 			{"a late 429", "not shed", func(h *History) { h.Floods[0].Open++ }},
 			{"a bare 429", "no Retry-After", func(h *History) { h.Replies[0].RetryAfter = false }},
 			{"a leak", "past a limit", func(h *History) { h.Gauges[0].Peak++ }},
+			{"a loop of retries", "too many copies", func(h *History) { h.Results = append(h.Results, slices.Repeat(h.Results[:1], mostArrivals)...) }},
 		},
 		"copies converge": {
 			{"a missed write", "different", func(h *History) { h.Copies[0].Device = `{"a":1}` }},

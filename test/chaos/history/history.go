@@ -147,6 +147,7 @@ type Change struct {
 	ID, Handle string
 	Partition  int32
 	Digest     uint64
+	Stored     time.Time
 }
 
 // Lag is what a consumer group has left of a partition.

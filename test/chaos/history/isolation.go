@@ -17,7 +17,11 @@ func Neighbours(h *History) []Violation {
 	return v
 }
 
-// Bounded checks that overload is shed, with a time to try again, and that no peak is past its limit.
+// mostArrivals is how often one result may reach its topic. A copy takes a change of the partition's owner
+// at just the wrong moment, so more would show a loop that sends again.
+const mostArrivals = 5
+
+// Bounded checks that overload is shed, with a time to try again, that no peak is past its limit, and that no result is sent over and over.
 func Bounded(h *History) []Violation {
 	var v violations
 	for _, flood := range h.Floods {
@@ -33,6 +37,11 @@ func Bounded(h *History) []Violation {
 	for _, gauge := range h.Gauges {
 		if gauge.Peak > gauge.Limit {
 			v.add("past a limit", "%+v", gauge)
+		}
+	}
+	for target, count := range h.arrivalsOfResults() {
+		if count > mostArrivals {
+			v.add("too many copies", "the result of %v arrived %d times", target, count)
 		}
 	}
 	return v

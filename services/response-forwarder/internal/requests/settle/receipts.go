@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 )
@@ -11,8 +13,11 @@ import (
 const (
 	// noteInterval gathers the receipts of many batches into one transaction.
 	noteInterval = 100 * time.Millisecond
-	// maxUnnoted bounds the batches that a crash can make arrive again.
-	maxUnnoted = 32
+	// maxUnnoted is the most records of a partition that are delivered and not yet noted, and so the most that
+	// a crash can make arrive again. It must be above the length of a batch.
+	maxUnnoted = 10_000
+	// maxReceipts is more batches than a partition has within noteInterval.
+	maxReceipts = 256
 )
 
 // A receipt says how the deliveries of one batch of records went.
@@ -20,6 +25,7 @@ type receipt struct {
 	targets []delivered
 	// mark is the time of the batch's last mark, or zero.
 	mark       time.Time
+	records    int64
 	nextOffset int64
 }
 
@@ -30,7 +36,7 @@ type delivered struct {
 }
 
 func (b *batch) receipt(refusals []error) receipt {
-	r := receipt{targets: make([]delivered, 0, len(b.deliveries)), mark: b.mark, nextOffset: b.records[len(b.records)-1].Offset + 1}
+	r := receipt{targets: make([]delivered, 0, len(b.deliveries)), mark: b.mark, records: int64(len(b.records)), nextOffset: b.records[len(b.records)-1].Offset + 1}
 	for i := range b.deliveries {
 		delivery := &b.deliveries[i]
 		stage := request.Delivered
@@ -58,7 +64,8 @@ type unnoted struct {
 func (u *unnoted) topUp() {
 	for range len(u.more) {
 		next := <-u.more
-		if u.targets, u.nextOffset = append(u.targets, next.targets...), next.nextOffset; !next.mark.IsZero() {
+		u.targets, u.records, u.nextOffset = append(u.targets, next.targets...), u.records+next.records, next.nextOffset
+		if !next.mark.IsZero() {
 			u.mark = next.mark
 		}
 	}
@@ -66,13 +73,14 @@ func (u *unnoted) topUp() {
 }
 
 // keepReceipts notes deliveries beside the work on later records, and commits an offset only after them.
-func (s *Settler) keepReceipts(ctx context.Context, claim *kafka.Claim, receipts <-chan receipt) {
+func (s *Settler) keepReceipts(ctx context.Context, claim *kafka.Claim, receipts <-chan receipt, window *semaphore.Weighted) {
 	for first := range receipts {
 		all := &unnoted{first, claim.Partition, receipts}
 		if !claim.Persist(ctx, func() error { return s.noting.Do(ctx, all) }) {
 			return
 		}
 		claim.Commit(all.nextOffset, "")
+		window.Release(all.records)
 	}
 }
 

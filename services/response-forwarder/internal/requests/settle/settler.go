@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/groupcommit"
@@ -86,18 +87,19 @@ func (s *Settler) Run(ctx context.Context) {
 func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
 	writer := s.Cluster.NewWriter(ctx)
 	defer writer.Close()
-	receipts, stopped := make(chan receipt, maxUnnoted), make(chan struct{})
+	receipts, window := make(chan receipt, maxReceipts), semaphore.NewWeighted(maxUnnoted)
+	noting, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
-		defer close(stopped)
-		s.keepReceipts(ctx, claim, receipts)
+		defer stopped()
+		s.keepReceipts(ctx, claim, receipts, window)
 	}()
 	defer func() {
 		close(receipts)
-		<-stopped
+		<-noting.Done()
 	}()
 	for records := range claim.Batches {
 		b := &batch{records: records, more: claim.Batches}
-		if !claim.Persist(ctx, func() error { return s.settle(ctx, b) }) {
+		if !claim.Persist(ctx, func() error { return s.settle(ctx, b) }) || window.Acquire(noting, int64(len(b.records))) != nil {
 			break
 		}
 		endSpans := traceDeliveries(ctx, b.deliveries)
@@ -110,7 +112,7 @@ func (s *Settler) Work(ctx context.Context, claim *kafka.Claim) error {
 		}
 		select {
 		case receipts <- b.receipt(refusals):
-		case <-stopped:
+		case <-noting.Done():
 			return nil
 		}
 	}
