@@ -16,6 +16,7 @@ import (
 	"example.com/ncmp/cmd/ncmpctl/internal/exit"
 	"example.com/ncmp/cmd/ncmpctl/internal/output"
 	"example.com/ncmp/internal/apitypes"
+	"example.com/ncmp/internal/plainjson"
 	"example.com/ncmp/pkg/backoff"
 )
 
@@ -140,13 +141,11 @@ func alternatives(values []*any) string {
 	const shown = 4
 	var texts []string
 	for _, value := range values[:min(len(values), shown)] {
-		var text strings.Builder
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		if value == nil || encoder.Encode(value) != nil {
-			text.WriteString("(absent)")
+		text := "(absent)"
+		if value != nil {
+			text = plainjson.String(value)
 		}
-		texts = append(texts, fmt.Sprintf("%.80s", strings.TrimSpace(text.String())))
+		texts = append(texts, fmt.Sprintf("%.80s", text))
 	}
 	if len(values) > shown {
 		texts = append(texts, "...")

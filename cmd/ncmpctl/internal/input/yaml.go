@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"example.com/ncmp/internal/plainjson"
 )
 
 const maxDepth = 200
@@ -126,7 +128,7 @@ func (c *converter) mapping(node *yaml.Node, depth int) error {
 		if m.value.ShortTag() == "!!null" && m.value.Value == "" && touchesHash(m.key.LineComment+m.value.LineComment) {
 			return c.fault(m.key.Line, "the value of %q starts with #, which makes it a comment; put it in quotes", m.key.Value)
 		}
-		c.out = append(appendString(c.out, m.key.Value), ':')
+		c.out = append(append(c.out, plainjson.Bytes(m.key.Value)...), ':')
 		if err := c.node(m.value, depth+1); err != nil {
 			return err
 		}
@@ -212,7 +214,7 @@ func (c *converter) scalar(node *yaml.Node) error {
 	case plain && strings.Contains(text, " - ") && node.Line <= len(c.lines) && !strings.Contains(c.lines[node.Line-1], text):
 		return c.fault(node.Line+1, "it is indented too far for an entry of a list, and would be joined to the text above")
 	default:
-		c.out = appendString(c.out, text)
+		c.out = append(c.out, plainjson.Bytes(text)...)
 		return nil
 	}
 	// 010 is 8 to YAML, 10 to a person, and often a key that is text.
@@ -221,12 +223,4 @@ func (c *converter) scalar(node *yaml.Node) error {
 	}
 	c.out = append(c.out, text...)
 	return nil
-}
-
-func appendString(to []byte, text string) []byte {
-	buffer := bytes.NewBuffer(to)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }

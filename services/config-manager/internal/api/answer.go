@@ -4,12 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/plainjson"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
 
@@ -73,16 +72,8 @@ func openLine(kind string, values ...any) string {
 
 // members is the JSON of a struct that has some, without its braces.
 func members(value any) string {
-	text := encode(value)
+	text := plainjson.String(value)
 	return text[1 : len(text)-1]
-}
-
-func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // our own types always encode
-	return strings.TrimSuffix(text.String(), "\n")
 }
 
 type progress struct {

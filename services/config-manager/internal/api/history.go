@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"example.com/ncmp/internal/plainjson"
 	"example.com/ncmp/internal/problem"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/config-manager/internal/copies"
@@ -75,7 +76,7 @@ func (s *Server) GetCopy(call *ncmpv1.GetCopyRequest, stream pieces) error {
 		separator := ""
 		if err := s.eachPart(ctx, a, v, fleet.AllParts, func(part document.Value) error {
 			defer func() { separator = "," }()
-			return a.text(separator, encode(part.Name), ":", part.JSON.Raw)
+			return a.text(separator, plainjson.String(part.Name), ":", part.JSON.Raw)
 		}); err != nil {
 			return err
 		}
@@ -132,7 +133,7 @@ func (s *Server) ListVersions(call *ncmpv1.ListVersionsRequest, stream pieces) e
 			page.Next = strconv.Itoa(versions[limit-1].Number)
 			a.next.Next = page.Next
 		}
-		return a.text(encode(page))
+		return a.text(plainjson.String(page))
 	})
 }
 
@@ -153,11 +154,11 @@ func (s *Server) DiffCopies(call *ncmpv1.DiffCopiesRequest, stream pieces) error
 		if err != nil {
 			return err
 		}
-		_ = a.text(`{"from":`, encode(sides[0]), `,"to":`, encode(sides[1]), `,"changes":[`) // the next write fails too
+		_ = a.text(`{"from":`, plainjson.String(sides[0]), `,"to":`, plainjson.String(sides[1]), `,"changes":[`) // the next write fails too
 		separator := ""
 		if err := s.History.Diff(ctx, a.owner, pair, func(c history.Change) error {
 			defer func() { separator = "," }()
-			return a.text(separator, encode(c))
+			return a.text(separator, plainjson.String(c))
 		}); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/ncmp/internal/plainjson"
 	"example.com/ncmp/internal/problem"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/config-manager/internal/change"
@@ -27,7 +28,7 @@ func (s Rollouts) CreateRollout(ctx context.Context, call *ncmpv1.CreateRolloutR
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
-	return &ncmpv1.CreateRolloutResponse{RolloutId: r.ID, Status: []byte(encode(r.Status()))}, nil
+	return &ncmpv1.CreateRolloutResponse{RolloutId: r.ID, Status: plainjson.Bytes(r.Status())}, nil
 }
 
 // ControlRollout implements ncmpv1.RolloutsServer.
@@ -38,7 +39,7 @@ func (s Rollouts) ControlRollout(ctx context.Context, call *ncmpv1.ControlRollou
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
-	return &ncmpv1.ControlRolloutResponse{Status: []byte(encode(r.Status()))}, nil
+	return &ncmpv1.ControlRolloutResponse{Status: plainjson.Bytes(r.Status())}, nil
 }
 
 // DeleteRollout implements ncmpv1.RolloutsServer.
@@ -98,7 +99,7 @@ func (s Rollouts) ListRollouts(call *ncmpv1.ListRolloutsRequest, stream pieces) 
 			}
 		}
 		a.next.Next = page.Next
-		return a.text(encode(page))
+		return a.text(plainjson.String(page))
 	})
 }
 
@@ -117,7 +118,7 @@ func (s Rollouts) GroupRolloutDevices(call *ncmpv1.GroupRolloutDevicesRequest, s
 		}); err != nil {
 			return err
 		}
-		return a.text("{", members(r.Status()), `,"byWave":`, encode(byWave), `,"groups":`, encode(grouping.Groups()), "}")
+		return a.text("{", members(r.Status()), `,"byWave":`, plainjson.String(byWave), `,"groups":`, plainjson.String(grouping.Groups()), "}")
 	})
 }
 

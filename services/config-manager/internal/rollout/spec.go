@@ -2,7 +2,6 @@
 package rollout
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 
 	"example.com/ncmp/internal/jsonbody"
 	"example.com/ncmp/internal/placeholder"
+	"example.com/ncmp/internal/plainjson"
 	"example.com/ncmp/services/config-manager/internal/audit"
 )
 
@@ -112,11 +112,7 @@ type Check struct {
 
 // Encode gives the JSON that is stored, and shown to clients.
 func (s Spec) Encode() []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // its members were decoded
-	return bytes.TrimSpace(text.Bytes())
+	return plainjson.Bytes(s)
 }
 
 // PlaceholderNames is empty unless placeholders were asked for.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/ncmp/internal/plainjson"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/sqldb"
 	"example.com/ncmp/services/config-manager/internal/rollout"
@@ -23,7 +24,7 @@ func insertDevices(ctx context.Context, tx *sqldb.Tx, id string, devices []*roll
 	for some := range slices.Chunk(devices, 5*DevicesAtOnce) {
 		rows := make([][]any, len(some))
 		for i, d := range some {
-			rows[i] = []any{id, d.Position, d.HandleID, strings.Join(d.Claims, " "), d.Wave, string(d.State), false, encode(d)}
+			rows[i] = []any{id, d.Position, d.HandleID, strings.Join(d.Claims, " "), d.Wave, string(d.State), false, plainjson.Bytes(d)}
 		}
 		if err := tx.Insert(ctx, "config_rollout_devices", "rollout_id, position, handle_id, claims, wave, state, touched, device", rows); err != nil {
 			return err
@@ -37,7 +38,7 @@ func updateDevices(ctx context.Context, tx *sqldb.Tx, r *rollout.Rollout, device
 	for i, d := range devices {
 		r.Counts[d.StoredState]--
 		r.Counts[d.State]++
-		rows[i] = []any{string(d.State), d.Touched(), encode(d), r.ID, d.Position}
+		rows[i] = []any{string(d.State), d.Touched(), plainjson.Bytes(d), r.ID, d.Position}
 	}
 	return tx.ExecEach(ctx, `UPDATE config_rollout_devices SET state = $1, touched = $2, device = $3 WHERE rollout_id = $4 AND position = $5`, rows)
 }

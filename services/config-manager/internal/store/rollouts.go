@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"example.com/ncmp/internal/plainjson"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/pkg/sqldb"
@@ -36,14 +37,6 @@ type decoded struct {
 func (d decoded) Scan(column any) error {
 	text, _ := column.([]byte)
 	return json.Unmarshal(text, d.into)
-}
-
-func encode(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // our own types always encode
-	return text.Bytes()
 }
 
 func selectRollouts(ctx context.Context, q sqldb.Querier, condition string, args ...any) ([]rollout.Rollout, error) {
@@ -125,7 +118,7 @@ func (s *Store) CreateRollout(ctx context.Context, r *rollout.Rollout, spec roll
 		}
 		if err := errors.Join(
 			tx.Insert(ctx, "config_rollouts", "id, owner, state, created_at, updated_at, rollout, spec, fingerprint",
-				[][]any{{r.ID, r.Owner, string(r.State), r.Created.UnixMilli(), r.Updated.UnixMilli(), encode(r), spec.Encode(), fingerprint}}),
+				[][]any{{r.ID, r.Owner, string(r.State), r.Created.UnixMilli(), r.Updated.UnixMilli(), plainjson.Bytes(r), spec.Encode(), fingerprint}}),
 			insertDevices(ctx, tx, r.ID, devices),
 		); err != nil {
 			return err
@@ -150,7 +143,7 @@ func editRollout(ctx context.Context, tx *sqldb.Tx, id string, edit func(*rollou
 	if err != nil {
 		return nil, err
 	}
-	stage, before := r.Stage(), encode(r)
+	stage, before := r.Stage(), plainjson.Bytes(r)
 	if err := edit(r); err != nil {
 		return nil, err
 	}
@@ -159,11 +152,11 @@ func editRollout(ctx context.Context, tx *sqldb.Tx, id string, edit func(*rollou
 			return nil, err
 		}
 	}
-	if bytes.Equal(before, encode(r)) {
+	if bytes.Equal(before, plainjson.Bytes(r)) {
 		return r, nil
 	}
 	r.Updated = time.Now()
-	err = tx.ExecEach(ctx, `UPDATE config_rollouts SET state = $1, updated_at = $2, rollout = $3 WHERE id = $4`, [][]any{{string(r.State), r.Updated.UnixMilli(), encode(r), id}})
+	err = tx.ExecEach(ctx, `UPDATE config_rollouts SET state = $1, updated_at = $2, rollout = $3 WHERE id = $4`, [][]any{{string(r.State), r.Updated.UnixMilli(), plainjson.Bytes(r), id}})
 	if err == nil && r.Stage() != stage {
 		err = announce(ctx, tx, r)
 	}

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"example.com/ncmp/internal/apitypes"
 )
@@ -22,7 +21,7 @@ func deadLetters(v visit) (page, error) {
 	}{Find: v.field("find")}
 	query, find := v.pageQuery(), v.filter()
 	if find != "" {
-		query = strings.Replace(query, "limit=100", "limit=1000", 1)
+		query = v.pageQueryOfSize(10 * pageSize)
 	}
 	header, err := v.call(http.MethodGet, lettersPath+query, nil, &data.DeadLetterPage)
 	total := totalOf(header)

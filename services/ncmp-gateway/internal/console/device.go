@@ -116,7 +116,10 @@ func syncDevice(v visit) (page, error) {
 	id := v.field("id")
 	_, err := v.within(slowTimeout).eachOfReport(http.MethodPost, configurationsPath+"/sync", echo.Map{"targetIds": []string{id}}, func(_ string, line []byte) error {
 		var problem apitypes.ProblemLine
-		return cmp.Or[error](decode(line, &problem), &failure{Status: http.StatusBadGateway, Message: "The device was not copied", Details: problem.Reason})
+		if err := decode(line, &problem); err != nil {
+			return err
+		}
+		return &failure{Status: http.StatusBadGateway, Message: "The device was not copied", Details: problem.Reason}
 	})
 	return v.redirect("/ui/handle?id="+url.QueryEscape(id), err)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"example.com/ncmp/internal/plainjson"
 	"example.com/ncmp/pkg/events"
 )
 
@@ -94,11 +95,7 @@ func valueOf(value any) string {
 	if text, isText := value.(string); isText && text != "" {
 		return text
 	}
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
-	return strings.TrimSpace(encoded.String())
+	return plainjson.String(value)
 }
 
 // pretty indents JSON, and leaves other text as it is.

@@ -59,7 +59,11 @@ func totalOf(header http.Header) int {
 
 // pageQuery is the query of a paged route, with those of the visit's parameters that are named and set.
 func (v visit) pageQuery(names ...string) string {
-	query := url.Values{"limit": {strconv.Itoa(pageSize)}}
+	return v.pageQueryOfSize(pageSize, names...)
+}
+
+func (v visit) pageQueryOfSize(size int, names ...string) string {
+	query := url.Values{"limit": {strconv.Itoa(size)}}
 	for _, name := range append(names, "cursor") {
 		if value := v.field(name); value != "" {
 			query.Set(name, value)

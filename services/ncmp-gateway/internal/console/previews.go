@@ -70,7 +70,6 @@ func (p *previewPage) load(v visit, path string) error {
 	if decode([]byte(gjson.GetBytes(status, "request.artifact.plan").Raw), &p.Plan) != nil {
 		p.Plan = apitypes.Rollout{} // a client may put anything there
 	}
-	p.Plan.RolloutID = "" // the plan itself is gone
 	stage := p.Stage
 	if stage == "" && p.Plan.Groups == nil && slices.ContainsFunc(p.Stages, func(s apitypes.PreviewMeasures) bool { return s.Name == "dispatch" }) {
 		stage = "dispatch"

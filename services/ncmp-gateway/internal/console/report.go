@@ -3,13 +3,13 @@ package console
 import (
 	"encoding/csv"
 	"net/http"
-	"time"
 
 	"github.com/labstack/echo/v4"
 	"github.com/tidwall/gjson"
 
 	"example.com/ncmp/internal/apitypes"
 	"example.com/ncmp/internal/safetext"
+	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
 )
 
 const configurationsPath = "/ncmp/v1/configurations"
@@ -106,9 +106,6 @@ func (r *report) download(v visit, name string) error {
 		file.Flush()
 		return file.Error()
 	}
-	if response.Committed {
-		// This breaks the connection, so that the browser does not take a part for the whole.
-		_ = http.NewResponseController(response).SetWriteDeadline(time.Unix(1, 0))
-	}
+	httpx.BreakOff(response)
 	return err
 }

@@ -4,7 +4,8 @@ import (
 	"encoding/json"
 	"iter"
 	"maps"
-	"strings"
+
+	"example.com/ncmp/internal/plainjson"
 )
 
 // Properties are a compact JSON object of strings, sorted by name. As text they
@@ -80,9 +81,5 @@ func propertiesOf(properties map[string]string) Properties {
 	if len(properties) == 0 {
 		return noProperties
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(properties) // strings always encode
-	return Properties(strings.TrimSuffix(text.String(), "\n"))
+	return Properties(plainjson.Bytes(properties))
 }

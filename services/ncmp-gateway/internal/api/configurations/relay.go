@@ -47,10 +47,7 @@ func relay[In any](c echo.Context, mediaType string, call streamingCall[In], in 
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	if response.Committed {
-		// This breaks the connection, so that no client takes a part for the whole.
-		_ = http.NewResponseController(response).SetWriteDeadline(time.Unix(1, 0))
-	}
+	httpx.BreakOff(response)
 	return failure(ctx, err)
 }
 

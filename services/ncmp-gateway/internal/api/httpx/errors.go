@@ -3,6 +3,7 @@ package httpx
 import (
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -39,5 +40,12 @@ func problemOf(c echo.Context, err error) *problem.Problem {
 		return problem.Unavailable("The inventory store is unavailable", "Nothing was done. Send the request again later.")
 	default:
 		return problem.New(http.StatusInternalServerError, "Internal error", "The gateway's log has the cause, under request_id %s.", service.RequestID(request.Context()))
+	}
+}
+
+// BreakOff breaks the connection of an answer that has begun, so that its client cannot take a part for the whole.
+func BreakOff(response *echo.Response) {
+	if response.Committed {
+		_ = http.NewResponseController(response).SetWriteDeadline(time.Unix(1, 0)) // long past
 	}
 }

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
@@ -49,19 +50,20 @@ func (a API) list(c echo.Context, page httpx.Page, query inventory.Query, audien
 	if len(query.Private) > 0 {
 		query.Scope = owned // a condition must not be a way to guess the private properties of others
 	}
-	if counted {
-		all, err := a.Inventory.Search(c.Request().Context(), query, inventory.Page{})
-		if err != nil {
-			return err
-		}
-		httpx.SetTotal(c, len(all))
-	}
 	if page.Limit > 0 {
 		wanted.Limit = page.Limit + 1 // to see whether another page follows
 	}
-	handles, err := a.Inventory.Search(c.Request().Context(), query, wanted)
+	searched := wanted
+	if counted {
+		searched = inventory.Page{}
+	}
+	handles, err := a.Inventory.Search(c.Request().Context(), query, searched)
 	if err != nil {
 		return err
+	}
+	if counted {
+		httpx.SetTotal(c, len(handles))
+		handles = slices.DeleteFunc(handles, func(h *inventory.Handle) bool { return h.Serial <= wanted.After })
 	}
 	if page.Limit > 0 && len(handles) > page.Limit {
 		handles = handles[:page.Limit]

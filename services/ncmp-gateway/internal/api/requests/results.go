@@ -50,9 +50,8 @@ func (a API) results(c echo.Context) error {
 		return err
 	}
 	err := a.streamResults(c, list)
-	if err != nil && c.Response().Committed {
-		// A deadline in the past breaks the connection, so the client cannot take the stream for whole.
-		_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Unix(1, 0))
+	if err != nil {
+		httpx.BreakOff(c.Response())
 	}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/ncmp/internal/plainjson"
 )
 
 // Rules say which vertices, edges and properties there are.
@@ -59,7 +61,7 @@ func (s schema) apply(entity *Entity) error {
 		case value.Type != gjson.Null:
 			faults = append(faults, fmt.Sprintf("%s is %.60s, which is no %s", name, raw, p.kind))
 		case p.required && p.fallback != nil:
-			kept[name], _ = encode(*p.fallback) // Spike gives a default as a string, whatever its type
+			kept[name] = plainjson.Bytes(*p.fallback) // Spike gives a default as a string, whatever its type
 		case p.required:
 			faults = append(faults, name+" is required")
 		}

@@ -1,12 +1,12 @@
 package graph
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
 
+	"example.com/ncmp/internal/plainjson"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )
@@ -44,22 +44,14 @@ func (s Spike) Decode(record kafka.Record) (Notification, time.Time, error) {
 		}
 	}
 	cmp.Or(event.Vertex, event.Relationship).SchemaVersion = s.SchemaVersion
-	body, err := encode(event)
+	body, err := plainjson.Marshal(event)
 	return Notification{TransactionID: event.TransactionID, Body: body}, at, err
 }
 
 // Route puts a notification in its envelope.
 func (s Spike) Route(to []kafka.Record, n Notification, now time.Time) []kafka.Record {
-	id, _ := encode(n.TransactionID) // a string always encodes
+	id := plainjson.Bytes(n.TransactionID)
 	value := fmt.Appendf(nil, `{"header":{"request-id":%s,"timestamp":"%s","source-name":"SPIKE","event-type":"update-notification"},"body":%s}`,
 		id, now.UTC().Format("20060102T150405Z"), []byte(n.Body))
 	return append(to, kafka.Record{Topic: s.Topic, Key: []byte(recordKey), Value: value})
-}
-
-func encode(value any) ([]byte, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(buffer.Bytes()), err
 }
