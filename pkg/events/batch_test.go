@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"encoding/json"
 	"testing"
 	"time"
@@ -87,4 +88,27 @@ func FuzzDecodeBatch(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, batch.Responses, again.Responses)
 	})
+}
+
+// A replay must give the same bytes in every release.
+func FuzzAResponseIsWrittenAsEncodingJSONWouldWriteIt(f *testing.F) {
+	f.Add("op", "device-1", "", "0")
+	f.Add("a\"b\\", "<é>&\u2028", "\x00\t\x7f", "\xff")
+	f.Fuzz(func(t *testing.T, operation, id, optional, code string) {
+		for _, ids := range [][]string{nil, {}, {id}, {id, operation}} {
+			response := Response{OperationID: operation, IDs: ids, ResourceIdentifier: optional, Options: optional, StatusCode: Code(code), StatusMessage: id, Result: []byte("{}")}
+			assert.Equal(t, string(appendJSON(nil, response)), string(response.appendTo(nil)))
+		}
+	})
+}
+
+func TestOnlyADecodingInPlaceSharesTheRecordsBytes(t *testing.T) {
+	record := batchRecord(`{"data":{"responses":[{"ids":["a"],"statusCode":"0","result" : {"n":1} }]}}`)
+	own, err := DecodeBatch(record)
+	require.NoError(t, err)
+	shared, err := DecodeBatchInPlace(record)
+	require.NoError(t, err)
+	record.Value[bytes.IndexByte(record.Value, '1')] = '2'
+	assert.Equal(t, `{"n":1}`, string(own.Responses[0].Result))
+	assert.Equal(t, `{"n":2}`, string(shared.Responses[0].Result))
 }

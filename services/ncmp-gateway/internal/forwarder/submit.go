@@ -46,7 +46,8 @@ func (c *Client) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (stri
 		if !inDoubt && refusal.Status != http.StatusServiceUnavailable {
 			return "", refusal
 		}
-		if (inDoubt || time.Since(start) < outageTimeout) && retryPolicy().Wait(ctx, failures) {
+		// A second try reaches another replica, should the first have taken long to refuse.
+		if (inDoubt || failures == 1 || time.Since(start) < outageTimeout) && retryPolicy().Wait(ctx, failures) {
 			continue
 		}
 		zerolog.Ctx(ctx).Warn().Err(err).Bool("in_doubt", inDoubt).Msg("cannot submit")
