@@ -1,10 +1,13 @@
 package budget
 
 import (
+	"context"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
+
+	"example.com/ncmp/pkg/backoff"
 )
 
 const (
@@ -12,25 +15,28 @@ const (
 	leastGarbageBytes = 24 << 20
 	// leastGCPercent is for a large heap, which Go's default of 100 would let double.
 	leastGCPercent = 50
+	// tuneInterval is about the time in which a busy process allocates leastGarbageBytes.
+	tuneInterval = 20 * time.Millisecond
 )
 
-// TuneCollector fits the garbage that may gather between two collections to the live heap, from now on. It leaves a GOGC alone.
-func TuneCollector() {
-	if os.Getenv("GOGC") == "" {
-		retune(100)
+// TuneCollector fits the garbage that may gather between two collections to the live heap, until ctx ends. It leaves a GOGC alone.
+//
+// It polls. A cleanup or finalizer would run only once its object is swept, which a busy process puts
+// off until the next collection: the percentage for a small heap would then multiply a large one.
+func TuneCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		<-ctx.Done()
+		return
 	}
-}
-
-func retune(percent int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	// Each change stops the world for a moment.
-	if wanted := gcPercent(live[0].Value.Uint64()); wanted < percent*4/5 || wanted > percent*5/4 {
-		debug.SetGCPercent(wanted)
-		percent = wanted
+	for percent := 100; backoff.Sleep(ctx, tuneInterval); {
+		metrics.Read(live)
+		// Each change stops the world for a moment.
+		if wanted := gcPercent(live[0].Value.Uint64()); wanted < percent*4/5 || wanted > percent*5/4 {
+			debug.SetGCPercent(wanted)
+			percent = wanted
+		}
 	}
-	// The next collection finds this unreachable. Holding a pointer, it shares its allocation with nothing.
-	runtime.AddCleanup(new(*byte), retune, percent)
 }
 
 func gcPercent(liveBytes uint64) int {

@@ -125,7 +125,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 		Policy: executor, Standby: s.Standby.On,
 	}
 	ops.Memory.Measure(rt.Metrics)
-	budget.TuneCollector()
+	rt.Go("collector tuning", budget.TuneCollector)
 	rt.Go("call limits", ops.Calls.Run)
 	rt.Go("write records", ops.Records.Run)
 	if err := s.wireAPI(rt, router, db, ops, s.wirePreviews(rt, db, ops, forwarderConn, coordinatorConn), coordinatorConn, link); err != nil {

@@ -77,7 +77,7 @@ func (s *settings) wire(rt *service.Runtime) error {
 	}
 	memory := budget.NewMemory(s.Memory)
 	memory.Measure(rt.Metrics)
-	budget.TuneCollector()
+	rt.Go("collector tuning", budget.TuneCollector)
 
 	store := ledger.New(db, s.Ledger)
 	store.Measure(rt)
