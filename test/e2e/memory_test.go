@@ -195,7 +195,7 @@ func TestLoadOfQueriesForTheWholeFleet(t *testing.T) {
 func TestLoadOfOperationsOnHandlesWithLargeProperties(t *testing.T) {
 	l := startLoaded(t)
 	plugin, secret := stack.NewLoadPlugin(t), strings.Repeat("s", 8000)
-	plugin.Needs = secret
+	plugin.Needs, plugin.HoldsBatches = secret, true
 	var handles, operations []object
 	ids := stack.IDs("heavy", stack.Scale(1000, 100))
 	for _, id := range ids {
@@ -206,9 +206,9 @@ func TestLoadOfOperationsOnHandlesWithLargeProperties(t *testing.T) {
 	for i := range stack.Scale(100, 40) {
 		operations = append(operations, []object{stack.Read(fmt.Sprint(i), "small", ids...), stack.Write("update", "small", "{}", ids...)}[i%10/9])
 	}
-	operations[0]["resourceIdentifier"] = stack.Answer{Silent: true}.String()
 	defer l.watchMemory(t, 100)()
 	id := l.Batch(t, l.topic, "", operations...).RequestID()
+	stack.Await(t, "batch calls to wait for memory", func() bool { return l.Forwarders.Metric(`ncmp_budget_waiting{pool="memory"}`) > 0 })
 	l.neighbour()
 	stored := stack.AwaitValue(t, "the handles to count as stored", func() (float64, bool) {
 		bytes := l.Forwarders[:1].Metric("ncmp_stored_bytes")

@@ -114,6 +114,8 @@ type LoadPlugin struct {
 	URL string
 	// Needs is a text without which a call's body is refused. Set it before the first call.
 	Needs string
+	// HoldsBatches delays the refusal of batch calls until Release. Set it before the first call.
+	HoldsBatches bool
 	// Arrived counts the calls to devices, and Active those that have not ended.
 	Arrived, Active atomic.Int64
 
@@ -152,6 +154,7 @@ func (p *LoadPlugin) serve(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, `{"status":"UP"}`)
 		return
 	case r.URL.Query().Has("topic") || !strings.Contains(r.URL.Path, "/data/ds/"):
+		p.holdBack(r, p.HoldsBatches && r.URL.Path == "/dmi/v1/data")
 		w.WriteHeader(http.StatusNotImplemented)
 		return
 	case !bytes.Contains(body, []byte(p.Needs)):

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/calls"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
@@ -66,7 +67,11 @@ func (j *job) startAsync(ctx, inTime context.Context) (due time.Time, supported 
 		return due, true, err
 	}
 	defer call.Release()
-	buffer := j.Request.NewAnswerBuffer(j.Memory) // for a plugin that gives the result at once
+	buffer, err := j.newCallBuffer(j.Handles)
+	if err != nil {
+		due, err = published(j.expire(ctx, j.Open))
+		return due, true, err
+	}
 	defer buffer.Release()
 
 	var sent time.Time
@@ -94,6 +99,12 @@ func (j *job) startAsync(ctx, inTime context.Context) (due time.Time, supported 
 		due, err = published(j.fail(ctx, j.Open, failure))
 	}
 	return due, true, err
+}
+
+// newCallBuffer waits for the memory for a call about some handles. An answer then takes its place.
+func (j *job) newCallBuffer(handles []*dmiv1.Handle) (*budget.Buffer, error) {
+	buffer := j.Request.NewAnswerBuffer(j.Memory)
+	return buffer, buffer.Grow(j.wanted, request.CallBytes(handles), time.Until(j.Request.Deadline))
 }
 
 // lacksSupport is never remembered: asking costs one call per chunk, and a 500 may be passing.

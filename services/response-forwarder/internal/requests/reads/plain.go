@@ -36,7 +36,10 @@ func (j *job) readEach(ctx, inTime context.Context) error {
 		group.Go(func() error {
 			// The slot is held until the answer is published, which bounds the answers that wait.
 			defer func() { slot.Release(time.Now()) }()
-			buffer := j.Request.NewAnswerBuffer(j.Memory)
+			buffer, err := j.newCallBuffer(j.Handles[index : index+1])
+			if err != nil {
+				return j.expire(ctx, j.Open[index:index+1])
+			}
 			defer buffer.Release()
 			answer, failure := j.read(inTime, index, slot, buffer)
 			if failure == nil {

@@ -26,6 +26,15 @@ func sizeOf(handle *dmiv1.Handle) int {
 	return size
 }
 
+// CallBytes is the memory that a call about these handles takes while it is encoded and sent.
+func CallBytes(handles []*dmiv1.Handle) (size int64) {
+	const copies = 3 // the encoder's buffer doubles as it fills, and is then copied
+	for _, handle := range handles {
+		size += copies * int64(sizeOf(handle))
+	}
+	return size
+}
+
 // placeHandles decides whether handles are stored with their targets, which saves a read, or once each.
 func (p *Plan) placeHandles(handles []*ncmpv1.RoutedHandle) {
 	r, distinct, stored := p.Request, 0, 0
