@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 
 	"example.com/ncmp/pkg/backoff"
@@ -18,6 +19,15 @@ const (
 	// tuneInterval is about the time in which a busy process allocates leastGarbageBytes.
 	tuneInterval = 20 * time.Millisecond
 )
+
+// extraGarbageBytes is the process's, as the collector is.
+var extraGarbageBytes atomic.Int64
+
+// AllowGarbage lets that much more gather between two collections, until undo is called.
+func AllowGarbage(bytes int64) (undo func()) {
+	extraGarbageBytes.Add(bytes)
+	return func() { extraGarbageBytes.Add(-bytes) }
+}
 
 // TuneCollector fits the garbage that may gather between two collections to the live heap, until ctx ends. It leaves a GOGC alone.
 //
@@ -41,5 +51,5 @@ func TuneCollector(ctx context.Context) {
 
 func gcPercent(liveBytes uint64) int {
 	const leastLiveBytes = 4 << 20 // the runtime counts no less
-	return max(leastGCPercent, int(100*leastGarbageBytes/max(liveBytes, leastLiveBytes)))
+	return max(leastGCPercent, int(100*uint64(leastGarbageBytes+extraGarbageBytes.Load())/max(liveBytes, leastLiveBytes)))
 }

@@ -40,6 +40,10 @@ func TestTheCollectorFollowsTheLiveHeap(t *testing.T) {
 	tune(t)
 	large := make([]byte, 100<<20)
 	awaitPercent(t, func(percent uint64) bool { return percent < 70 })
+	undo := AllowGarbage(200 << 20)
+	awaitPercent(t, func(percent uint64) bool { return percent > 150 })
+	undo()
+	awaitPercent(t, func(percent uint64) bool { return percent < 70 })
 	runtime.KeepAlive(large)
 	awaitPercent(t, func(percent uint64) bool { return percent > 100 })
 }

@@ -32,6 +32,8 @@ const (
 	// fetchInterval is the most that a change waits to be fetched. It lets changes share their fetches.
 	fetchInterval    = 100 * time.Millisecond
 	sharedFetchBytes = 8 << 20
+	// fetchGarbageBytes spaces collections out. All that is fetched becomes garbage, and each collection marks the whole inventory.
+	fetchGarbageBytes = 96 << 20
 	// topicInterval is how soon a topic that has grown, or was created again, is noticed.
 	topicInterval = 5 * time.Second
 	// parallelCatchUps bounds what streams that are behind cost Kafka and the gateway.
@@ -79,6 +81,8 @@ type source struct {
 	shared, catchUp *kafka.Browser
 	// head is how far Run has passed records to the queues.
 	head position
+	// endGarbage takes fetchGarbageBytes back.
+	endGarbage func()
 }
 
 // A subscription is one that has streams here.
@@ -176,6 +180,7 @@ func (h *Hub) connect() (s *source, err error) {
 	if err != nil {
 		return nil, errors.Join(err, s.shared.Close())
 	}
+	s.endGarbage = budget.AllowGarbage(fetchGarbageBytes)
 	return s, nil
 }
 
@@ -207,6 +212,7 @@ func (h *Hub) disconnect(ifUnused bool) {
 	}
 	h.source = nil
 	h.mu.Unlock()
+	old.endGarbage()
 	_ = errors.Join(old.shared.Close(), old.catchUp.Close()) // nothing was written
 }
 
