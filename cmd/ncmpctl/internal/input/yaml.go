@@ -25,6 +25,8 @@ var (
 	oldBoolean = regexp.MustCompile(`^(?i:yes|no|on|off)$`)
 	// hiddenSpace is white space that YAML does not take for indentation, or for the space after a colon or a dash.
 	hiddenSpace = regexp.MustCompile(`(^-?|:)[^\P{Z} ]|^\p{Cf}`)
+	// strayCharacter is what the library's errors do not name: a tab as indentation, a Markdown fence, or an odd space after a colon.
+	strayCharacter = regexp.MustCompile(`^ *[\t\x60]|:[^\P{Z} ]`)
 )
 
 // A converter turns YAML into JSON, and refuses what its author may have meant otherwise.
@@ -70,7 +72,15 @@ func (f File) notYAML(err error) error {
 	} else if line == 0 && strings.Contains(match[2], "control characters") {
 		line = f.lineAt(max(0, bytes.IndexFunc(f.Text, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) })))
 	}
-	return f.fault(max(1, line), "it is not YAML: %s", match[2])
+	line = max(1, line)
+	// A line that lacks the space after its colon is noticed only on the next.
+	lines := strings.Split(string(f.Text), "\n")
+	for i := max(0, line-2); i < min(line, len(lines)); i++ {
+		if found := strayCharacter.FindString(lines[i]); found != "" {
+			return f.fault(line, "it is not YAML: %s; see %+q on line %d", match[2], found, i+1)
+		}
+	}
+	return f.fault(line, "it is not YAML: %s", match[2])
 }
 
 func (c *converter) node(node *yaml.Node, depth int) error {
