@@ -83,7 +83,11 @@ func (b *Buffer) Receive(ctx context.Context, r io.Reader, atMost int64, pause f
 	}
 	b.Release()
 	defer b.closeFile()
-	body, ended, err := readUpTo(r, nil, min(atMost, uncountedBytes))
+	var body []byte
+	if atMost < uncountedBytes {
+		body = make([]byte, 0, atMost+1) // so low a bound is the announced length
+	}
+	body, ended, err := readUpTo(r, body, min(atMost, uncountedBytes))
 	if ended || err != nil {
 		return body, err
 	}

@@ -102,7 +102,7 @@ type Plugins struct {
 	settings Settings
 	dialer   *net.Dialer
 	tls      *certs.Source
-	http     *http.Client
+	http     *http.Transport
 	meters   *meters
 
 	mu   sync.Mutex
@@ -115,7 +115,7 @@ func NewPlugins(s Settings, log zerolog.Logger) (p *Plugins, err error) {
 	if p.tls, err = certs.Load(log, certs.Files{Prefix: "NCMP_PLUGIN_TLS", Cert: s.CertFile, Key: s.KeyFile, CA: s.CAFile}); err != nil {
 		return nil, err
 	}
-	p.http = p.newHTTPClient()
+	p.http = p.newTransport()
 	return p, nil
 }
 
@@ -137,7 +137,7 @@ func (p *Plugins) connect(pluginURL string) (Client, error) {
 		return nil, &Error{Kind: Unreachable, cause: fmt.Errorf("bad plugin URL: %w", err)}
 	}
 	if u.Scheme == "http" || u.Scheme == "https" {
-		return newRESTClient(p.http, u, p.settings), nil
+		return newRESTClient(p.http, u, &p.settings), nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

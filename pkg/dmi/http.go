@@ -26,18 +26,15 @@ const (
 	maxErrorBytes = 64 << 10
 )
 
-func (p *Plugins) newHTTPClient() *http.Client {
-	return &http.Client{
-		Transport: &http.Transport{
-			DialContext:         p.dialer.DialContext,
-			DialTLSContext:      p.tls.DialHTTPS(p.dialer),
-			MaxIdleConnsPerHost: p.settings.MaxCalls,
-			// Below the 20 s after which Tomcat closes, so no call meets a dying connection.
-			IdleConnTimeout:   15 * time.Second,
-			ForceAttemptHTTP2: true,
-		},
-		// A redirect would send a write again, and our credentials elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+// newTransport is used without an http.Client, whose redirects would send a write again, and our credentials elsewhere.
+func (p *Plugins) newTransport() *http.Transport {
+	return &http.Transport{
+		DialContext:         p.dialer.DialContext,
+		DialTLSContext:      p.tls.DialHTTPS(p.dialer),
+		MaxIdleConnsPerHost: p.settings.MaxCalls,
+		// Below the 20 s after which Tomcat closes, so no call meets a dying connection.
+		IdleConnTimeout:   15 * time.Second,
+		ForceAttemptHTTP2: true,
 	}
 }
 
@@ -95,10 +92,9 @@ func (c *restClient) send(ctx context.Context, call RawCall, screen func(*http.R
 	if login := c.settings.authorization(ctx); login != "" {
 		request.Header.Set("Authorization", login)
 	}
-	response, err := c.http.Do(request)
+	response, err := c.http.RoundTrip(request)
 	if err != nil {
-		// Unwrapped, since url.Error repeats the client's query.
-		return RawAnswer{}, transportError(ctx, connected.Load(), errors.Unwrap(err))
+		return RawAnswer{}, transportError(ctx, connected.Load(), err)
 	}
 	defer response.Body.Close()
 	span.Number("http.response.status_code", response.StatusCode)

@@ -16,16 +16,16 @@ import (
 
 // restClient speaks ONAP's REST API for plugins.
 type restClient struct {
-	http     *http.Client
+	http     *http.Transport
 	base     string
-	settings Settings
+	settings *Settings
 	makeRoom func(context.Context) error
 	// writeOptions are those of the one write that this copy of the client makes.
 	writeOptions string
 }
 
-func newRESTClient(client *http.Client, u *url.URL, s Settings) *restClient {
-	return &restClient{http: client, base: strings.TrimSuffix(u.String(), "/"), settings: s}
+func newRESTClient(transport *http.Transport, u *url.URL, s *Settings) *restClient {
+	return &restClient{http: transport, base: strings.TrimSuffix(u.String(), "/"), settings: s}
 }
 
 func (c *restClient) Read(ctx context.Context, read *dmiv1.ReadRequest) (Answer, error) {

@@ -26,10 +26,15 @@ type Call struct {
 
 type callKey struct{}
 
-// Begin returns a context in which Note fills in the Call. The caller writes its line.
+// Begin returns a context in which Note fills in the Call. The caller writes its line, and ends it.
 func Begin(ctx context.Context) (context.Context, *Call) {
 	call := &Call{}
 	return context.WithValue(ctx, callKey{}, call), call
+}
+
+// End drops the details, which can hold a whole request. The context outlives the call: a database connection keeps that of its last query.
+func (c *Call) End() {
+	c.Details = nil
 }
 
 // Note has the current Call audited, with these details in place of earlier ones. Outside a Call it writes a line at once.

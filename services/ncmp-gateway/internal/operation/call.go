@@ -58,6 +58,9 @@ func (s *Service) send(ctx context.Context, h *inventory.Handle, r Request, call
 }
 
 func acquire(ctx context.Context, pluginCalls *budget.Pool, owner budget.Owner, timeout time.Duration) (*budget.Grant, error) {
+	if slot, ok := pluginCalls.TryAcquire(owner, 1); ok {
+		return slot, nil // without the cost of a timer
+	}
 	queueing, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	slot, err := pluginCalls.Acquire(queueing, owner, 1)

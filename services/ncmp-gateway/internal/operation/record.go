@@ -36,8 +36,8 @@ func auditWrites(ctx context.Context, r Request, id string) {
 	if !r.Writes() {
 		return
 	}
+	writes := slices.DeleteFunc(slices.Clone(r.Operations), func(o Operation) bool { return !o.IsWrite() })
 	audit.Note(ctx, func(line *zerolog.Event) {
-		writes := slices.DeleteFunc(slices.Clone(r.Operations), func(o Operation) bool { return !o.IsWrite() })
 		if id != "" {
 			line.Str("location", Location(id))
 		}

@@ -92,6 +92,7 @@ func (r *Router) ruleOf(method, path string) (rule Rule, known bool) {
 func (r *Router) guard(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		ctx, call := audit.Begin(c.Request().Context())
+		defer call.End()
 		c.SetRequest(c.Request().WithContext(ctx))
 		rule, known := r.ruleOf(c.Request().Method, c.Path())
 		err := r.sites.Check(c.Request(), rule.Device)
