@@ -7,13 +7,9 @@ import (
 	"github.com/IBM/sarama"
 )
 
-const (
-	maxBatchRecords = 1000
-	maxBatchBytes   = 2 << 20
-	// handoverGrace lets a batch finish when its partition moves, so that a
-	// rebalance or a shutdown repeats nothing.
-	handoverGrace = 5 * time.Second
-)
+// handoverGrace lets a batch finish when its partition moves, so that a
+// rebalance or a shutdown repeats nothing.
+const handoverGrace = 5 * time.Second
 
 // Worker reads one partition until the claim's Batches close. Its context lasts
 // a few seconds longer, for finishing. After an error the group starts again
@@ -62,44 +58,4 @@ func errorOf(code sarama.KError) error {
 		return nil
 	}
 	return code
-}
-
-// batches gathers the next batch while the last is being handled, and never
-// waits for a batch to fill. It calls release if sarama gives the partition up,
-// as it does at an offset out of range.
-func batches(ctx context.Context, release func(), messages <-chan *sarama.ConsumerMessage, watch *topicWatch) <-chan []Record {
-	out := make(chan []Record)
-	go func() {
-		defer close(out)
-		var batch []Record
-		for size, lastLength := 0, 0; ; {
-			in, offer := messages, out
-			if len(batch) >= maxBatchRecords || size >= maxBatchBytes {
-				in = nil
-			}
-			if len(batch) == 0 || len(in) > 0 {
-				offer = nil
-			} else if watch.check(ctx); ctx.Err() != nil {
-				return // these may be records from the middle of a new topic
-			}
-			select {
-			case message, open := <-in:
-				if !open {
-					release()
-					return
-				}
-				record := recordOf(message)
-				record.TopicID = string(watch.id)
-				if batch == nil {
-					batch = make([]Record, 0, lastLength)
-				}
-				batch, size = append(batch, record), size+record.Size()
-			case offer <- batch:
-				batch, size, lastLength = nil, 0, len(batch)
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return out
 }

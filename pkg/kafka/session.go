@@ -103,7 +103,7 @@ func (s *groupSession) ConsumeClaim(session sarama.ConsumerGroupSession, claim s
 		s.saveHistory(session.Context(), claim.Partition())
 		err = s.work(ctx, &Claim{
 			Topic: claim.Topic(), Partition: claim.Partition(), Siblings: len(session.Claims()[claim.Topic()]),
-			Batches: batches(owned, release, claim.Messages(), s.watch), Owned: owned,
+			Batches: batches(owned, release, claim, s.watch), Owned: owned,
 			offsets: s.offsets, topicID: s.watch.id, session: session,
 		})
 	}

@@ -56,9 +56,13 @@ type topicWatch struct {
 	config *sarama.Config
 
 	mu sync.Mutex
-	// asked is when the latest question was put, and answered closes with its answer.
-	asked    time.Time
-	answered chan struct{}
+	// latest may still be unanswered. The one before it is answered.
+	latest idQuestion
+}
+
+type idQuestion struct {
+	asked, previousAsked time.Time
+	answered             chan struct{}
 }
 
 // watchTopic asks the group's coordinator, which the session depends on anyway. Its connection ends with ctx.
@@ -70,31 +74,31 @@ func (c *Cluster) watchTopic(ctx context.Context, offsets groupOffsets, endSessi
 	w := &topicWatch{
 		topic: offsets.topic, endSession: endSession,
 		broker: sarama.NewBroker(coordinator.Addr()), config: c.dialWithin(ctx, c.baseConfig()),
-		asked: time.Now(), answered: make(chan struct{}),
+		latest: idQuestion{asked: time.Now(), answered: make(chan struct{})},
 	}
-	close(w.answered)
+	close(w.latest.answered)
 	w.id, err = topicIDAt(coordinator, w.config.Version, w.topic)
 	return w, err
 }
 
 // check returns once the id is fresh, or the session has ended, or the broker is slow to say.
 func (w *topicWatch) check(ctx context.Context) {
-	asked, answered := w.ask(ctx)
-	if !isClosed(answered) {
+	if q := w.ask(ctx); !isClosed(q.answered) && time.Since(q.previousAsked) > idFreshness {
 		select {
-		case <-answered:
-		case <-time.After(time.Until(asked.Add(idTimeout))):
+		case <-q.answered:
+		case <-time.After(time.Until(q.asked.Add(idTimeout))):
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (w *topicWatch) ask(ctx context.Context) (time.Time, <-chan struct{}) {
+// ask renews the id halfway through its freshness, so that a busy consumer seldom has to wait for it.
+func (w *topicWatch) ask(ctx context.Context) idQuestion {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if time.Since(w.asked) > idFreshness && isClosed(w.answered) && ctx.Err() == nil {
+	if time.Since(w.latest.asked) > idFreshness/2 && isClosed(w.latest.answered) && ctx.Err() == nil {
 		answered := make(chan struct{})
-		w.asked, w.answered = time.Now(), answered
+		w.latest = idQuestion{asked: time.Now(), previousAsked: w.latest.asked, answered: answered}
 		go func() {
 			defer close(answered)
 			_ = w.broker.Open(w.config) // if it is not open yet
@@ -105,7 +109,7 @@ func (w *topicWatch) ask(ctx context.Context) (time.Time, <-chan struct{}) {
 			}
 		}()
 	}
-	return w.asked, w.answered
+	return w.latest
 }
 
 // run polls until ctx ends, since a new topic that ends exactly at the old offset gives neither records nor errors.
@@ -113,8 +117,7 @@ func (w *topicWatch) run(ctx context.Context) {
 	for backoff.Sleep(ctx, idInterval) {
 		w.ask(ctx)
 	}
-	_, answered := w.ask(ctx)
-	<-answered
+	<-w.ask(ctx).answered
 	_ = w.broker.Close()
 }
 
