@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -14,10 +15,16 @@ import (
 	"example.com/ncmp/services/ncmp-gateway/internal/trust"
 )
 
+// inventoryGarbageBytes spaces collections out, since each must mark every handle.
+const inventoryGarbageBytes = 16 << 20
+
 func (s *settings) wireInventory(rt *service.Runtime, db *sqldb.DB, plugins *dmi.Plugins, link kafkaLink) *inventory.Store {
 	store := inventory.NewStore(db, s.Handles)
 	store.Measure(rt.Metrics)
-	rt.Go("inventory", store.Run)
+	rt.Go("inventory", func(ctx context.Context) {
+		defer budget.AllowGarbage(inventoryGarbageBytes)()
+		store.Run(ctx)
+	})
 	rt.Check("inventory", store.Loaded)
 	rt.Check("inventory topics", link.requireTopics(s.Topics.Lifecycle, s.Topics.Trust, s.Topics.Heartbeats, s.Topics.DeadLetters))
 

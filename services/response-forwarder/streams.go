@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/changes"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
@@ -19,9 +18,6 @@ import (
 	"example.com/ncmp/services/response-forwarder/internal/streams/order"
 	"example.com/ncmp/services/response-forwarder/internal/streams/stream"
 )
-
-// windowGarbageBytes spaces collections out, since each must mark every change that the windows hold.
-const windowGarbageBytes = 48 << 20
 
 type streamSettings struct {
 	ChangesHold        time.Duration `envconfig:"NCMP_CHANGES_HOLD" default:"0s" zero:"allowed"`
@@ -82,9 +78,6 @@ func (s *settings) wireStreams(rt *service.Runtime, cluster *kafka.Cluster, cata
 	engine := stream.Engine{Cluster: cluster, DeadLetters: deadLetters, Metrics: stream.NewMetrics(rt.Metrics)}
 	// As one part they stop side by side.
 	s.Standby.Go(rt, "streams", func(ctx context.Context) {
-		if s.Streams.ChangesHold > 0 {
-			defer budget.AllowGarbage(windowGarbageBytes)()
-		}
 		var running sync.WaitGroup
 		for _, run := range streams {
 			running.Go(func() { run(ctx, engine) })

@@ -29,18 +29,20 @@ func LimitBodies(limit, total settings.Bytes, memory *budget.Memory) echo.Middle
 	underWay := semaphore.NewWeighted(int64(total))
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			request := *c.Request() // net/http looks at the original's body once the handler returns
-			body := &limitedBody{ReadCloser: request.Body, limit: limit, underWay: underWay}
-			if request.ContentLength > int64(limit) {
+			if c.Request().ContentLength > int64(limit) {
 				return jsonbody.TooLarge(limit)
 			}
-			buffer := memory.NewBuffer(budget.Owner{Client: access.From(request.Context()).Name()})
+			buffer := memory.NewBuffer(budget.Owner{Client: access.From(c.Request().Context()).Name()})
 			buffer.Cost = budget.Times(bodyCopies)
 			defer buffer.Release()
-			defer func() { underWay.Release(body.held) }()
-			request.Body = body
-			c.SetRequest(&request)
 			c.Set(memoryKey, buffer)
+			if c.Request().Body != http.NoBody {
+				request := *c.Request() // net/http looks at the original's body once the handler returns
+				body := &limitedBody{ReadCloser: request.Body, limit: limit, underWay: underWay}
+				defer func() { underWay.Release(body.held) }()
+				request.Body = body
+				c.SetRequest(&request)
+			}
 			return next(c)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/streams/order"
@@ -16,6 +17,8 @@ const (
 	// longestWrite is how much of a write counts against the window. The rest is
 	// an outage, in which the events that the held ones wait for could not be read.
 	longestWrite = 250 * time.Millisecond
+	// windowGarbageBytes spaces collections out, since each must mark every event that a window holds.
+	windowGarbageBytes = 24 << 20
 )
 
 // Engine is what all streams share.
@@ -42,6 +45,9 @@ type Stream[T any] struct {
 
 // Run works on the stream's partitions that fall to this process, until ctx ends.
 func (s Stream[T]) Run(ctx context.Context, engine Engine) {
+	if s.Window.Hold > 0 {
+		defer budget.AllowGarbage(windowGarbageBytes)()
+	}
 	counters := engine.Metrics.of(s.Name)
 	engine.Cluster.Share(ctx, s.Name, s.Topic, func(ctx context.Context, claim *kafka.Claim) error {
 		out := &sink{claim: claim, deadLetters: engine.DeadLetters, patience: s.Patience, exactlyOnce: s.ExactlyOnce, counters: counters}
