@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/lease"
@@ -86,12 +87,14 @@ func (s *settings) wire(rt *service.Runtime) error {
 	writer := writes.New(writes.Config{
 		Calls: s.Plugins, Leases: s.Leases.Strict(), Ledger: store, Plugins: plugins, Memory: memory.Pool, Policy: executor, Metrics: rt.Metrics, Ended: reporter.Wake,
 	})
+	backpressure := &budget.Backpressure{Target: 5 * time.Millisecond, MaxPause: 500 * time.Millisecond}
 	dispatcher := reads.New(reads.Config{
 		Settings: s.Dispatch, Calls: s.Plugins, Leases: s.Leases.Standard(), Ledger: store, Plugins: plugins, Memory: memory, Metrics: rt.Metrics, Publisher: publisher,
+		Backpressure: backpressure,
 	})
 	sweeper := expiry.NewSweeper(store, publisher, catalog, s.Topics.Results, s.Leases, reporter.Wake)
 	settler := settle.New(settle.Config{
-		Ledger: store,
+		Ledger: store, Backpressure: backpressure,
 		TopicSink: settle.TopicSink{
 			Cluster: cluster, DeadLetters: deadLetters, Patience: kafka.NewPatience(catalog.RequireWritable(s.Topics.Results, s.Topics.DeadLetters)),
 		},

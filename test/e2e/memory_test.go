@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -173,11 +174,17 @@ func TestLoadOfQueriesForTheWholeFleet(t *testing.T) {
 	}}}
 	answers := make([]stack.Response, 16)
 	var clients sync.WaitGroup
+	var answered atomic.Int64
 	for i := range answers {
-		clients.Go(func() { answers[i] = l.Do(t, post, "/ncmp/v1/data?timeout=5s&topic="+l.topic.Name, all) })
+		clients.Go(func() {
+			defer answered.Add(1)
+			answers[i] = l.Do(t, post, "/ncmp/v1/data?timeout=5s&topic="+l.topic.Name, all)
+		})
 	}
-	stack.Await(t, "a query to be accepted", func() bool { return l.Forwarders.Metric("ncmp_targets_accepted_total") > float64(handles) })
-	l.neighbour()
+	// Accepting, calling and expiring each load the services in another way, so the neighbour goes on throughout.
+	for int(answered.Load()) < len(answers) || !strings.Contains(l.Do(t, get, "/ncmp/v1/requests?state=running&limit=1", nil).Body, `"requests":[]`) {
+		l.neighbour()
+	}
 	clients.Wait()
 	refused := 0
 	for _, answer := range answers {

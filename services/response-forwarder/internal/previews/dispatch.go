@@ -54,7 +54,7 @@ func (d *dispatch) run(ctx context.Context) (err error) {
 	d.due, d.allowance = map[time.Duration][]ending{}, r.Allowance()
 	d.writes = pendingWrites{
 		unsent: map[int]bool{}, next: map[int]int{}, last: map[string]int{}, ready: map[string][]int{},
-		schedulers: map[string]*writes.Scheduler{}, memory: budget.NewPool(d.Memory.Stats().Capacity),
+		schedulers: map[string]*writes.Scheduler{}, memory: budget.NewPool(d.Memory.Stats().Capacity), largest: d.plan.LargestWrite(),
 	}
 	d.spend(request.Allowance{})
 	d.cancelledAtStart = d.allowance.Spent()

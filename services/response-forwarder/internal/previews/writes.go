@@ -25,6 +25,8 @@ type pendingWrites struct {
 	ready      map[string][]int
 	schedulers map[string]*writes.Scheduler
 	memory     *budget.Pool
+	// largest is the plan's LargestWrite.
+	largest int
 }
 
 type sentWrite struct {
@@ -62,14 +64,10 @@ func (d *dispatch) sendWrites(ctx context.Context) {
 		d.writes = pendingWrites{}
 		d.giveUp(ctx, unsent, verdict)
 	}
-	largestBody := 0
-	for _, body := range d.plan.Bodies {
-		largestBody = max(largestBody, len(body))
-	}
 	for _, plugin := range slices.Sorted(maps.Keys(d.writes.ready)) {
 		scheduler, ready := d.writes.schedulers[plugin], d.writes.ready[plugin]
 		scheduler.Advance(d.clock())
-		queue := []request.ReadyWrites{{Owner: d.plan.Request.Claimant(), Count: min(d.allowance.Credit, len(ready)), BodyBytes: largestBody}}
+		queue := []request.ReadyWrites{{Owner: d.plan.Request.Claimant(), Count: min(d.allowance.Credit, len(ready)), Bytes: d.writes.largest}}
 		for _, permit := range scheduler.Deal(queue, d.clock())[0] {
 			d.sendWrite(ready[0], permit)
 			ready = ready[1:]

@@ -9,7 +9,6 @@ import (
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/pkg/service"
 	"example.com/ncmp/services/response-forwarder/internal/requests/ledger"
-	"example.com/ncmp/services/response-forwarder/internal/requests/request"
 	"example.com/ncmp/services/response-forwarder/internal/requests/results"
 )
 
@@ -28,9 +27,10 @@ type Sweeper struct {
 	writesEnded func()
 
 	// leases give the time to publish a verdict, and then to see it settled.
-	leases   lease.Holder
-	wake     service.Signal
-	lastMark time.Time
+	leases    lease.Holder
+	wake      service.Signal
+	lastMark  time.Time
+	lastRound round
 }
 
 // NewSweeper returns a Sweeper for the results on topic. It calls writesEnded when writes have results to publish.
@@ -110,23 +110,4 @@ func (s *Sweeper) timeOut(ctx context.Context, now time.Time) error {
 	}
 	s.lastMark = now
 	return s.publisher.Mark(ctx, topic.Partitions, now)
-}
-
-func (s *Sweeper) publishVerdicts(ctx context.Context) error {
-	closing, err := s.ledger.TakeClosing(ctx, s.leases.Next())
-	if err != nil || len(closing) == 0 {
-		return err
-	}
-	defer s.Wake() // there may be more
-	published := map[string]ledger.Called{}
-	for _, work := range closing {
-		if work, err = s.ledger.Complete(ctx, work); err != nil {
-			return err
-		}
-		if err := s.publisher.Fail(ctx, work.Request, work.Open, request.Verdict(work.Verdict)); err != nil {
-			return err
-		}
-		published[work.ChunkID] = ledger.Called{Due: s.leases.Next().Until, Refetch: work.Refetch}
-	}
-	return s.ledger.Await(ctx, s.leases.Owner, published)
 }

@@ -92,7 +92,7 @@ func (in *Intake) Submit(ctx context.Context, submit *ncmpv1.SubmitRequest) (*nc
 		in.Dispatcher.Send(ctx, entry.Work)
 	default:
 		for _, chunk := range plan.Chunks {
-			in.Queued(chunk, plan.Request.Queue(chunk.Plugin), plan.Request.Expected <= largeTargets)
+			in.Queued(chunk, plan.Request.Queue(chunk.Plugin), !plan.Request.IsBulk())
 		}
 	}
 	in.accepted.Add(float64(plan.Request.Expected))

@@ -15,8 +15,8 @@ import (
 const (
 	maxGroup   = 256
 	maxWaiting = 16 * maxGroup
-	// A request past either of these is large, and has a transaction to itself.
-	largeTargets, largeBytes = 1000, 256 << 10
+	// A request that stores more than this has a transaction to itself, as a bulk request has.
+	largeBytes = 256 << 10
 )
 
 var errQueueFull = errors.New("too many requests are waiting for the ledger")
@@ -61,7 +61,7 @@ func (r *recorder) Run(ctx context.Context) {
 
 func (r *recorder) record(ctx context.Context, entry *ledger.Entry) error {
 	queue := r.reads
-	if entry.Request.Expected > largeTargets || entry.StoredBytes() > largeBytes {
+	if entry.Request.IsBulk() || entry.StoredBytes() > largeBytes {
 		queue = r.large
 	} else if entry.Request.Writes() {
 		queue = r.writes

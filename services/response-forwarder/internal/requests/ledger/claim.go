@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -116,23 +117,33 @@ func claimRound(ctx context.Context, tx *sqldb.Tx, plugin string, load *request.
 
 // TakeOver takes chunks whose replica has stopped renewing its lease.
 func (l *Ledger) TakeOver(ctx context.Context, lease Lease) ([]Work, error) {
-	return l.takeDue(ctx, stateCalling, lease)
+	return l.takeDue(ctx, stateCalling, OldestFirst, math.MaxInt32, lease)
 }
 
-// TakeClosing takes chunks whose verdict nobody is publishing.
-func (l *Ledger) TakeClosing(ctx context.Context, lease Lease) ([]Work, error) {
-	return l.takeDue(ctx, stateClosing, lease)
+// Order is the end of a queue that is served.
+type Order string
+
+// The orders.
+const (
+	OldestFirst Order = "ASC"
+	NewestFirst Order = "DESC"
+)
+
+// TakeClosing takes chunks whose verdict nobody is publishing, until they hold that many targets.
+func (l *Ledger) TakeClosing(ctx context.Context, order Order, targets int, lease Lease) ([]Work, error) {
+	return l.takeDue(ctx, stateClosing, order, targets, lease)
 }
 
-func (l *Ledger) takeDue(ctx context.Context, state string, lease Lease) ([]Work, error) {
-	// A verdict on more than this would keep a newer one waiting.
-	const limit = 100
+func (l *Ledger) takeDue(ctx context.Context, state string, order Order, targets int, lease Lease) ([]Work, error) {
+	const maxChunks = 100
 	return l.take(ctx, func(ctx context.Context, tx *sqldb.Tx) ([]string, error) {
 		return sqldb.Column[string](ctx, tx, `
 			WITH due AS MATERIALIZED (
-				SELECT id FROM chunks WHERE state = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3`+tx.SkipLocked()+`)
-			UPDATE chunks SET owner = $4, due_at = $5 WHERE id IN (SELECT id FROM due) RETURNING id`,
-			state, lease.Now.UnixMilli(), limit, lease.Owner, lease.Until.UnixMilli())
+				SELECT id, size, due_at FROM chunks WHERE state = $1 AND due_at <= $2 ORDER BY due_at `+string(order)+` LIMIT $3`+tx.SkipLocked()+`)
+			UPDATE chunks SET owner = $4, due_at = $5 WHERE id IN (
+				SELECT id FROM (SELECT id, SUM(size) OVER (ORDER BY due_at `+string(order)+`, id) - size AS ahead FROM due) AS summed WHERE ahead < $6)
+			RETURNING id`,
+			state, lease.Now.UnixMilli(), maxChunks, lease.Owner, lease.Until.UnixMilli(), targets)
 	})
 }
 

@@ -148,10 +148,11 @@ func (c *chunkChanges) count(row chunkRow, outcomes request.Outcomes) *requestCh
 	}
 	first, _ := r.ChunkRange(row.key.Number)
 	for i, after := range outcomes {
-		before, target := row.outcomes[i], r.Targets[first+i]
+		before := row.outcomes[i]
 		if after == before || r.Expected == 0 {
 			continue
 		}
+		target := r.Targets[first+i]
 		change.Add(before, -target.Mentions())
 		change.Add(after, target.Mentions())
 		switch {

@@ -68,14 +68,13 @@ func NewEntry(plan request.Plan, lease *Lease) (*Entry, error) {
 			return nil, err
 		}
 	}
-	largestBody := 0
 	for operation, body := range plan.Bodies {
 		if len(body) > 0 {
 			entry.bodies = append(entry.bodies, []any{plan.Request.ID, operation, body})
-			entry.BodyBytes, largestBody = entry.BodyBytes+int64(len(body)), max(largestBody, len(body))
+			entry.BodyBytes += int64(len(body))
 		}
 	}
-	entry.row = entry.requestRow(largestBody, plan.Sent)
+	entry.row = entry.requestRow(plan.LargestWrite(), plan.Sent)
 	return entry, nil
 }
 
@@ -132,7 +131,7 @@ func (e *Entry) addChunk(chunks []request.Chunk, number int, lease *Lease) (err 
 	return nil
 }
 
-func (e *Entry) requestRow(largestBody int, sent time.Time) []any {
+func (e *Entry) requestRow(largestWrite int, sent time.Time) []any {
 	r := e.Request
 	var key, fingerprint, failuresLeft, credit, closeAt, cancelledAt any
 	cancelledBy := ""
@@ -151,6 +150,6 @@ func (e *Entry) requestRow(largestBody int, sent time.Time) []any {
 	}
 	return []any{
 		r.ID, r.Owner, r.Topic, r.CorrelationID, r.Keep, r.Completion, key, fingerprint, r.Accepted.UnixMilli(), r.Deadline.UnixMilli(), len(e.chunks),
-		r.Expected, failuresLeft, credit, largestBody, e.BodyBytes, closeAt, cancelledAt, cancelledBy, r.OnlyHandle(), sent.UnixMilli(), r.HandleBytes,
+		r.Expected, failuresLeft, credit, largestWrite, e.BodyBytes, closeAt, cancelledAt, cancelledBy, r.OnlyHandle(), sent.UnixMilli(), r.HandleBytes,
 	}
 }

@@ -61,3 +61,9 @@ func (l *Ledger) Await(ctx context.Context, owner string, byChunk map[string]Cal
 		return tx.ExecEach(ctx, `UPDATE chunks SET state = $1, owner = NULL, due_at = $2 WHERE id = $3`, updates)
 	})
 }
+
+// Awaiting counts those of some chunks whose results are not all settled.
+func (l *Ledger) Awaiting(ctx context.Context, chunkIDs []string) (int, error) {
+	states, err := sqldb.Column[string](ctx, l.db, `SELECT state FROM chunks WHERE `+l.db.Keys("id", 1), l.db.List(chunkIDs))
+	return len(slices.DeleteFunc(states, func(state string) bool { return state != stateAwaiting })), err
+}

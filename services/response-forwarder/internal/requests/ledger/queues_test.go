@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/pkg/dmi"
 	"example.com/ncmp/pkg/events"
 	"example.com/ncmp/pkg/sqldb"
@@ -75,7 +76,7 @@ func TestACancellationEndsOnlyWhatIsUnsent(t *testing.T) {
 		require.NoError(t, r.CloseRequests(t.Context(), r.now))
 		r.succeed(sent)
 		assert.Equal(t, []events.Code{events.Success, events.Cancelled}, r.writeCodes())
-		closing, err := r.TakeClosing(t.Context(), r.lease())
+		closing, err := r.TakeClosing(t.Context(), OldestFirst, 100, r.lease())
 		require.NoError(t, err)
 		assert.Equal(t, events.Cancelled, closing[0].Verdict)
 	})
@@ -175,5 +176,51 @@ func TestAFinishedRequestLeavesMemory(t *testing.T) {
 		r.finish(accepted, 0)
 		assert.Nil(t, r.plans.get(accepted.ID))
 		assert.Zero(t, r.plans.weight)
+	})
+}
+
+func TestVerdictsAreTakenFromEitherEndInRoundsOfTargets(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
+		large, small := r.accept("", read("a", "b", "c", "d", "e", "f", "g", "h")), r.accept("", read("i"))
+		r.now = small.Deadline
+		require.NoError(t, r.ExpireQueued(t.Context(), r.now))
+		lease := r.lease()
+		take := func(order Order, targets int) (taken []*request.Request, chunkIDs []string) {
+			closing, err := r.TakeClosing(t.Context(), order, targets, lease)
+			require.NoError(t, err)
+			for _, work := range closing {
+				taken, chunkIDs = append(taken, work.Request), append(chunkIDs, work.ChunkID)
+			}
+			return taken, chunkIDs
+		}
+		taken, chunkIDs := take(OldestFirst, 4)
+		assert.Equal(t, []*request.Request{large, large}, taken, "two chunks of two targets")
+		taken, _ = take(NewestFirst, 1)
+		assert.Equal(t, []*request.Request{small}, taken)
+
+		awaiting := func() int {
+			count, err := r.Awaiting(t.Context(), chunkIDs)
+			require.NoError(t, err)
+			return count
+		}
+		require.NoError(t, r.Await(t.Context(), lease.Owner, map[string]Called{chunkIDs[0]: {Due: lease.Until}, chunkIDs[1]: {Due: lease.Until}}))
+		assert.Equal(t, 2, awaiting())
+		r.finish(large, 0)
+		assert.Zero(t, awaiting())
+	})
+}
+
+func TestAWriteCountsForItsBodyAndItsHandle(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
+		r.properties = map[string]string{"key": strings.Repeat("s", 100_000)}
+		r.accept("", write("1234", "a"))
+		var shown []request.ReadyWrites
+		_, err := r.ClaimWrites(t.Context(), &WriteQueue{Plugin: plugin}, budget.Stats{Capacity: 1}, r.lease(), func(ready []request.ReadyWrites) []int {
+			shown = ready
+			return nil
+		})
+		require.NoError(t, err)
+		require.Len(t, shown, 1)
+		assert.Equal(t, len("1234")+len("a")+len("key")+100_000, shown[0].Bytes)
 	})
 }

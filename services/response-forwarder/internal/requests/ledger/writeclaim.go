@@ -89,7 +89,7 @@ func (q *WriteQueue) next(ctx context.Context, tx *sqldb.Tx, calls budget.Stats,
 	limit := int(calls.Capacity) + spare
 	after := func(id string) ([]row, error) {
 		return sqldb.Select(ctx, tx, func(r *row) []any {
-			return []any{&r.Owner.Request, &r.Owner.Client, &r.BodyBytes, &r.credit, &r.closeAt, &r.Count}
+			return []any{&r.Owner.Request, &r.Owner.Client, &r.Bytes, &r.credit, &r.closeAt, &r.Count}
 		}, `
 			WITH RECURSIVE queue (waiting, place) AS (
 				SELECT (SELECT request_id FROM writes WHERE plugin = $1 AND state = 'ready' AND request_id > $2 ORDER BY request_id LIMIT 1), 1

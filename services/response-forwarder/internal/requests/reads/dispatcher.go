@@ -62,6 +62,8 @@ type Config struct {
 	Memory    *budget.Memory
 	Metrics   promauto.Factory
 	Publisher Publisher
+	// Backpressure is that of settling. The plain calls of bulk requests wait for it.
+	Backpressure *budget.Backpressure
 }
 
 // Publisher puts results on the result topic, as results.Publisher does.
@@ -74,12 +76,13 @@ type Publisher interface {
 // gives each a goroutine. The cap on unanswered targets bounds those.
 type Dispatcher struct {
 	Config
-	limits   *calls.Plugins
-	leases   *leases
-	running  running
-	workers  sync.WaitGroup
-	lastPoll time.Time
-	bypassed chan ledger.Work
+	limits     *calls.Plugins
+	processors *budget.Processors
+	leases     *leases
+	running    running
+	workers    sync.WaitGroup
+	lastPoll   time.Time
+	bypassed   chan ledger.Work
 	// Each has a loop of its own, so that a small request waits for no large one's claims to other plugins.
 	small, bulk *claimQueue
 
@@ -91,7 +94,7 @@ type Dispatcher struct {
 // New returns a Dispatcher.
 func New(c Config) *Dispatcher {
 	return &Dispatcher{
-		Config: c, limits: calls.NewPlugins(c.Calls, c.Metrics, calls.BatchReads(), calls.SingleReads()),
+		Config: c, limits: calls.NewPlugins(c.Calls, c.Metrics, calls.BatchReads(), calls.SingleReads()), processors: budget.NewProcessors(),
 		leases: newLeases(c.Leases, c.Ledger), running: running{jobs: map[string]map[*job]context.CancelCauseFunc{}},
 		small: newClaimQueue(), bulk: newClaimQueue(),
 		bypassed: make(chan ledger.Work, 256), quotas: map[string]*bypassQuota{},
@@ -237,7 +240,7 @@ func (d *Dispatcher) work(ctx context.Context, work ledger.Work) {
 		limits, done := d.limits.Use(work.Plugin)
 		defer done()
 		ctx = service.WithRequestID(work.Request.Trace.Into(ctx), work.Request.ID)
-		due, err = (&job{Work: work, Config: &d.Config, limits: limits}).run(ctx, &d.running)
+		due, err = (&job{Work: work, Config: &d.Config, limits: limits, processors: d.processors}).run(ctx, &d.running)
 	}
 	if err == nil {
 		d.leases.finish(work, due)

@@ -22,8 +22,9 @@ const settleWithin = 30 * time.Second
 type job struct {
 	ledger.Work
 	*Config
-	limits *calls.Limits
-	client dmi.Client
+	limits     *calls.Limits
+	processors *budget.Processors
+	client     dmi.Client
 	// wanted ends with the request's deadline or cancellation. No call starts after that.
 	wanted context.Context
 }

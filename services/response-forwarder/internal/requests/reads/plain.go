@@ -28,7 +28,11 @@ func (j *job) readEach(ctx, inTime context.Context) error {
 		if err != nil {
 			break
 		}
-		if unreachable.Load() != nil {
+		if j.Request.IsBulk() {
+			j.Backpressure.Wait(j.wanted)
+			j.processors.Yield(j.wanted)
+		}
+		if unreachable.Load() != nil || j.wanted.Err() != nil {
 			slot.Release(time.Now())
 			break
 		}

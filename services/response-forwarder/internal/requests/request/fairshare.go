@@ -18,12 +18,17 @@ func (r *Request) NewAnswerBuffer(memory *budget.Memory) *budget.Buffer {
 	return buffer
 }
 
+// IsBulk tells a request with so many targets that its work gives way to that of others.
+func (r *Request) IsBulk() bool {
+	return r.Expected > 1000
+}
+
 // ReadyWrites are a request's writes that wait for nothing but their plugin.
 type ReadyWrites struct {
 	Owner budget.Owner
 	Count int
-	// BodyBytes is the size of the request's largest body.
-	BodyBytes int
+	// Bytes is the request's Plan.LargestWrite.
+	Bytes int
 }
 
 // QueuedChunk is a request's next chunk in a plugin's queue.

@@ -35,6 +35,22 @@ func CallBytes(handles []*dmiv1.Handle) (size int64) {
 	return size
 }
 
+// LargestWrite bounds what one of the request's writes sends: a body and a handle.
+func (p *Plan) LargestWrite() int {
+	body, handle := 0, 0
+	for _, data := range p.Bodies {
+		body = max(body, len(data))
+	}
+	for _, chunk := range p.Chunks {
+		if chunk.Writes {
+			for _, h := range chunk.Handles {
+				handle = max(handle, sizeOf(h))
+			}
+		}
+	}
+	return body + handle
+}
+
 // placeHandles decides whether handles are stored with their targets, which saves a read, or once each.
 func (p *Plan) placeHandles(handles []*ncmpv1.RoutedHandle) {
 	r, distinct, stored := p.Request, 0, 0

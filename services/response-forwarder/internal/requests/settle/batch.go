@@ -75,6 +75,7 @@ type requestFinder func(ctx context.Context, ids []string) (map[string]*request.
 
 // decide settles the batches' records in one transaction, and replaces their verdicts.
 func (s *Settler) decide(ctx context.Context, find requestFinder, batches ...*batch) error {
+	defer s.Backpressure.Step()()
 	candidates := decode(batches)
 	keys, err := s.match(ctx, find, candidates)
 	if err != nil {

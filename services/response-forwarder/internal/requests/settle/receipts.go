@@ -11,12 +11,13 @@ import (
 )
 
 const (
-	// noteInterval gathers the receipts of many batches into one transaction.
-	noteInterval = 100 * time.Millisecond
+	// An interval gathers the receipts of many batches into one transaction. It grows with
+	// the time that those take, since they lock the chunks that settling needs.
+	minNoteInterval, maxNoteInterval = 100 * time.Millisecond, 500 * time.Millisecond
 	// maxUnnoted is the most records of a partition that are delivered and not yet noted, and so the most that
 	// a crash can make arrive again. It must be above the length of a batch.
 	maxUnnoted = 10_000
-	// maxReceipts is more batches than a partition has within noteInterval.
+	// maxReceipts is more batches than a partition has within an interval.
 	maxReceipts = 256
 )
 

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/lease"
 	"example.com/ncmp/pkg/groupcommit"
 	"example.com/ncmp/pkg/kafka"
@@ -36,6 +37,8 @@ type Config struct {
 	TopicSink
 	Leases  lease.Settings
 	Metrics promauto.Factory
+	// Backpressure has a step for each transaction that settles.
+	Backpressure *budget.Backpressure
 	// Answered is told of plugins that may have capacity again.
 	Answered func(plugins ...string)
 	// Marked is told when settling has passed a mark.
@@ -70,7 +73,9 @@ func New(config Config) *Settler {
 	s.settling.Pause = func(batches []*batch, took time.Duration) time.Duration {
 		return ledger.PauseAfter(countRecords(batches), took)
 	}
-	s.noting.Pause = func([]*unnoted, time.Duration) time.Duration { return noteInterval }
+	s.noting.Pause = func(_ []*unnoted, took time.Duration) time.Duration {
+		return min(max(minNoteInterval, 4*took), maxNoteInterval)
+	}
 	return s
 }
 

@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// A body is in memory as it was stored, as text, and encoded for the plugin.
-	bodyCopies = 3
-	// uncountedBodyBytes is a body too small to count: its connection costs as much.
-	uncountedBodyBytes = 8 << 10
+	// A write is in memory as it was stored, as text, and encoded for the plugin.
+	writeCopies = 3
+	// uncountedWriteBytes is a write too small to count: its connection costs as much.
+	uncountedWriteBytes = 8 << 10
 	// claimLife is how long a claim on memory is kept for a request that no longer asks.
 	claimLife = 2 * time.Second
 )
 
 // Scheduler decides which of one plugin's ready writes may go: each needs a
-// call, the memory for its body, and a call to any policy executor. It does no I/O, never waits and is given
+// call, the memory for its body and handle, and a call to any policy executor. It does no I/O, never waits and is given
 // the time, so previews run it on their simulated clock. It is for one goroutine.
 type Scheduler struct {
 	limiter *calls.Limiter
@@ -99,13 +99,13 @@ func (s *Scheduler) permit(ready request.ReadyWrites, now time.Time) (Permit, bo
 
 func (s *Scheduler) permitCall(ready request.ReadyWrites, now time.Time) (Permit, bool) {
 	slot := s.limiter.TryAcquire(ready.Owner)
-	if slot == nil || ready.BodyBytes <= uncountedBodyBytes {
+	if slot == nil || ready.Bytes <= uncountedWriteBytes {
 		return Permit{Slot: slot}, slot != nil
 	}
 	id := ready.Owner.Request
 	memory := s.claims[id].grant
 	if memory == nil {
-		memory = s.memory.Enqueue(ready.Owner, bodyCopies*int64(ready.BodyBytes))
+		memory = s.memory.Enqueue(ready.Owner, writeCopies*int64(ready.Bytes))
 	}
 	if !memory.Admitted() {
 		s.claims[id] = memoryClaim{memory, now}
