@@ -44,6 +44,7 @@ func TestThePluginOfTheGuide(t *testing.T) {
 	lamps := s.NewService(binary, "NCMP_DMI_JOURNAL=true", "NCMP_DMI_INVENTORY_INTERVAL=200ms", "NCMP_DMI_GATEWAY_URL=http://"+s.Gateways[0].HTTP)
 	overGRPC, overREST := "grpc://"+lamps.GRPC, "http://"+lamps.HTTP
 	lamps.Env = append(lamps.Env, "NCMP_DMI_URLS="+overGRPC+","+overREST)
+	s.Coordinators.Stop() // they would end the conformance checks' watches, which no subscription wants
 	lamps.Start().AwaitReady()
 	s.AwaitState(t, "READY", "lamp-1", "/Lamp=lamp-2")
 	light := stack.DataPath("lamp-2", "lamp:light")
@@ -54,6 +55,7 @@ func TestThePluginOfTheGuide(t *testing.T) {
 			assert.Contains(t, stack.Shell(t, t.TempDir(), s.Env, strings.Replace(command, "grpc://127.0.0.1:9193", url, 1)), summary)
 		}
 	})
+	s.Coordinators.Start()
 
 	t.Run("keeps its watches and its keys through kill -9", func(t *testing.T) {
 		topic := s.Kafka.NewTopic(t)

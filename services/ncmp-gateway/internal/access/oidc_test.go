@@ -61,11 +61,12 @@ func TestAnIssuerIsReachedThroughTheProxyOfTheEnvironment(t *testing.T) {
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "CONNECT "+host+":443", r.Method+" "+r.Host)
 		server, dialErr := new(net.Dialer).DialContext(r.Context(), "tcp", issuer.Listener.Addr().String())
-		w.WriteHeader(http.StatusOK)
 		client, _, hijackErr := http.NewResponseController(w).Hijack()
 		if assert.NoError(t, dialErr) && assert.NoError(t, hijackErr) {
 			defer client.Close()
 			defer server.Close()
+			// Only now, or net/http could read the first byte that this brings.
+			_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
 			go func() { _, _ = io.Copy(server, client) }()
 			_, _ = io.Copy(client, server)
 		}
