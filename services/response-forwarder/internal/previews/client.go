@@ -93,8 +93,8 @@ func (c *client) settle(placed []request.Placed, now time.Duration) {
 func (c *client) complete(now time.Duration, stopped time.Time) {
 	r := c.plan.Request
 	var tally request.Tally
-	for position, target := range r.Targets[:min(len(r.Targets), r.Expected)] {
-		tally.Add(*c.states.Outcome(r, position), target.Mentions())
+	for position := range min(r.Targets.Len(), r.Expected) {
+		tally.Add(*c.states.Outcome(r, position), r.Targets.Mentions(position))
 	}
 	stamp := func(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 	status := events.RequestStatus{

@@ -111,7 +111,7 @@ func (d *dispatch) start(ctx context.Context, number int) {
 func (d *dispatch) giveUp(ctx context.Context, positions []int, verdict events.Code) {
 	endings := make([]ending, len(positions))
 	for i, position := range positions {
-		endings[i].Placed = request.Placed{Position: position, Result: request.Verdict(cmp.Or(d.plan.Request.Targets[position].Refusal, verdict))}
+		endings[i].Placed = request.Placed{Position: position, Result: request.Verdict(cmp.Or(d.plan.Request.Targets.Refusal(position), verdict))}
 	}
 	d.finish(ctx, endings...)
 }

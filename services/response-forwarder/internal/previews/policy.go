@@ -25,14 +25,14 @@ func (o Operations) checkPolicy(ctx context.Context, run *preview.Run, plan requ
 		return nil, nil
 	}
 	var positions []int
-	for position, target := range r.Targets {
-		if target.Refusal == "" && r.OperationAt(position).IsWrite() {
+	for position := range r.Targets.Len() {
+		if r.Targets.Refusal(position) == "" && r.OperationAt(position).IsWrite() {
 			positions = append(positions, position)
 		}
 	}
 	client := policy.Client{Name: r.Owner, Authorization: o.Policy.Open(r.Policy.SealedAuthorization, r.ID)}
 	byIndex, err := o.Policy.AskAll(ctx, r.Claimant(), client, len(positions), func(i int) policy.Change {
-		return r.PolicyChange(positions[i], plan.Bodies[r.Targets[positions[i]].Operation])
+		return r.PolicyChange(positions[i], plan.Bodies[r.Targets.Operation(positions[i])])
 	})
 	vetoes := make(map[int]*policy.Veto, len(byIndex))
 	for i, veto := range byIndex {

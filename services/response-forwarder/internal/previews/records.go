@@ -41,11 +41,11 @@ func chunkRecord(plan request.Plan, number int) any {
 	}
 	first, end := r.ChunkRange(number)
 	for position := first; position < min(end, r.Expected); position++ {
-		if position == first || r.Targets[position].Operation != r.Targets[position-1].Operation {
+		if position == first || r.Targets.Operation(position) != r.Targets.Operation(position-1) {
 			record.Targets = append(record.Targets, share{Operation: r.OperationAt(position).ID})
 		}
 		last := &record.Targets[len(record.Targets)-1]
-		last.IDs = append(last.IDs, r.Targets[position].Name)
+		last.IDs = append(last.IDs, r.Targets.Name(position))
 	}
 	return record
 }
@@ -106,7 +106,7 @@ func resultRecord(plan request.Plan, e ending, at time.Duration) any {
 		Details   string          `json:"details,omitempty"`
 		Result    json.RawMessage `json:"result,omitempty"`
 	}{
-		preview.Delay(at), plan.Request.OperationAt(e.Position).ID, plan.Request.Targets[e.Position].Name,
+		preview.Delay(at), plan.Request.OperationAt(e.Position).ID, plan.Request.Targets.Name(e.Position),
 		plugin, e.source, e.Result.Code, e.Result.Details, e.Result.Data,
 	}
 }
@@ -118,5 +118,5 @@ func keptRecord(r *request.Request, position int, kept request.Kept) any {
 		Code      events.Code     `json:"statusCode"`
 		Message   string          `json:"statusMessage"`
 		Result    json.RawMessage `json:"result,omitempty"`
-	}{r.OperationAt(position).ID, r.Targets[position].Name, kept.Code, kept.Message, kept.Result}
+	}{r.OperationAt(position).ID, r.Targets.Name(position), kept.Code, kept.Message, kept.Result}
 }

@@ -36,7 +36,7 @@ type sentWrite struct {
 }
 
 func (d *dispatch) addWrite(position int) {
-	handle := d.plan.Request.Targets[position].Name
+	handle := d.plan.Request.Targets.Name(position)
 	if before, busy := d.writes.last[handle]; busy {
 		d.writes.next[before] = position
 	} else {
@@ -121,7 +121,7 @@ func (d *dispatch) showWrites(ctx context.Context) {
 		plugin, handle := routeOf(d.plan, write.position)
 		d.log.Plugin(plugin, trace.Usage{Calls: 1})
 		d.log.Info(trace.Out, func() any {
-			call := r.WriteCall(write.position, masked(handle)[0], d.plan.Bodies[r.Targets[write.position].Operation])
+			call := r.WriteCall(write.position, masked(handle)[0], d.plan.Bodies[r.Targets.Operation(write.position)])
 			return writeRecord(plugin, r.OperationAt(write.position).ID, call, write, current[write.position])
 		})
 	}

@@ -222,7 +222,7 @@ func (l *Ledger) addSharedHandles(ctx context.Context, work *Work) error {
 		work.Open = nil // the request has finished since the chunk was taken
 	}
 	for _, position := range work.Open {
-		work.Handles = append(work.Handles, handles[work.Request.Targets[position].Name])
+		work.Handles = append(work.Handles, handles[work.Request.Targets.Name(position)])
 	}
 	return err
 }

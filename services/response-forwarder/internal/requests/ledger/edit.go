@@ -152,14 +152,14 @@ func (c *chunkChanges) count(row chunkRow, outcomes request.Outcomes) *requestCh
 		if after == before || r.Expected == 0 {
 			continue
 		}
-		target := r.Targets[first+i]
-		change.Add(before, -target.Mentions())
-		change.Add(after, target.Mentions())
+		mentions := r.Targets.Mentions(first + i)
+		change.Add(before, -mentions)
+		change.Add(after, mentions)
 		switch {
 		case before.Delivery != request.Open:
 		case row.state == stateWriting:
 			c.settledWrites = append(c.settledWrites, writeID(r.ID, first+i))
-		case r.MaxFailures > 0 && target.Refusal == "" && !after.ResultCode().Succeeded():
+		case r.MaxFailures > 0 && r.Targets.Refusal(first+i) == "" && !after.ResultCode().Succeeded():
 			change.failedReads++
 		}
 	}

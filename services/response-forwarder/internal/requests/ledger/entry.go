@@ -1,10 +1,11 @@
 package ledger
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/proto"
 
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
@@ -79,7 +80,8 @@ func NewEntry(plan request.Plan, lease *Lease) (*Entry, error) {
 }
 
 func planRow(r *request.Request, summary *ncmpv1.RequestStatus) ([]any, error) {
-	plan, err := json.Marshal(r)
+	// The list by device searches these bytes, so names are escaped as encoding/json does it, there and in version 0.1.0.
+	plan, err := json.Marshal(r, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true))
 	if err != nil {
 		return nil, err
 	}

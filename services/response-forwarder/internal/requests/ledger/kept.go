@@ -55,7 +55,7 @@ func (c keptCounts) store(ctx context.Context, tx *sqldb.Tx, kept map[*request.R
 		number, bytes := c[r], 0
 		for _, k := range results {
 			for _, position := range k.Positions {
-				number += r.Targets[position].Mentions()
+				number += r.Targets.Mentions(position)
 			}
 			positions, _ := json.Marshal(k.Positions) // numbers always encode
 			rows = append(rows, []any{r.ID, number, positions, string(k.Code), []byte(k.Message), k.Size(), []byte(k.Result)})

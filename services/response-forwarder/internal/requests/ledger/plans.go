@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -70,8 +69,7 @@ func (l *Ledger) requestsUpTo(ctx context.Context, q sqldb.Querier, ids []string
 			large = append(large, row.id)
 			continue
 		}
-		// Growing the list as it is read would allocate it five times over.
-		r := &request.Request{Targets: make([]request.Target, 0, bytes.Count(row.plan, []byte(`"n":`)))}
+		r := new(request.Request)
 		if err := json.Unmarshal(row.plan, r); err != nil {
 			return nil, nil, fmt.Errorf("reading a stored request: %w", err)
 		}
@@ -143,7 +141,7 @@ func (c *planCache) add(plan *cachedPlan) {
 // weight is in targets. Even the smallest request takes as much memory as some of them.
 func (p *cachedPlan) weight() int {
 	const overhead, targetBytes = 16, 100
-	weight := overhead + len(p.request.Targets) + len(p.request.Operations)
+	weight := overhead + p.request.Targets.Len() + len(p.request.Operations)
 	if p.handles != nil {
 		weight += int(p.request.HandleBytes / targetBytes)
 	}

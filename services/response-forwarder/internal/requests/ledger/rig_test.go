@@ -117,12 +117,12 @@ func (r *rig) succeed(writes []Write) {
 // finish delivers a result for each target, and keeps those of a size for which storage is free.
 func (r *rig) finish(running *request.Request, resultBytes int) (kept int) {
 	keys := request.ChunkKeys{}
-	for position := range running.Targets {
+	for position := range running.Targets.Len() {
 		keys[running.Key(position)] = true
 	}
 	r.claimReads(running.Queue(plugin), 1<<20)
 	_, err := r.Edit(r.t.Context(), keys, r.now, func(states *request.ChunkStates) {
-		for position := range running.Targets {
+		for position := range running.Targets.Len() {
 			states.Outcome(running, position).Delivery = request.Delivered
 			if resultBytes > 0 && states.Reserve(running, resultBytes) {
 				states.Kept[running], kept = append(states.Kept[running], request.Kept{Positions: []int{position}, Result: make([]byte, resultBytes)}), kept+1

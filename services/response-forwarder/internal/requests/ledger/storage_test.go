@@ -94,3 +94,16 @@ func TestAListByHandlePassesAnyNumberOfOtherBatches(t *testing.T) {
 		}
 	})
 }
+
+func TestABatchIsListedByAHandleWhoseIDNeedsEscapes(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
+		ids := []string{"R&D<1>", `"a\b"`, "é\u2028\t"}
+		batch := r.accept("", read(ids...))
+		for _, id := range ids {
+			page, _, err := r.List(t.Context(), &ncmpv1.ListRequestsRequest{HandleId: id}, nil, 10)
+			require.NoError(t, err)
+			require.Len(t, page, 1, id)
+			assert.Equal(t, batch.ID, page[0].GetRequestId())
+		}
+	})
+}

@@ -157,7 +157,7 @@ func (l *Ledger) claimed(ctx context.Context, tx *sqldb.Tx, claim string) ([]Wri
 func (l *Ledger) handleOf(ctx context.Context, tx *sqldb.Tx, w Write, input []byte) (*dmiv1.Handle, error) {
 	if w.Request.SharedHandles {
 		handles, err := l.sharedHandles(ctx, tx, w.Request)
-		return handles[w.Request.Targets[w.Position].Name], err
+		return handles[w.Request.Targets.Name(w.Position)], err
 	}
 	handle := new(dmiv1.Handle)
 	return handle, proto.Unmarshal(input, handle)
@@ -169,7 +169,7 @@ type bodyKey struct {
 }
 
 func bodyOf(ctx context.Context, tx *sqldb.Tx, w Write, read map[bodyKey][]byte) ([]byte, error) {
-	key := bodyKey{w.Request.ID, w.Request.Targets[w.Position].Operation}
+	key := bodyKey{w.Request.ID, w.Request.Targets.Operation(w.Position)}
 	if _, ok := read[key]; !ok {
 		found, err := sqldb.Column[[]byte](ctx, tx, `SELECT body FROM write_bodies WHERE request_id = $1 AND operation = $2`, key.requestID, key.operation)
 		if err != nil {

@@ -113,7 +113,7 @@ func (l *Ledger) describer(ctx context.Context, ids []string) (func(*ncmpv1.Logg
 		}
 		o := r.OperationAt(position)
 		return &ncmpv1.EndedWrite{
-			RequestId: r.ID, Owner: r.Owner, Comment: comments[r.ID], HandleId: r.Targets[position].HandleID(), Kind: o.Kind(), Resource: o.Identifier,
+			RequestId: r.ID, Owner: r.Owner, Comment: comments[r.ID], HandleId: r.Targets.HandleID(position), Kind: o.Kind(), Resource: o.Identifier,
 			Unknown: logged.GetUnknown(), Finished: timestamppb.New(time.UnixMilli(logged.GetFinished())),
 			Started: timestamppb.New(time.UnixMilli(max(logged.GetStarted(), r.Accepted.UnixMilli()))),
 		}, true

@@ -30,7 +30,7 @@ func (s Server) details(ctx context.Context, r *request.Request, onlyFailures bo
 		// Devices that fail alike share one string.
 		next, reason := k.Last+1, unique.Make(reasonOf(k.Kept)).Value()
 		for i := len(k.Positions) - 1; i >= 0; i-- {
-			next -= r.Targets[k.Positions[i]].Mentions()
+			next -= r.Targets.Mentions(k.Positions[i])
 			details[k.Positions[i]] = detail{next, reason}
 		}
 	}))

@@ -45,10 +45,10 @@ func expand(r *request.Request, kept []ledger.Numbered, after int) (results []*n
 	for _, k := range kept {
 		number := k.Last
 		for _, position := range k.Positions {
-			number -= r.Targets[position].Mentions()
+			number -= r.Targets.Mentions(position)
 		}
 		for _, position := range k.Positions {
-			for mention := range r.Targets[position].Mentions() {
+			for mention := range r.Targets.Mentions(position) {
 				if number++; number <= after {
 					continue
 				}

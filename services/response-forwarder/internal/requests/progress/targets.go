@@ -36,8 +36,8 @@ func (s Server) ListTargets(ctx context.Context, list *ncmpv1.ListTargetsRequest
 	}
 	err = s.eachOutcome(ctx, r, start, func(at int, outcome request.Outcome) bool {
 		wanted := (list.GetState() == "" || outcome.CountsAs(list.GetState())) && (list.GetCode() == "" || list.GetCode() == string(outcome.ResultCode()))
-		for m := 0; wanted && m < r.Targets[at].Mentions(); m++ {
-			if text != "" && !strings.Contains(strings.ToLower(r.Targets[at].Reference(m)+"\n"+r.Targets[at].HandleID()+"\n"+details[at].reason), text) {
+		for m := 0; wanted && m < r.Targets.Mentions(at); m++ {
+			if text != "" && !strings.Contains(strings.ToLower(r.Targets.Reference(at, m)+"\n"+r.Targets.HandleID(at)+"\n"+details[at].reason), text) {
 				continue
 			}
 			if page.Total != nil {
@@ -92,8 +92,8 @@ func (s Server) ListFailures(ctx context.Context, list *ncmpv1.ListFailuresReque
 			group = &ncmpv1.FailureGroup{Code: string(outcome.ResultCode()), Reason: key.reason}
 			byCause[key], groups = group, append(groups, group)
 		}
-		if group.Count += int32(r.Targets[position].Mentions()); len(group.References) < examples {
-			group.References = append(group.References, r.Targets[position].Reference(0))
+		if group.Count += int32(r.Targets.Mentions(position)); len(group.References) < examples {
+			group.References = append(group.References, r.Targets.Reference(position, 0))
 		}
 		return true
 	})
@@ -103,7 +103,7 @@ func (s Server) ListFailures(ctx context.Context, list *ncmpv1.ListFailuresReque
 
 // eachOutcome visits a request's targets from a position on, until visit returns false.
 func (s Server) eachOutcome(ctx context.Context, r *request.Request, position int, visit func(int, request.Outcome) bool) error {
-	for position < len(r.Targets) && r.Expected > 0 {
+	for position < r.Targets.Len() && r.Expected > 0 {
 		chunk := r.ChunkOf(position)
 		outcomes, err := s.Ledger.Outcomes(ctx, r, chunk)
 		if err != nil {
@@ -120,6 +120,5 @@ func (s Server) eachOutcome(ctx context.Context, r *request.Request, position in
 }
 
 func targetAt(r *request.Request, position, mention int) *ncmpv1.TargetStatus {
-	target := r.Targets[position]
-	return &ncmpv1.TargetStatus{OperationId: r.OperationAt(position).ID, Reference: target.Reference(mention), HandleId: target.HandleID()}
+	return &ncmpv1.TargetStatus{OperationId: r.OperationAt(position).ID, Reference: r.Targets.Reference(position, mention), HandleId: r.Targets.HandleID(position)}
 }

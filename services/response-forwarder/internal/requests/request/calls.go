@@ -38,7 +38,7 @@ func (r *Request) WriteCall(position int, handle *dmiv1.Handle, body []byte) *dm
 
 // PolicyChange is the write at a position, as the policy executor is asked about it.
 func (r *Request) PolicyChange(position int, body []byte) policy.Change {
-	target, o := r.Targets[position], r.OperationAt(position)
+	target, o := r.Targets.At(position), r.OperationAt(position)
 	return policy.Change{Operation: o.Kind(), HandleID: target.Name, AlternateID: target.AlternateID(), Resource: o.Identifier, Data: body}
 }
 

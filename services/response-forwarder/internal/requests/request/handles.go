@@ -60,7 +60,7 @@ func (p *Plan) placeHandles(handles []*ncmpv1.RoutedHandle) {
 	for _, chunk := range p.Chunks {
 		stored += chunk.handleBytes
 	}
-	if stored-distinct > max(freeCopyBytes, freeCopyBytesPerTarget*len(r.Targets)) {
+	if stored-distinct > max(freeCopyBytes, freeCopyBytesPerTarget*r.Targets.Len()) {
 		r.SharedHandles, stored = true, distinct
 		for _, routed := range handles {
 			p.Handles = append(p.Handles, routed.GetHandle())

@@ -89,11 +89,18 @@ func NewPlan(submit *ncmpv1.SubmitRequest, terms Terms) Plan {
 		groups.targets, groups.refused.members = []Target{{Refusal: events.Success}}, []int32{0}
 	}
 
-	r.Targets = make([]Target, 0, len(groups.targets))
-	plan.addChunks(&groups.refused, groups.targets, terms.ChunkSize)
-	for _, g := range groups.plugins {
-		plan.addChunks(g, groups.targets, terms.ChunkSize)
+	order := make([]int32, 0, len(groups.targets))
+	for _, g := range append([]*group{&groups.refused}, groups.plugins...) {
+		plan.addChunks(g, len(order), terms.ChunkSize)
+		order = append(order, g.members...)
 	}
+	r.Targets = packTargets(len(order), func(yield func(Target) bool) {
+		for _, member := range order {
+			if !yield(groups.targets[member]) {
+				return
+			}
+		}
+	})
 	plan.placeHandles(submit.GetHandles())
 	return plan
 }
@@ -197,8 +204,8 @@ func (gs *grouping) of(key groupKey) *group {
 	return g
 }
 
-func (p *Plan) addChunks(g *group, targets []Target, size int) {
-	r := p.Request
+// addChunks splits a group whose first member has the position start.
+func (p *Plan) addChunks(g *group, start, size int) {
 	for first, end := 0, 0; first < len(g.members); first = end {
 		chunk := Chunk{Refused: g.handles == nil, Writes: g.writes, Plugin: g.plugin}
 		for ; end < min(first+size, len(g.members)) && chunk.handleBytes < maxChunkBytes; end++ {
@@ -206,10 +213,6 @@ func (p *Plan) addChunks(g *group, targets []Target, size int) {
 				chunk.Handles, chunk.handleBytes = g.handles[first:end+1], chunk.handleBytes+sizeOf(g.handles[end])
 			}
 		}
-		p.Chunks = append(p.Chunks, chunk)
-		r.ChunkStarts = append(r.ChunkStarts, len(r.Targets))
-		for _, member := range g.members[first:end] {
-			r.Targets = append(r.Targets, targets[member])
-		}
+		p.Chunks, p.Request.ChunkStarts = append(p.Chunks, chunk), append(p.Request.ChunkStarts, start+first)
 	}
 }

@@ -1,11 +1,11 @@
 package request
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	dmiv1 "example.com/ncmp/proto/dmi/v1"
@@ -52,9 +52,9 @@ func TestAPlanHoldsEachMentionOnceAndKeepsWritesInOrder(t *testing.T) {
 			}
 		}
 		lastWrite := map[string]int{}
-		for position, target := range r.Targets {
-			for mention := range target.Mentions() {
-				planned = append(planned, fmt.Sprint(target.Operation, " ", target.Reference(mention)))
+		for position, target := range r.Targets.All() {
+			for mention := range r.Targets.Mentions(position) {
+				planned = append(planned, fmt.Sprint(target.Operation, " ", r.Targets.Reference(position, mention)))
 			}
 			found, ok := r.Find(r.OperationAt(position).WireID, target.Name)
 			require.True(t, ok && found == position, "seed %d", seed)

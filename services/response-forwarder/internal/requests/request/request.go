@@ -19,23 +19,23 @@ import (
 type Request struct {
 	ID string `json:"id"`
 	// Single is one operation on one handle, answered by a forwardedEvent rather than DataOperationEvents.
-	Single bool `json:"single,omitempty"`
+	Single bool `json:"single,omitzero"`
 	// Topic is empty for a request whose results are only kept.
 	Topic      string `json:"topic"`
-	Keep       bool   `json:"keep,omitempty"`
-	Completion bool   `json:"completion,omitempty"`
+	Keep       bool   `json:"keep,omitzero"`
+	Completion bool   `json:"completion,omitzero"`
 	// CorrelationID is the client's own id for a request by message.
-	CorrelationID string    `json:"correlationId,omitempty"`
-	GatewayURL    string    `json:"gatewayUrl,omitempty"`
-	MaxFailures   int       `json:"maxFailures,omitempty"`
-	Accept        string    `json:"accept,omitempty"`
+	CorrelationID string    `json:"correlationId,omitzero"`
+	GatewayURL    string    `json:"gatewayUrl,omitzero"`
+	MaxFailures   int       `json:"maxFailures,omitzero"`
+	Accept        string    `json:"accept,omitzero"`
 	Accepted      time.Time `json:"accepted"`
 	Deadline      time.Time `json:"deadline"`
 	// Owner is the authenticated client, and SealedToken its bearer token as dmi.Settings sealed it.
-	Owner       string `json:"owner,omitempty"`
-	SealedToken []byte `json:"sealedToken,omitempty"`
+	Owner       string `json:"owner,omitzero"`
+	SealedToken []byte `json:"sealedToken,omitzero"`
 	// Policy is set if the policy executor must allow each write.
-	Policy *PolicyCheck `json:"policy,omitempty"`
+	Policy *PolicyCheck `json:"policy,omitzero"`
 	// MaxRecordBytes is the topic's limit at acceptance. Being fixed, it makes
 	// every delivery of a result agree on whether that is too large.
 	MaxRecordBytes int `json:"maxRecordBytes"`
@@ -45,13 +45,13 @@ type Request struct {
 	Expected   int         `json:"expected"`
 	Operations []Operation `json:"operations"`
 	// Targets are grouped by chunk. A target's index here is its position.
-	Targets []Target `json:"targets"`
+	Targets Targets `json:"targets"`
 	// ChunkStarts holds the position of each chunk's first target.
 	ChunkStarts []int `json:"chunkStarts"`
 	// SharedHandles says that each handle is stored once, and not with each of its targets.
-	SharedHandles bool `json:"sharedHandles,omitempty"`
+	SharedHandles bool `json:"sharedHandles,omitzero"`
 	// HandleBytes is what its handles count as stored until it finishes. It is 0 where they are small.
-	HandleBytes int64 `json:"handleBytes,omitempty"`
+	HandleBytes int64 `json:"handleBytes,omitzero"`
 
 	indexOnce sync.Once
 	byWireID  map[string]int
@@ -63,7 +63,7 @@ type Request struct {
 
 // PolicyCheck holds the client's Authorization header, if the gateway has sealed it.
 type PolicyCheck struct {
-	SealedAuthorization []byte `json:"sealedAuthorization,omitempty"`
+	SealedAuthorization []byte `json:"sealedAuthorization,omitzero"`
 }
 
 // Operation is one read or write, of any number of targets.
@@ -72,14 +72,14 @@ type Operation struct {
 	// WireID is what plugins see. Unlike ID, it is unique within the request.
 	WireID     string `json:"wireId"`
 	Datastore  string `json:"datastore"`
-	Identifier string `json:"identifier,omitempty"`
-	Options    string `json:"options,omitempty"`
+	Identifier string `json:"identifier,omitzero"`
+	Options    string `json:"options,omitzero"`
 	// Write is UNSPECIFIED for a read. A write's body is stored apart.
-	Write    dmiv1.WriteOperation `json:"write,omitempty"`
-	DataType string               `json:"dataType,omitempty"`
+	Write    dmiv1.WriteOperation `json:"write,omitzero"`
+	DataType string               `json:"dataType,omitzero"`
 	// DataBytes and DataSHA256 outlast the body.
-	DataBytes  int64  `json:"dataBytes,omitempty"`
-	DataSHA256 string `json:"dataSha256,omitempty"`
+	DataBytes  int64  `json:"dataBytes,omitzero"`
+	DataSHA256 string `json:"dataSha256,omitzero"`
 }
 
 // IsWrite tells a write from a read.
@@ -105,53 +105,9 @@ func (o Operation) Resource() *dmiv1.Resource {
 	return &dmiv1.Resource{Datastore: o.Datastore, Identifier: o.Identifier, Options: o.Options}
 }
 
-// Target is one operation on one handle. It gets exactly one result.
-type Target struct {
-	Operation int `json:"o,omitempty"`
-	// Name is how results name it: the handle id, or the client's reference if it is refused.
-	Name string `json:"n"`
-	// References is each way in which the client named it, unless that was once, by Name.
-	References []string `json:"r,omitempty"`
-	// Refusal is the result of a target that no plugin is asked about.
-	Refusal events.Code `json:"x,omitempty"`
-	// NotReadyID is the handle that a target refused as not ready names.
-	NotReadyID string `json:"h,omitempty"`
-	// UnnamedAlternateID is its handle's, if the gateway gave it and it is not among References.
-	UnnamedAlternateID string `json:"a,omitempty"`
-}
-
-// AlternateID is empty if the handle has none, or nothing needs it.
-func (t Target) AlternateID() string {
-	if i := slices.IndexFunc(t.References, func(reference string) bool { return reference != t.Name }); i >= 0 {
-		return t.References[i]
-	}
-	return t.UnnamedAlternateID
-}
-
-// HandleID is empty for a target that names no handle.
-func (t Target) HandleID() string {
-	if t.Refusal != "" {
-		return t.NotReadyID
-	}
-	return t.Name
-}
-
-// Reference is how the client named the target at one of its mentions.
-func (t Target) Reference(mention int) string {
-	if len(t.References) == 0 {
-		return t.Name
-	}
-	return t.References[mention]
-}
-
-// Mentions is how often the client named the target, and so how often its result lists it.
-func (t Target) Mentions() int {
-	return max(1, len(t.References))
-}
-
 // OperationAt returns the operation of the target at a position.
 func (r *Request) OperationAt(position int) Operation {
-	return r.Operations[r.Targets[position].Operation]
+	return r.Operations[r.Targets.Operation(position)]
 }
 
 // Link leads to a stored result of this request.
@@ -177,7 +133,7 @@ func (r *Request) Find(wireID, name string) (position int, found bool) {
 func (r *Request) FindByAlternateID(wireID, alternateID string) (position int, found bool) {
 	r.alternatesOnce.Do(func() {
 		r.byAlternateID = map[string]string{}
-		for _, t := range r.Targets {
+		for _, t := range r.Targets.All() {
 			if alternate := t.AlternateID(); alternate != "" {
 				r.byAlternateID[alternate] = t.Name
 			}
@@ -195,9 +151,9 @@ func (r *Request) index() {
 	for i, operation := range r.Operations {
 		r.byWireID[operation.WireID] = i
 	}
-	r.byName = make([]int32, 2*len(r.Targets)+1)
-	for position := range r.Targets {
-		*r.slotOf(r.Targets[position].Operation, r.Targets[position].Name) = int32(position + 1)
+	r.byName = make([]int32, 2*r.Targets.Len()+1)
+	for position := range r.Targets.Len() {
+		*r.slotOf(r.Targets.Operation(position), r.Targets.Name(position)) = int32(position + 1)
 	}
 }
 
@@ -211,7 +167,7 @@ func (r *Request) slotOf(operation int, name string) *int32 {
 	}
 	for i := maphash.Comparable(hashSeed, key{operation, name}); ; i++ {
 		slot := &r.byName[i%uint64(len(r.byName))]
-		if *slot == 0 || r.Targets[*slot-1].Name == name && r.Targets[*slot-1].Operation == operation {
+		if position := int(*slot) - 1; position < 0 || r.Targets.Name(position) == name && r.Targets.Operation(position) == operation {
 			return slot
 		}
 	}
@@ -231,7 +187,7 @@ func (r *Request) ChunkRange(number int) (first, end int) {
 	if number+1 < len(r.ChunkStarts) {
 		return r.ChunkStarts[number], r.ChunkStarts[number+1]
 	}
-	return r.ChunkStarts[number], len(r.Targets)
+	return r.ChunkStarts[number], r.Targets.Len()
 }
 
 // ChunkID is a chunk's key in the ledger.

@@ -1,6 +1,8 @@
 package request
 
 import (
+	"slices"
+
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 )
 
@@ -27,8 +29,8 @@ func (p Plan) Summary() *ncmpv1.RequestStatus {
 
 // OnlyHandle is the id of the one handle that the request names, or empty.
 func (r *Request) OnlyHandle() (id string) {
-	for _, target := range r.Targets {
-		switch named := target.HandleID(); {
+	for position := range r.Targets.Len() {
+		switch named := r.Targets.HandleID(position); {
 		case id == "":
 			id = named
 		case named != "" && named != id:
@@ -47,7 +49,7 @@ func PlanOfWrite(write *ncmpv1.SynchronousWrite) Plan {
 	resource := write.GetResource()
 	return Plan{Comment: write.GetComment(), Bodies: [][]byte{nil}, Request: &Request{
 		ID: write.GetRequestId(), Single: true, Owner: write.GetOwner(), Accepted: write.GetStarted().AsTime(), Deadline: write.GetFinished().AsTime(),
-		Expected: 1, Targets: []Target{target}, ChunkStarts: []int{0}, Operations: []Operation{{
+		Expected: 1, Targets: packTargets(1, slices.Values([]Target{target})), ChunkStarts: []int{0}, Operations: []Operation{{
 			Datastore: resource.GetDatastore(), Identifier: resource.GetIdentifier(), Options: resource.GetOptions(),
 			Write: write.GetOperation(), DataBytes: write.GetDataBytes(), DataSHA256: write.GetDataSha256(),
 		}},

@@ -71,9 +71,9 @@ func (o Outcome) CountsAs(name string) bool {
 // RefusedMentions counts the targets that fail without a plugin being asked.
 func (r *Request) RefusedMentions() int {
 	count := 0
-	for _, target := range r.Targets {
-		if target.Refusal != "" && !target.Refusal.Succeeded() {
-			count += target.Mentions()
+	for position := range r.Targets.Len() {
+		if refusal := r.Targets.Refusal(position); refusal != "" && !refusal.Succeeded() {
+			count += r.Targets.Mentions(position)
 		}
 	}
 	return count

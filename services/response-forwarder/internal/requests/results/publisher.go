@@ -59,8 +59,8 @@ func (p *Publisher) Data(ctx context.Context, r *request.Request, position int, 
 func (p *Publisher) Fail(ctx context.Context, r *request.Request, positions []int, failure request.Result) error {
 	results := make([]request.Placed, len(positions))
 	for i, position := range positions {
-		if results[i] = (request.Placed{Position: position, Result: failure}); r.Targets[position].Refusal != "" {
-			results[i].Result = request.Verdict(r.Targets[position].Refusal)
+		if results[i] = (request.Placed{Position: position, Result: failure}); r.Targets.Refusal(position) != "" {
+			results[i].Result = request.Verdict(r.Targets.Refusal(position))
 		}
 	}
 	return p.Publish(ctx, r, results...)
@@ -96,7 +96,7 @@ func Record(topic string, r *request.Request, results []request.Placed, now time
 // responses lists neighbours with the same result together.
 func responses(r *request.Request, results []request.Placed) (merged []events.Response) {
 	for _, next := range results {
-		operation, name, result := r.OperationAt(next.Position).WireID, r.Targets[next.Position].Name, next.Result
+		operation, name, result := r.OperationAt(next.Position).WireID, r.Targets.Name(next.Position), next.Result
 		if n := len(merged) - 1; n >= 0 && merged[n].OperationID == operation && merged[n].StatusCode == result.Code && bytes.Equal(merged[n].Result, result.Data) {
 			merged[n].IDs = append(merged[n].IDs, name)
 			continue

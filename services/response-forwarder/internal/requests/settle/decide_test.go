@@ -89,15 +89,15 @@ func TestEachTargetGetsOneResultHoweverRecordsAreReplayed(t *testing.T) {
 		for _, k := range states.Kept[r] {
 			for _, position := range k.Positions {
 				require.Equal(t, k.Code, states.Outcome(r, position).ResultCode())
-				for range r.Targets[position].Mentions() {
-					kept[r.Targets[position].Name] = append(kept[r.Targets[position].Name], fmt.Sprint(k.Code, string(k.Result)))
+				for range r.Targets.Mentions(position) {
+					kept[r.Targets.Name(position)] = append(kept[r.Targets.Name(position)], fmt.Sprint(k.Code, string(k.Result)))
 				}
 			}
 		}
 		require.Equal(t, told, kept, "seed %d", seed)
-		for position, target := range r.Targets {
+		for position, target := range r.Targets.All() {
 			if states.Outcome(r, position).Delivery != request.Open {
-				require.Len(t, told[target.Name], target.Mentions(), "seed %d", seed)
+				require.Len(t, told[target.Name], r.Targets.Mentions(position), "seed %d", seed)
 			}
 		}
 		require.NotEmpty(t, told)

@@ -37,7 +37,7 @@ func newEntry(r *request.Request, part Part, positions []int, replaced bool) ent
 	response.StatusMessage = cmp.Or(response.StatusMessage, response.StatusCode.Message())
 	e := entry{Response: response, replaced: replaced, alternateIDs: part.AlternateIDs}
 	for _, position := range positions {
-		for range r.Targets[position].Mentions() {
+		for range r.Targets.Mentions(position) {
 			e.mentions = append(e.mentions, position)
 		}
 	}
@@ -154,7 +154,7 @@ func (r *renderer) batch(entries []entry, id string) events.Batch {
 	for _, e := range entries {
 		e.IDs = make([]string, len(e.mentions))
 		for i, position := range e.mentions {
-			e.IDs[i] = cmp.Or(e.alternateIDs[position], req.Targets[position].Name)
+			e.IDs[i] = cmp.Or(e.alternateIDs[position], req.Targets.Name(position))
 		}
 		if req.Expected > 0 {
 			batch.Responses = append(batch.Responses, e.Response)
