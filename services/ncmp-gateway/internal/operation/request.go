@@ -104,6 +104,13 @@ func (b Batch) References() (references []string) {
 	return references
 }
 
+func (b Batch) countTargets() (count int) {
+	for _, o := range b.Operations {
+		count += len(o.Targets)
+	}
+	return count
+}
+
 // Operation is one operation as the client wrote it.
 type Operation struct {
 	Name, ID                       string

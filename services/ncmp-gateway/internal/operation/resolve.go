@@ -3,7 +3,6 @@ package operation
 import (
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -29,47 +28,64 @@ type Finder interface {
 
 // Resolve looks up the targets of a request that has passed Check, and returns it as the forwarder takes it.
 func (s *Service) Resolve(ctx context.Context, r Request, finder Finder) (*ncmpv1.SubmitRequest, error) {
-	handles, err := s.findHandles(ctx, r, finder)
+	matches, err := s.search(ctx, r, finder)
 	if err != nil {
 		return nil, err
 	}
-	if r.Memory.Grow(ctx, r.cost(handles), memoryTimeout) != nil {
+	handles, err := s.findNamed(ctx, r, finder)
+	if err != nil {
+		return nil, err
+	}
+	// A tiny query can match the whole fleet, so nothing is built from its matches until there is memory for that.
+	if r.Memory.Grow(ctx, r.cost(handles, matches), memoryTimeout) != nil {
 		return nil, problem.NoMemory()
 	}
+	r.addMatches(handles, matches)
 	submit := r.route(handles, s.policyCheck(ctx, r))
 	submit.Owner, submit.SealedToken = access.From(ctx).Name(), s.PluginCalls.SealToken(ctx, r.ID)
 	return submit, nil
 }
 
-// findHandles also gives each operation with a query the targets that match it now.
-func (s *Service) findHandles(ctx context.Context, r Request, finder Finder) (inventory.Index, error) {
-	if r.Form == ncmpv1.Form_FORM_SINGLE {
-		reference := r.Operations[0].Targets[0]
-		h, err := s.Inventory.Get(ctx, reference)
-		if err != nil {
-			return nil, err
-		}
-		return inventory.Index{reference: h}, requireReady(h)
-	}
-	remaining := s.Limits.Targets - len(r.References())
+// search returns the handles that match each query now, by the number of its operation.
+func (s *Service) search(ctx context.Context, r Request, finder Finder) (matches map[int][]*inventory.Handle, err error) {
+	matches, remaining := map[int][]*inventory.Handle{}, s.Limits.Targets-r.countTargets()
 	for i, o := range r.Operations {
 		if o.Query == nil {
 			continue
 		}
-		found, err := finder.Search(ctx, *o.Query, inventory.Page{Limit: remaining + 1})
-		if err != nil {
+		if matches[i], err = finder.Search(ctx, *o.Query, inventory.Page{Limit: remaining + 1}); err != nil {
 			return nil, err
 		}
-		if remaining -= len(found); remaining < 0 {
+		matched := len(matches[i])
+		if remaining -= matched; remaining < 0 {
 			return nil, s.Limits.tooManyTargets(o)
 		}
-		trace.Of(ctx, preview.Resolve).Info("queries", func() any { return map[string]any{"operationId": o.ID, "matched": len(found)} })
-		r.Operations[i].Targets = slices.Grow(o.Targets, len(found))
-		for _, h := range found {
-			r.Operations[i].Targets = append(r.Operations[i].Targets, h.ID)
+		trace.Of(ctx, preview.Resolve).Info("queries", func() any { return map[string]any{"operationId": o.ID, "matched": matched} })
+	}
+	return matches, nil
+}
+
+// findNamed looks up the targets that the client has listed.
+func (s *Service) findNamed(ctx context.Context, r Request, finder Finder) (inventory.Index, error) {
+	if r.Form != ncmpv1.Form_FORM_SINGLE {
+		return finder.Resolve(ctx, r.References())
+	}
+	reference := r.Operations[0].Targets[0]
+	h, err := s.Inventory.Get(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	return inventory.Index{reference: h}, requireReady(h)
+}
+
+// addMatches makes the matches of each query the targets of its operation, and adds them to handles.
+func (r Request) addMatches(handles inventory.Index, matches map[int][]*inventory.Handle) {
+	for i, found := range matches {
+		r.Operations[i].Targets = make([]string, len(found))
+		for j, h := range found {
+			r.Operations[i].Targets[j], handles[h.ID] = h.ID, h
 		}
 	}
-	return finder.Resolve(ctx, r.References())
 }
 
 // requireReady gives a single operation the 500 that ONAP's clients expect.
@@ -81,13 +97,17 @@ func requireReady(h *inventory.Handle) error {
 }
 
 // cost is the memory that the request will take once it is routed, beside its body.
-func (r Request) cost(handles inventory.Index) int64 {
-	bytes, targets := 0, 0
-	for _, o := range r.Operations {
-		targets += len(o.Targets)
+func (r Request) cost(named inventory.Index, matches map[int][]*inventory.Handle) int64 {
+	bytes, targets := 0, r.countTargets()
+	count := func(h *inventory.Handle) { bytes += len(h.ID) + len(h.AlternateID) + len(h.Private) }
+	for _, h := range named {
+		count(h)
 	}
-	for _, h := range handles {
-		bytes += len(h.ID) + len(h.AlternateID) + len(h.Private)
+	for _, found := range matches {
+		targets += len(found)
+		for _, h := range found {
+			count(h)
+		}
 	}
 	return budget.SubmitCost(bytes, targets)
 }
