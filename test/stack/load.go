@@ -46,6 +46,7 @@ func StartForLoad(t *testing.T, options Options) *Stack {
 		t.Parallel()
 		options.Env = append([]string{fmt.Sprintf("NCMP_MEMORY_BUDGET=%dMB", ScaledBudgetMB)}, options.Env...)
 	}
+	options.OneReplica = os.Getenv("NCMP_TEST_ONE_REPLICA") == "1"
 	return Start(t, options)
 }
 

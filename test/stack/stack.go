@@ -24,6 +24,8 @@ type Options struct {
 	Coordinators bool
 	// ConfigManagers gives the stack config-manager. Without it, its routes answer 501.
 	ConfigManagers bool
+	// OneReplica runs one process of each service, even where the store allows two.
+	OneReplica bool
 }
 
 // Stack is one NCMP, with topics, groups and tables of its own. device-1 to
@@ -42,9 +44,10 @@ type Stack struct {
 	// Env is what each service gets.
 	Env []string
 
-	t      testing.TB
-	prefix string
-	turn   atomic.Int64
+	t          testing.TB
+	prefix     string
+	oneReplica bool
+	turn       atomic.Int64
 }
 
 // Start returns a stack that is ready, and stops it at the test's end.
@@ -66,7 +69,7 @@ func Start(t testing.TB, options Options) *Stack {
 
 // New prepares the broker and the database, and starts no service.
 func New(t testing.TB, options Options) *Stack {
-	s := &Stack{t: t, prefix: "t" + strings.ToLower(rand.Text()[:10])}
+	s := &Stack{t: t, prefix: "t" + strings.ToLower(rand.Text()[:10]), oneReplica: options.OneReplica}
 	s.nameTopics()
 	s.startKafka(options.OwnBroker)
 	s.DatabaseURL = s.createDatabase(options.DirectDatabase)
@@ -127,7 +130,7 @@ func (s *Stack) NewService(binary string, env ...string) *Process {
 // NewReplicas prepares as many processes of a service as the store allows, up to two.
 func (s *Stack) NewReplicas(binary string, env ...string) Replicas {
 	replicas := Replicas{s.NewService(binary, env...)}
-	if Real() {
+	if Real() && !s.oneReplica {
 		replicas = append(replicas, s.NewService(binary, env...))
 	}
 	return replicas
