@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strconv"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -77,18 +78,23 @@ func Neighbour(t testing.TB, work func()) (beside func()) {
 	timed := func() time.Duration {
 		start := time.Now()
 		work()
-		return time.Since(start)
+		return time.Since(start).Round(time.Millisecond)
 	}
 	work() // opens connections and fills caches
 	alone := timed()
-	return func() {
-		t.Helper()
-		loaded := timed()
-		t.Logf("the neighbour took %s alone, and %s beside the load", alone.Round(time.Millisecond), loaded.Round(time.Millisecond))
-		if FullSize() {
-			assert.LessOrEqual(t, loaded, 3*alone+time.Second)
+	var loaded []time.Duration
+	t.Cleanup(func() {
+		if len(loaded) == 0 {
+			return
 		}
-	}
+		slices.Sort(loaded)
+		median, worst := loaded[len(loaded)/2], loaded[len(loaded)-1]
+		t.Logf("the neighbour took %s alone; %d times beside the load: median %s, worst %s", alone, len(loaded), median, worst)
+		if FullSize() {
+			assert.LessOrEqual(t, worst, 3*alone+time.Second)
+		}
+	})
+	return func() { loaded = append(loaded, timed()) }
 }
 
 // Answer is how a LoadPlugin answers a read or a write. Its String is the resource to ask for.
