@@ -53,6 +53,27 @@ func (l *loaded) watchMemory(t *testing.T, scaledMB float64) (check func()) {
 	return slices.Concat(l.Gateways, l.Forwarders, l.Coordinators).WatchMemory(t, scaledMB)
 }
 
+// neighbourUntilIdle repeats the neighbour's work until no request runs, since each phase of one loads the services in another way.
+func (l *loaded) neighbourUntilIdle(t *testing.T) {
+	t.Helper()
+	for running := true; running; {
+		l.neighbour()
+		running = !strings.Contains(l.Do(t, get, "/ncmp/v1/requests?state=running&limit=1", nil).Body, `"requests":[]`)
+	}
+}
+
+// neighbourDuring repeats the neighbour's work until the clients are done.
+func (l *loaded) neighbourDuring(clients *sync.WaitGroup) {
+	var done atomic.Bool
+	go func() {
+		clients.Wait()
+		done.Store(true)
+	}()
+	for l.neighbour(); !done.Load(); {
+		l.neighbour()
+	}
+}
+
 // awaitCodes counts a request's targets by code.
 func (l *loaded) awaitCodes(t *testing.T, id string) map[string]int {
 	t.Helper()
@@ -71,7 +92,7 @@ func TestLoadOfLargeAsyncReads(t *testing.T) {
 	for _, device := range l.devices(t, 40) {
 		ids = append(ids, l.Do(t, get, stack.DataPath(device, stack.Answer{Bytes: stack.Scale(50, 4) * megabyte}.String())+"&topic="+l.topic.Name, nil).RequestID())
 	}
-	l.neighbour()
+	l.neighbourUntilIdle(t)
 	for _, id := range ids {
 		assert.Equal(t, map[string]int{"112": 1}, l.awaitCodes(t, id))
 	}
@@ -81,7 +102,7 @@ func TestLoadOfWritesWithLargeAnswers(t *testing.T) {
 	l := startLoaded(t)
 	defer l.watchMemory(t, 60)()
 	id := l.Batch(t, l.topic, "", stack.Write("update", stack.Answer{Bytes: stack.Scale(50, 8) * megabyte}.String(), "{}", l.devices(t, 48)...)).RequestID()
-	l.neighbour()
+	l.neighbourUntilIdle(t)
 	assert.Equal(t, map[string]int{"0": 48}, l.awaitCodes(t, id))
 }
 
@@ -102,7 +123,7 @@ func TestLoadOfLargeSynchronousReads(t *testing.T) {
 		})
 	}
 	stack.Await(t, "the reads to arrive", func() bool { return l.plugin.Arrived.Load() >= 24 })
-	l.neighbour()
+	l.neighbourDuring(&readers)
 }
 
 // stall sends GETs, and reads no more of each answer than its status until the test ends.
@@ -158,7 +179,7 @@ func TestLoadOfManyMediumAnswers(t *testing.T) {
 	defer l.watchMemory(t, 250)()
 	id := l.Batch(t, l.topic, "", stack.Read("read", stack.Answer{Bytes: 900_000, Delay: time.Second}.String(), devices...)).RequestID()
 	stack.Await(t, "the reads to be under way", func() bool { return l.plugin.Arrived.Load() > 30 })
-	l.neighbour()
+	l.neighbourUntilIdle(t)
 	assert.Equal(t, map[string]int{"0": len(devices)}, l.awaitCodes(t, id))
 }
 
@@ -174,18 +195,13 @@ func TestLoadOfQueriesForTheWholeFleet(t *testing.T) {
 	}}}
 	answers := make([]stack.Response, 16)
 	var clients sync.WaitGroup
-	var answered atomic.Int64
 	for i := range answers {
 		clients.Go(func() {
-			defer answered.Add(1)
 			answers[i] = l.Do(t, post, "/ncmp/v1/data?timeout=5s&topic="+l.topic.Name, all)
 		})
 	}
-	// Accepting, calling and expiring each load the services in another way, so the neighbour goes on throughout.
-	for int(answered.Load()) < len(answers) || !strings.Contains(l.Do(t, get, "/ncmp/v1/requests?state=running&limit=1", nil).Body, `"requests":[]`) {
-		l.neighbour()
-	}
-	clients.Wait()
+	l.neighbourDuring(&clients)
+	l.neighbourUntilIdle(t)
 	refused := 0
 	for _, answer := range answers {
 		if answer.Status == 429 {
@@ -223,6 +239,7 @@ func TestLoadOfOperationsOnHandlesWithLargeProperties(t *testing.T) {
 	})
 	assert.InEpsilon(t, len(ids)*len(secret), stored, 0.01)
 	plugin.Release()
+	l.neighbourUntilIdle(t)
 	assert.Equal(t, map[string]int{"0": len(operations) * len(ids)}, l.awaitCodes(t, id))
 }
 

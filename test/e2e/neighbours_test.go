@@ -26,6 +26,7 @@ func TestLoadOfSilentDevices(t *testing.T) {
 	}
 	assert.Zero(t, l.Status(t, id).Counts.Failed, "the neighbour has not waited for a timeout")
 	l.plugin.Release()
+	l.neighbourUntilIdle(t)
 	assert.Equal(t, map[string]int{"0": len(devices)}, l.awaitCodes(t, id))
 }
 
@@ -39,6 +40,7 @@ func TestLoadOfALargeWriteToSlowDevices(t *testing.T) {
 		l.neighbour()
 	}
 	l.plugin.Release()
+	l.neighbourUntilIdle(t)
 	assert.Equal(t, map[string]int{"0": len(devices)}, l.awaitCodes(t, id))
 }
 
@@ -64,7 +66,7 @@ func TestLoadOfSlowLargeAnswers(t *testing.T) {
 	answer, devices := stack.Answer{Bytes: stack.Scale(24, 4) * megabyte, Trickle: 3 * time.Second}, l.devices(t, stack.Scale(60, 24))
 	id := l.Batch(t, l.topic, "", stack.Read("read", answer.String(), devices...)).RequestID()
 	l.plugin.AwaitActive(t, 3)
-	l.neighbour()
+	l.neighbourUntilIdle(t)
 	assert.Equal(t, map[string]int{"112": len(devices)}, l.awaitCodes(t, id))
 }
 
