@@ -71,7 +71,7 @@ func (p *Pool) Measure(metrics promauto.Factory, name string) {
 		metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: metric, Help: help, ConstLabels: prometheus.Labels{"pool": name}},
 			func() float64 { return float64(value(p.Stats())) })
 	}
-	gauge("ncmp_budget_capacity", "The size of a shared pool; in bytes for memory and spill.", func(s Stats) int64 { return s.Capacity })
+	gauge("ncmp_budget_capacity", "The size of a shared pool; in bytes for memory, spill and unsettled.", func(s Stats) int64 { return s.Capacity })
 	gauge("ncmp_budget_used", "How much of a shared pool is held.", func(s Stats) int64 { return s.Used })
 	gauge("ncmp_budget_waiting", "Claims that wait for a shared pool.", func(s Stats) int64 { return int64(s.Waiting) })
 }

@@ -82,7 +82,9 @@ func (s *settings) wire(rt *service.Runtime) error {
 
 	store := ledger.New(db, s.Ledger)
 	store.Measure(rt)
-	publisher := results.NewPublisher(producer, s.Topics.Results, store)
+	backlog := results.NewBacklog(store.States, rt.Metrics)
+	rt.Go("backlog of results", backlog.Run)
+	publisher := results.NewPublisher(producer, s.Topics.Results, store, backlog)
 	reporter := results.NewReporter(publisher, s.Leases)
 	writer := writes.New(writes.Config{
 		Calls: s.Plugins, Leases: s.Leases.Strict(), Ledger: store, Plugins: plugins, Memory: memory.Pool, Policy: executor, Metrics: rt.Metrics, Ended: reporter.Wake,

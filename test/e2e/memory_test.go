@@ -170,14 +170,23 @@ func TestLoadOfClientsThatStopReading(t *testing.T) {
 }
 
 func TestLoadOfManyMediumAnswers(t *testing.T) {
+	readFromThreePlugins(t, stack.Scale(300, 50), stack.Answer{Bytes: 900_000, Delay: time.Second})
+}
+
+// These are too small to wait for memory, and are fetched faster than they are settled.
+func TestLoadOfAFleetsConfigurations(t *testing.T) {
+	readFromThreePlugins(t, stack.Scale(10_000, 500), stack.Answer{Bytes: 20_000})
+}
+
+func readFromThreePlugins(t *testing.T, devicesEach int, answer stack.Answer) {
 	l := startLoaded(t)
 	var devices []string
 	for i, plugin := range []*stack.LoadPlugin{l.plugin, stack.NewLoadPlugin(t), stack.NewLoadPlugin(t)} {
-		devices = append(devices, l.CreateReady(t, plugin.URL, stack.IDs(fmt.Sprint("at", i), stack.Scale(300, 50))...)...)
+		devices = append(devices, l.CreateReady(t, plugin.URL, stack.IDs(fmt.Sprint("at", i), devicesEach)...)...)
 	}
 	t.Cleanup(func() { l.Kafka.Delete(t, l.Topics.Results) })
 	defer l.watchMemory(t, 250)()
-	id := l.Batch(t, l.topic, "", stack.Read("read", stack.Answer{Bytes: 900_000, Delay: time.Second}.String(), devices...)).RequestID()
+	id := l.Batch(t, l.topic, "", stack.Read("read", answer.String(), devices...)).RequestID()
 	stack.Await(t, "the reads to be under way", func() bool { return l.plugin.Arrived.Load() > 30 })
 	l.neighbourUntilIdle(t)
 	assert.Equal(t, map[string]int{"0": len(devices)}, l.awaitCodes(t, id))

@@ -39,7 +39,7 @@ func (l *Ledger) Edit(ctx context.Context, keys request.ChunkKeys, now time.Time
 	}
 	changes := &chunkChanges{now: now, requests: map[string]*requestChange{}}
 	err := l.db.Tx(ctx, func(ctx context.Context, tx *sqldb.Tx) error {
-		rows, err := lockChunks(ctx, tx, keys, states)
+		rows, err := l.selectChunks(ctx, tx, keys, states, tx.ForUpdate())
 		if err != nil {
 			return err
 		}
@@ -74,14 +74,21 @@ func (l *Ledger) Edit(ctx context.Context, keys request.ChunkKeys, now time.Time
 	return changes.Edited, err
 }
 
-func lockChunks(ctx context.Context, tx *sqldb.Tx, keys request.ChunkKeys, states *request.ChunkStates) ([]chunkRow, error) {
+// States reads chunks without locking them.
+func (l *Ledger) States(ctx context.Context, keys request.ChunkKeys) (*request.ChunkStates, error) {
+	states := request.NewChunkStates()
+	_, err := l.selectChunks(ctx, l.db, keys, states, "")
+	return states, err
+}
+
+func (l *Ledger) selectChunks(ctx context.Context, q sqldb.Querier, keys request.ChunkKeys, states *request.ChunkStates, locking string) ([]chunkRow, error) {
 	byID := make(map[string]request.ChunkKey, len(keys))
 	for key := range keys {
 		byID[request.ChunkID(key.Request.ID, key.Number)] = key
 	}
-	rows, err := sqldb.Select(ctx, tx, func(r *chunkRow) []any { return []any{&r.id, &r.plugin, &r.state, &r.refetch, &r.encoded} },
-		`SELECT id, plugin, state, refetch, outcomes FROM chunks WHERE `+tx.Keys("id", 1)+` ORDER BY id`+tx.ForUpdate(),
-		tx.List(slices.Collect(maps.Keys(byID))))
+	rows, err := sqldb.Select(ctx, q, func(r *chunkRow) []any { return []any{&r.id, &r.plugin, &r.state, &r.refetch, &r.encoded} },
+		`SELECT id, plugin, state, refetch, outcomes FROM chunks WHERE `+l.db.Keys("id", 1)+` ORDER BY id`+locking,
+		l.db.List(slices.Collect(maps.Keys(byID))))
 	for i := range rows {
 		row := &rows[i]
 		row.key = byID[row.id]

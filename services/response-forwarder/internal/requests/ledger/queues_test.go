@@ -224,3 +224,18 @@ func TestAWriteCountsForItsBodyAndItsHandle(t *testing.T) {
 		assert.Equal(t, len("1234")+len("a")+len("key")+100_000, shown[0].Bytes)
 	})
 }
+
+func TestStatesShowWhichTargetsAreSettled(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, r *rig) {
+		running := r.accept("", read("a", "b", "c"))
+		delivery := func() request.Delivery {
+			states, err := r.States(t.Context(), request.ChunkKeys{running.Key(2): true})
+			require.NoError(t, err)
+			return states.Outcome(running, 2).Delivery
+		}
+		r.claimReads(running.Queue(plugin), 100)
+		assert.Equal(t, request.Open, delivery())
+		r.finish(running, 0)
+		assert.Equal(t, request.Delivered, delivery())
+	})
+}

@@ -30,16 +30,20 @@ type Publisher struct {
 	producer *kafka.Producer
 	topic    string
 	ledger   *ledger.Ledger
+	backlog  *Backlog
 }
 
 // NewPublisher returns a Publisher for the result topic.
-func NewPublisher(producer *kafka.Producer, topic string, l *ledger.Ledger) *Publisher {
-	return &Publisher{producer: producer, topic: topic, ledger: l}
+func NewPublisher(producer *kafka.Producer, topic string, l *ledger.Ledger, backlog *Backlog) *Publisher {
+	return &Publisher{producer: producer, topic: topic, ledger: l, backlog: backlog}
 }
 
 // Data publishes an answer that was fetched by a plain call or, if it is too large, a link to it.
 func (p *Publisher) Data(ctx context.Context, r *request.Request, position int, answer dmi.Answer) error {
 	if len(answer.Body) <= r.MaxRecordBytes {
+		if err := p.backlog.add(ctx, r, position, len(answer.Body)); err != nil {
+			return err
+		}
 		if err := p.Publish(ctx, r, request.Placed{Position: position, Result: request.Answered(answer)}); !errors.Is(err, kafka.ErrTooLarge) {
 			return err
 		}
