@@ -28,9 +28,9 @@ const (
 // Publishing is the quicker of the two, and other requests' results queue behind the difference.
 // It asks the ledger, since any replica may be the one that settles.
 type Backlog struct {
-	pool   *budget.Pool
-	states ChunkReader
-	added  service.Signal
+	pool     *budget.Pool
+	states   ChunkReader
+	occupied service.Signal
 
 	mu      sync.Mutex
 	answers []unsettled
@@ -50,7 +50,7 @@ type unsettled struct {
 func NewBacklog(states ChunkReader, metrics promauto.Factory) *Backlog {
 	pool := budget.NewPool(backlogBytes)
 	pool.Measure(metrics, "unsettled")
-	return &Backlog{pool: pool, states: states, added: service.NewSignal()}
+	return &Backlog{pool: pool, states: states, occupied: service.NewSignal()}
 }
 
 // add waits until an answer may be published, and fails only with ctx.
@@ -65,7 +65,7 @@ func (b *Backlog) add(ctx context.Context, r *request.Request, position, bytes i
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.answers = append(b.answers, unsettled{r, position, grant, time.Now()})
-	b.added.Wake()
+	b.occupied.Wake()
 	return nil
 }
 
@@ -73,8 +73,9 @@ func (b *Backlog) add(ctx context.Context, r *request.Request, position, bytes i
 func (b *Backlog) Run(ctx context.Context) {
 	for {
 		select {
-		case <-b.added:
-			for backoff.Sleep(ctx, backlogInterval) && b.release(ctx) > 0 {
+		case <-b.occupied:
+			if backoff.Sleep(ctx, backlogInterval) && b.release(ctx) > 0 {
+				b.occupied.Wake()
 			}
 		case <-ctx.Done():
 			return
