@@ -71,16 +71,12 @@ func (b *Backlog) add(ctx context.Context, r *request.Request, position, bytes i
 
 // Run makes room as answers are settled, until ctx ends.
 func (b *Backlog) Run(ctx context.Context) {
-	for {
-		select {
-		case <-b.occupied:
-			if backoff.Sleep(ctx, backlogInterval) && b.release(ctx) > 0 {
-				b.occupied.Wake()
-			}
-		case <-ctx.Done():
-			return
+	service.Loop(ctx, time.Hour, b.occupied, func(ctx context.Context) error {
+		if backoff.Sleep(ctx, backlogInterval) && b.release(ctx) > 0 {
+			b.occupied.Wake()
 		}
-	}
+		return nil
+	})
 }
 
 func (b *Backlog) release(ctx context.Context) (left int) {
