@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/IBM/sarama"
@@ -92,9 +91,7 @@ func baseline(t testing.TB, handles int, env ...string) side {
 // awaitIdle waits until the ledger has no open request. The baseline has none.
 func (s side) awaitIdle(t testing.TB) {
 	if s.name != "baseline" {
-		stack.Await(t, "the requests to end", func() bool {
-			return strings.Contains(s.Do(t, "GET", "/ncmp/v1/requests?state=running&limit=1", nil).Expect(200).Body, `"requests":[]`)
-		})
+		stack.Await(t, "the requests to end", func() bool { return s.Idle(t) })
 	}
 }
 

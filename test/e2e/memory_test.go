@@ -56,9 +56,8 @@ func (l *loaded) watchMemory(t *testing.T, scaledMB float64) (check func()) {
 // neighbourUntilIdle repeats the neighbour's work until no request runs, since each phase of one loads the services in another way.
 func (l *loaded) neighbourUntilIdle(t *testing.T) {
 	t.Helper()
-	for running := true; running; {
+	for l.neighbour(); !l.Idle(t); {
 		l.neighbour()
-		running = !strings.Contains(l.Do(t, get, "/ncmp/v1/requests?state=running&limit=1", nil).Body, `"requests":[]`)
 	}
 }
 

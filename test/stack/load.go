@@ -78,7 +78,7 @@ func Neighbour(t testing.TB, work func()) (beside func()) {
 	timed := func() time.Duration {
 		start := time.Now()
 		work()
-		return time.Since(start).Round(time.Millisecond)
+		return time.Since(start)
 	}
 	work() // opens connections and fills caches
 	alone := timed()
@@ -89,7 +89,8 @@ func Neighbour(t testing.TB, work func()) (beside func()) {
 		}
 		slices.Sort(loaded)
 		median, worst := loaded[len(loaded)/2], loaded[len(loaded)-1]
-		t.Logf("the neighbour took %s alone; %d times beside the load: median %s, worst %s", alone, len(loaded), median, worst)
+		t.Logf("the neighbour took %s alone; %d times beside the load: median %s, worst %s",
+			alone.Round(time.Millisecond), len(loaded), median.Round(time.Millisecond), worst.Round(time.Millisecond))
 		if FullSize() {
 			assert.LessOrEqual(t, worst, 3*alone+time.Second)
 		}

@@ -50,6 +50,12 @@ func (s *Stack) AwaitEnd(t testing.TB, id string) (status Status) {
 	})
 }
 
+// Idle tells whether no request is running.
+func (s *Stack) Idle(t testing.TB) bool {
+	t.Helper()
+	return strings.Contains(s.Do(t, http.MethodGet, "/ncmp/v1/requests?state=running&limit=1", nil).Expect(http.StatusOK).Body, `"requests":[]`)
+}
+
 // Target is an entry of a request's targets, or a line of its kept results.
 type Target struct {
 	OperationID, Reference, CmHandle, State, StatusCode string
