@@ -15,7 +15,7 @@ import (
 	"example.com/ncmp/pkg/service"
 )
 
-// historyTimeout is how long partitions without an offset wait for the ReadHistory, which only explains why they have none.
+// historyTimeout is how long a partition that is new to its group waits for the ReadHistory. Records flow without it.
 const historyTimeout = 4 * time.Second
 
 var errOffsetMoved = errors.New("the committed offset has changed under this member")
@@ -30,8 +30,8 @@ type groupSession struct {
 	watch     *topicWatch
 	positions map[int32]position
 	history   map[int32]string
-	// historyLoaded says that a partition has no offset, and that the history's store answers.
-	historyLoaded bool
+	// historyDown says that this session has already waited for the history's store in vain.
+	historyDown bool
 	// background ends with the session.
 	background sync.WaitGroup
 }
@@ -65,14 +65,16 @@ func (s *groupSession) loadHistory(session context.Context) {
 			break
 		}
 	}
-	s.historyLoaded = err == nil
+	s.historyDown = err != nil
 	if err != nil && session.Err() == nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Str("topic", s.offsets.topic).
 			Msg("cannot tell whether the group is new or has lost its offsets; reading from the oldest record")
 	}
 }
 
-// saveHistory gives the entry a moment to be stored before a partition is first read, and goes on trying in the background.
+// saveHistory gives the entry a moment to be stored before the group first reads a partition, and goes on
+// trying in the background. An offset is no sign of an entry: startAtNewest, tools and older releases commit
+// offsets too. Only a session commits the topic's id with one.
 func (s *groupSession) saveHistory(ctx context.Context, partition int32) {
 	saved := make(chan struct{})
 	s.background.Go(func() {
@@ -84,7 +86,8 @@ func (s *groupSession) saveHistory(ctx context.Context, partition int32) {
 			}
 		}
 	})
-	if s.historyLoaded {
+	readBefore := s.watch.id != "" && s.positions[partition].topicID == s.watch.id
+	if !readBefore && !s.historyDown {
 		select {
 		case <-saved:
 		case <-time.After(historyTimeout):

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/ncmp/pkg/backoff"
 	"example.com/ncmp/pkg/kafka"
 	"example.com/ncmp/test/stack"
 )
@@ -265,6 +267,42 @@ func TestOffsetsThatOthersCommittedAreTrusted(t *testing.T) {
 			r.start()
 			r.expect(r.fill("later", 1), 4)
 			assert.Equal(t, []string{"17", "a note"}, slices.Compact(r.notes))
+		})
+	}
+}
+
+// A slowHistory takes longer to store an entry than a consumer takes to get its first record.
+type slowHistory struct{ saved atomic.Bool }
+
+func (*slowHistory) Load(context.Context, string, string) (map[int32]string, error) {
+	return map[int32]string{}, nil
+}
+
+func (h *slowHistory) Save(ctx context.Context, _, _ string, _ int32, _ string) error {
+	h.saved.Store(backoff.Sleep(ctx, time.Second))
+	return ctx.Err()
+}
+
+// A process that died in between would take the group for a new one once its topic was deleted.
+func TestAPartitionIsInTheHistoryBeforeItIsFirstRead(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		startFrom string
+		prepare   func(*reader)
+	}{
+		"from the oldest record":     {"oldest", func(*reader) {}},
+		"from the newest record":     {"newest", func(*reader) {}},
+		"from another tool's offset": {"oldest", func(r *reader) { r.commit(0, "") }},
+		"from MirrorMaker's offset":  {"oldest", func(r *reader) { r.commit(0, ";topic-id=another-cluster/id") }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, history := newReader(t, c.startFrom), &slowHistory{}
+			r.cluster.UseHistory(history)
+			c.prepare(r)
+			r.start()
+			r.expect(nil, 0)
+			r.await(r.fill("v", 1)[0])
+			assert.True(t, history.saved.Load())
 		})
 	}
 }
