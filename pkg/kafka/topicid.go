@@ -83,11 +83,21 @@ func (c *Cluster) watchTopic(ctx context.Context, offsets groupOffsets, endSessi
 
 // check returns once the id is fresh, or the session has ended, or the broker is slow to say.
 func (w *topicWatch) check(ctx context.Context) {
-	if q := w.ask(ctx); !isClosed(q.answered) && time.Since(q.previousAsked) > idFreshness {
+	oldest := time.Now().Add(-idFreshness)
+	for {
+		q := w.ask(ctx)
+		if isClosed(q.answered) || q.previousAsked.After(oldest) {
+			return
+		}
 		select {
 		case <-q.answered:
+			if q.asked.After(oldest) { // else the process was paused, and the answer is as old as the question
+				return
+			}
 		case <-time.After(time.Until(q.asked.Add(idTimeout))):
+			return
 		case <-ctx.Done():
+			return
 		}
 	}
 }

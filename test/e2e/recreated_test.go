@@ -39,6 +39,7 @@ func TestNoChangeIsSkippedWhenItsTopicIsCreatedAgain(t *testing.T) {
 	out.First(t, 3)
 
 	forwarder.Signal(syscall.SIGSTOP)
+	time.Sleep(300 * time.Millisecond) // a consumer relies on a topic's id for 200 ms
 	recreate()
 	send("while frozen", 10)
 	forwarder.Signal(syscall.SIGCONT)
