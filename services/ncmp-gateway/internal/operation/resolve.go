@@ -1,8 +1,11 @@
 package operation
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -98,16 +101,16 @@ func requireReady(h *inventory.Handle) error {
 
 // cost is the memory that the request will take once it is routed, beside its body.
 func (r Request) cost(named inventory.Index, matches map[int][]*inventory.Handle) int64 {
-	bytes, targets := 0, r.countTargets()
+	matched := slices.Concat(slices.Collect(maps.Values(matches))...)
+	bytes, targets := 0, r.countTargets()+len(matched)
 	count := func(h *inventory.Handle) { bytes += len(h.ID) + len(h.AlternateID) + len(h.Private) }
 	for _, h := range named {
 		count(h)
 	}
-	for _, found := range matches {
-		targets += len(found)
-		for _, h := range found {
-			count(h)
-		}
+	// A handle is sent once, however many queries match it. Sorting finds repeats in less memory than a map would.
+	slices.SortFunc(matched, func(a, b *inventory.Handle) int { return cmp.Compare(a.Serial, b.Serial) })
+	for _, h := range slices.Compact(matched) {
+		count(h)
 	}
 	return budget.SubmitCost(bytes, targets)
 }
