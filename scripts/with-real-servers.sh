@@ -46,7 +46,7 @@ start_postgres() {
   fi
   as_postgres "$postgres_bin/initdb" --pgdata "$state/postgres/data" --username ncmp --auth trust --encoding UTF8 --no-locale --no-sync >/dev/null
   as_postgres "$postgres_bin/pg_ctl" start --silent --wait --pgdata "$state/postgres/data" --log "$state/postgres/log" \
-    --options "-p $postgres_port -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=500"
+    --options "-p $postgres_port -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=1000"
 }
 
 start_kafka() {
