@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 	"google.golang.org/grpc"
 
+	"example.com/ncmp/internal/budget"
 	"example.com/ncmp/internal/problem"
 	"example.com/ncmp/pkg/backoff"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
@@ -18,6 +19,7 @@ const (
 	// outageTimeout rides out a restart. A client that is told 503 can wait longer itself.
 	outageTimeout = 2 * time.Second
 	callTimeout   = 12 * time.Second
+	memoryTimeout = 12 * time.Second
 )
 
 // Settings say where the forwarder is.
@@ -41,11 +43,35 @@ func retryPolicy() backoff.Policy {
 
 // Ask makes a call that is safe to repeat, and fails with a *problem.Problem.
 func Ask[In, Out any](ctx context.Context, call func(context.Context, In, ...grpc.CallOption) (Out, error), in In) (Out, error) {
+	return retry(ctx, func() (Out, error) { return askOnce(ctx, call, in) })
+}
+
+// AskWithMemory is Ask for an answer that needs bytes of memory. Each attempt takes them anew, so that none are
+// held through an outage, and before its timeout starts, so that a wait for them is not blamed on the forwarder.
+func AskWithMemory[In, Out any](
+	ctx context.Context, memory *budget.Buffer, bytes int64, call func(context.Context, In, ...grpc.CallOption) (Out, error), in In,
+) (Out, error) {
+	return retry(ctx, func() (out Out, err error) {
+		if memory.Grow(ctx, bytes, memoryTimeout) != nil {
+			return out, problem.NoMemory()
+		}
+		if out, err = askOnce(ctx, call, in); err != nil {
+			memory.Release()
+		}
+		return out, err
+	})
+}
+
+func askOnce[In, Out any](ctx context.Context, call func(context.Context, In, ...grpc.CallOption) (Out, error), in In) (Out, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return call(ctx, in)
+}
+
+func retry[Out any](ctx context.Context, attempt func() (Out, error)) (Out, error) {
 	start := time.Now()
 	for failures := 1; ; failures++ {
-		attempt, cancel := context.WithTimeout(ctx, callTimeout)
-		out, err := call(attempt, in)
-		cancel()
+		out, err := attempt()
 		refusal := problem.Of(err)
 		switch {
 		case err == nil:

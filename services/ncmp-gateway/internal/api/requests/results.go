@@ -13,11 +13,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"google.golang.org/grpc"
-
-	"example.com/ncmp/internal/problem"
-
 	"example.com/ncmp/internal/budget"
+	"example.com/ncmp/internal/problem"
 	ncmpv1 "example.com/ncmp/proto/ncmp/v1"
 	"example.com/ncmp/services/ncmp-gateway/internal/access"
 	"example.com/ncmp/services/ncmp-gateway/internal/api/httpx"
@@ -90,17 +87,7 @@ func (a API) streamResults(c echo.Context, list *ncmpv1.ListResultsRequest) erro
 
 // nextLines moves list past the results that it returns.
 func (a API) nextLines(ctx context.Context, list *ncmpv1.ListResultsRequest, memory *budget.Buffer) (_ []byte, finished bool, err error) {
-	// The memory is taken for one attempt at a time, so that streams do not hold it through an outage.
-	page, err := forwarder.Ask(ctx, func(attempt context.Context, list *ncmpv1.ListResultsRequest, _ ...grpc.CallOption) (*ncmpv1.ListResultsResponse, error) {
-		if memory.Grow(attempt, pageCost, streamOutage) != nil {
-			return nil, problem.NoMemory()
-		}
-		page, err := a.Forwarder.ListResults(attempt, list)
-		if err != nil {
-			memory.Release()
-		}
-		return page, err
-	}, list)
+	page, err := forwarder.AskWithMemory(ctx, memory, pageCost, a.Forwarder.ListResults, list)
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
 	encoder.SetEscapeHTML(false)
