@@ -24,21 +24,21 @@ func TestASlowClaimForALargeRequestDoesNotHoldUpASmallOne(t *testing.T) {
 	lock.Write([]byte("line of " + plugin.URL))
 	_, err = db.Exec(t.Context(), `SELECT pg_advisory_lock($1)`, int64(lock.Sum64()))
 	require.NoError(t, err)
-	waitingSince := func() (times []string) {
+	waiting := func() (transactions []string) {
 		require.NoError(t, db.QueryRow(t.Context(), `
-			SELECT ARRAY(SELECT xact_start::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'
-				AND pg_backend_pid() = ANY(pg_blocking_pids(pid)) ORDER BY 1)`).Scan(&times))
-		return times
+			SELECT ARRAY(SELECT virtualtransaction FROM pg_locks WHERE locktype = 'advisory' AND NOT granted
+				AND pg_backend_pid() = ANY(pg_blocking_pids(pid)) ORDER BY 1)`).Scan(&transactions))
+		return transactions
 	}
 
 	large := s.Batch(t, topic, "", stack.Read("read", "small", devices...)).RequestID()
 	claims := stack.AwaitValue(t, "each forwarder's claim to wait", func() ([]string, bool) {
-		times := waitingSince()
-		return times, len(times) == len(s.Forwarders)
+		transactions := waiting()
+		return transactions, len(transactions) == len(s.Forwarders)
 	})
 	small := s.Batch(t, topic, "", stack.Read("read", "/", "device-1", "device-2")).RequestID()
 	assert.Equal(t, map[string]string{"device-1": "0", "device-2": "0"}, stack.Codes(t, topic.Batch(t, small).Complete()))
-	assert.Equal(t, claims, waitingSince(), "the same claims are still waiting")
+	assert.Equal(t, claims, waiting(), "the same claims are still waiting")
 
 	_, err = db.Exec(t.Context(), `SELECT pg_advisory_unlock_all()`)
 	require.NoError(t, err)

@@ -107,7 +107,7 @@ func TestLoadOfWritesWithLargeAnswers(t *testing.T) {
 
 func TestLoadOfLargeSynchronousReads(t *testing.T) {
 	l := startLoaded(t)
-	defer l.watchMemory(t, 90)()
+	defer l.watchMemory(t, 140)() // the answers come to 192 MB
 	size := stack.Scale(50, 8) * megabyte
 	var readers sync.WaitGroup
 	defer readers.Wait()
