@@ -69,3 +69,14 @@ func TestABatchWaitsForTheTopicsIDOnlyIfThatIsStale(t *testing.T) {
 	_, after = firstBatch(t, 1, 1, unansweredWatch(idFreshness+1))
 	assert.Equal(t, idTimeout, after)
 }
+
+func TestAnAnswerFromBeforeAPauseIsNotReliedOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		before := idQuestion{asked: time.Now().Add(-time.Second), answered: make(chan struct{})}
+		// Without a valid configuration, the next question fails before it dials.
+		watch := &topicWatch{latest: before, broker: sarama.NewBroker(""), config: &sarama.Config{}}
+		time.AfterFunc(time.Millisecond, func() { close(before.answered) })
+		watch.check(t.Context())
+		assert.Equal(t, time.Now(), watch.latest.asked)
+	})
+}

@@ -86,12 +86,12 @@ func (w *topicWatch) check(ctx context.Context) {
 	oldest := time.Now().Add(-idFreshness)
 	for {
 		q := w.ask(ctx)
-		if isClosed(q.answered) || q.previousAsked.After(oldest) {
+		if isClosed(q.answered) || !q.previousAsked.Before(oldest) {
 			return
 		}
 		select {
 		case <-q.answered:
-			if q.asked.After(oldest) { // else the process was paused, and the answer is as old as the question
+			if !q.asked.Before(oldest) { // else the process was paused, and the answer is as old as the question
 				return
 			}
 		case <-time.After(time.Until(q.asked.Add(idTimeout))):
